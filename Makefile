@@ -1,0 +1,62 @@
+# A thin layer over the snnrtl command. Each target sets up what it needs on first use.
+PYTHON ?= python3
+BIN := .venv/bin
+
+# Values reach the shell as environment variables, so a file name stays a file name.
+export BLOCK CONFIG SEED IMAGE WAV
+SELECTION = $(if $(BLOCK),"$$BLOCK") $(if $(CONFIG),--config "$$CONFIG") $(if $(SEED),--seed "$$SEED")
+
+define HELP
+make sim   [BLOCK=x] [CONFIG=c] [SEED=n]  check the Verilog against the golden models
+make waves  BLOCK=x  [CONFIG=c] [SEED=n]  the same, then open the waves in GTKWave
+make demo  [IMAGE=my.png] [WAV=my.wav]    run an image and a sound through the Verilog
+make test                                 run the test suite
+make lint                                 run ruff, mypy and import-linter
+make bench                                measure the speed figures of docs/benchmarks.md
+make docs                                 rewrite the generated tables in docs/blocks
+make clean                                delete build/
+endef
+
+.PHONY: help sim waves demo test lint bench docs clean
+
+help:
+	@: $(info $(HELP))
+
+sim: .venv/.runtime
+	@$(BIN)/snnrtl sim $(SELECTION)
+
+waves: .venv/.runtime
+	@$(BIN)/snnrtl sim $(SELECTION) --view
+
+demo: .venv/.dev
+	@$(BIN)/python examples/demo.py $(if $(IMAGE),--image="$$IMAGE") $(if $(WAV),--wav="$$WAV")
+
+test: .venv/.dev
+	$(BIN)/pytest --numprocesses auto --dist worksteal
+
+lint: .venv/.dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.dev
+	@$(BIN)/python benchmarks/speed.py
+
+docs: .venv/.runtime
+	@$(BIN)/python -m snnrtl.flows.datasheet docs/blocks
+
+clean:
+	rm -rf build
+
+.venv/.runtime: pyproject.toml requirements.txt
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("snnrtl needs Python 3.11 or later: run make PYTHON=python3.11 ...")'
+	@echo "Setting up .venv" >&2
+	@$(PYTHON) -m venv .venv
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	@: > $@
+
+.venv/.dev: .venv/.runtime requirements-dev.txt
+	@echo "Adding the development packages to .venv" >&2
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --requirement requirements-dev.txt
+	@: > $@

@@ -1,0 +1,1 @@
+"""Golden models: untimed, plain Python, and readable as the specification."""

@@ -1,0 +1,18 @@
+"""Spiking-neural-network hardware, with every transaction checked against a golden model."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from snnrtl.errors import CheckError, InputError, SnnrtlError, ToolError
+
+if TYPE_CHECKING:
+    from snnrtl.api import run, simulate, verilog
+
+__all__ = ["CheckError", "InputError", "SnnrtlError", "ToolError", "run", "simulate", "verilog"]
+
+
+def __getattr__(name: str) -> object:
+    # On first use, so that the models and `snnrtl --help` do not wait for numpy and cocotb.
+    if name in __all__:
+        return getattr(import_module("snnrtl.api"), name)
+    raise AttributeError(f"module 'snnrtl' has no attribute {name!r}")

@@ -1,0 +1,1 @@
+"""Frozen, self-validating parameters and port layouts: all that RTL and models share."""

@@ -1,0 +1,64 @@
+"""What every block's spec can do: validate itself, and describe its parameters and ports."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+from snnrtl.errors import InputError
+from snnrtl.spec.ports import Port
+from snnrtl.spec.rules import Rule
+
+
+class Parameter(NamedTuple):
+    name: str
+    default: object
+    rule: Rule
+    meaning: str
+
+
+def parameter(default: object, rule: Rule, meaning: str) -> Any:
+    """Declare a field of a spec. With a default of None, the parameter may be left out."""
+    return field(default=default, metadata={"rule": rule, "meaning": meaning})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spec(ABC):
+    def __post_init__(self) -> None:
+        for name, default, rule, _ in self.parameters():
+            value = getattr(self, name)
+            if value is not None or default is not None:
+                object.__setattr__(self, name, rule.accept(name, value))
+        self.check()
+
+    def check(self) -> None:  # noqa: B027
+        """Refuse values that are legal one by one and impossible together."""
+
+    @abstractmethod
+    def list_ports(self) -> list[Port]:
+        """The block's streams: `s_axis` first, then settings, then outputs."""
+
+    @cached_property
+    def ports(self) -> dict[str, Port]:
+        return {port.name: port for port in self.list_ports()}
+
+    @classmethod
+    def parameters(cls) -> list[Parameter]:
+        return [Parameter(item.name, item.default, **item.metadata) for item in fields(cls)]
+
+    @classmethod
+    def from_settings(cls, settings: Mapping[str, object]) -> Self:
+        names = [item.name for item in cls.parameters()]
+        for name in settings:
+            if name not in names:
+                raise InputError(f"unknown parameter {name!r}; allowed: {', '.join(names)}")
+        return cls(**settings)
+
+    def settings(self) -> dict[str, str]:
+        """The parameters that differ from their defaults, as `from_settings` takes them."""
+        return {
+            name: rule.text(getattr(self, name))
+            for name, default, rule, _ in self.parameters()
+            if getattr(self, name) != default
+        }

@@ -1,0 +1,19 @@
+from dataclasses import dataclass
+
+from snnrtl.spec.base import parameter
+from snnrtl.spec.dot_product import DotProductSpec
+from snnrtl.spec.ports import Field, Port
+from snnrtl.spec.rules import Whole
+from snnrtl.spec.values import BIT
+
+
+@dataclass(frozen=True, kw_only=True)
+class RateIntegratorSpec(DotProductSpec):
+    max_count: int = parameter(255, Whole(1, 65535), "M, the positions in a train")
+
+    @property
+    def code_range(self) -> range:
+        return self.count_range
+
+    def list_ports(self) -> list[Port]:
+        return self.ports_taking(Field("spikes", BIT, "one position of every train", self.inputs))
