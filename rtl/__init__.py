@@ -1,0 +1,1 @@
+"""The blocks, in MyHDL. Each is a bare datapath inside a stream shell."""

@@ -1,0 +1,139 @@
+"""Turns pixels, row by row, into windows: any kernel, stride and zero padding."""
+
+from myhdl import always, always_comb, always_seq, block, concat
+
+from snnrtl.rtl.parts.counters import cycle
+from snnrtl.rtl.parts.memory import ram, register
+from snnrtl.rtl.parts.selection import gate
+from snnrtl.rtl.parts.signals import Instances, Reset, Wire, counter, flag, like, named, unsigned
+from snnrtl.rtl.parts.stream import Stream, mark_last, skid_buffer
+from snnrtl.rtl.parts.wiring import connect, extract, join, split
+from snnrtl.spec.line_buffer import LineBufferSpec
+from snnrtl.spec.raster import Axis, Raster
+
+
+class Place:
+    """Where the scan is along one axis of the padded image."""
+
+    def __init__(self, axis: Axis) -> None:
+        self.step = flag()
+        self.position = counter(axis.padded_size)
+        self.at_end = flag()
+        self.in_image = flag()
+        self.ends_window = flag()
+
+
+@block
+def scan_axis(clk: Wire, rst: Reset, axis: Axis, place: Place) -> Instances:
+    to_first, between = axis.kernel - 1, axis.stride - 1
+    to_window = counter(max(axis.kernel, axis.stride), initial=to_first)
+    in_border = flag(initial=axis.padding > 0)
+    padded = axis.padding > 0
+    before_image, last_pixel = max(axis.padding - 1, 0), axis.padding + axis.size - 1
+
+    @always_comb
+    def decode() -> None:
+        place.in_image.next = not in_border
+        place.ends_window.next = to_window == 0
+
+    @always_seq(clk.posedge, reset=rst)
+    def advance() -> None:
+        if place.step:
+            if place.at_end:
+                to_window.next = to_first
+            elif place.ends_window:
+                to_window.next = between
+            else:
+                to_window.next = to_window - 1
+            if in_border:
+                in_border.next = place.position != before_image
+            else:
+                in_border.next = padded and place.position == last_pixel
+
+    position = cycle(clk, rst, place.step, axis.padded_size, place.position, place.at_end)
+    return decode, advance, position
+
+
+@block
+def rows_above(clk: Wire, step: Wire, position: Wire, pixel: Wire, column: Wire) -> Instances:
+    """`column` is the pixel under those above it, the top one in the low bits."""
+    above, next_above = unsigned(len(column) - len(pixel)), unsigned(len(column) - len(pixel))
+    return (
+        ram(clk, step, position, next_above, position, above),
+        join([above, pixel], column),
+        extract(column, len(pixel), next_above),
+    )
+
+
+@block
+def window_row(clk: Wire, step: Wire, pixel: Wire, row: Wire) -> Instances:
+    if len(row) == len(pixel):
+        return register(clk, step, pixel, row)
+    width, oldest = len(row), len(pixel)
+
+    @always(clk.posedge)
+    def slide() -> None:
+        if step:
+            row.next = concat(pixel, row[width:oldest])
+
+    return slide
+
+
+@block
+def sliding_window(
+    clk: Wire, rst: Reset, pixels: Stream, windows: Stream, raster: Raster
+) -> Instances:
+    """Takes one padded pixel a cycle. Images follow each other by count."""
+    y, x = Place(raster.rows), Place(raster.columns)
+    bits, height = len(pixels.tdata), raster.rows.kernel
+    in_image, room = flag(), flag()
+    pixel, column = unsigned(bits), unsigned(bits * height)
+    entering = [like(pixel) for _ in range(height)]
+    rows = [unsigned(bits * raster.columns.kernel) for _ in range(height)]
+
+    @always_comb
+    def decode() -> None:
+        in_image.next = y.in_image and x.in_image
+        room.next = windows.tready or not windows.tvalid
+
+    @always_comb
+    def flow() -> None:
+        pixels.tready.next = room and in_image
+        x.step.next = room and (pixels.tvalid or not in_image)
+
+    @always_comb
+    def next_row() -> None:
+        y.step.next = x.step and x.at_end
+
+    @always_seq(clk.posedge, reset=rst)
+    def control() -> None:
+        if room:
+            windows.tvalid.next = x.step and y.ends_window and x.ends_window
+
+    return (
+        decode,
+        flow,
+        next_row,
+        control,
+        named("y_axis", scan_axis(clk, rst, raster.rows, y)),
+        named("x_axis", scan_axis(clk, rst, raster.columns, x)),
+        gate(in_image, pixels.tdata, pixel),
+        rows_above(clk, x.step, x.position, pixel, column)
+        if height > 1
+        else connect(pixel, column),
+        [named(f"row{n}", window_row(clk, x.step, entering[n], rows[n])) for n in range(height)],
+        split(column, entering),
+        join(rows, windows.tdata),
+    )
+
+
+@block
+def line_buffer(
+    clk: Wire, rst: Reset, s_axis: Stream, m_axis: Stream, spec: LineBufferSpec
+) -> Instances:
+    windows = m_axis.twin()
+    return (
+        named("window", sliding_window(clk, rst, s_axis, windows, spec.raster)),
+        mark_last(clk, rst, windows, spec.raster.windows, windows.tlast),
+        skid_buffer(clk, rst, windows, m_axis),
+    )

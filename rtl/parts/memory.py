@@ -1,0 +1,48 @@
+"""Registers, read-only tables and RAM. None has a reset."""
+
+from collections.abc import Sequence
+
+from myhdl import always, always_comb, block
+
+from snnrtl.rtl.parts.signals import Instances, Wire, like
+
+
+@block
+def register(clk: Wire, enable: Wire, value: Wire, held: Wire) -> Instances:
+    @always(clk.posedge)
+    def capture() -> None:
+        if enable:
+            held.next = value
+
+    return capture
+
+
+@block
+def rom(address: Wire, contents: Sequence[int], entry: Wire) -> Instances:
+    """Negative contents are stored as two's complement. Addresses past the end read the last."""
+    patterns = tuple(int(value) % (1 << len(entry)) for value in contents)
+
+    @always_comb
+    def look_up() -> None:
+        entry.next = patterns[address]
+
+    return look_up
+
+
+@block
+def ram(
+    clk: Wire, write: Wire, write_address: Wire, value: Wire, address: Wire, entry: Wire
+) -> Instances:
+    """One write port and one asynchronous read port, as LUT RAM has."""
+    words = [like(entry) for _ in range(1 << len(address))]
+
+    @always(clk.posedge)
+    def store() -> None:
+        if write:
+            words[write_address].next = value
+
+    @always_comb
+    def look_up() -> None:
+        entry.next = words[address]
+
+    return store, look_up

@@ -1,0 +1,58 @@
+"""Selectors and encoders."""
+
+from collections.abc import Sequence
+
+from myhdl import always_comb, block, modbv
+
+from snnrtl.rtl.parts.signals import Instances, Wire
+
+
+@block
+def gate(enable: Wire, value: Wire, gated: Wire) -> Instances:
+    """The value, or zero."""
+
+    @always_comb
+    def drive() -> None:
+        gated.next = value if enable else 0
+
+    return drive
+
+
+@block
+def choose(second: Wire, a: Wire, b: Wire, chosen: Wire) -> Instances:
+    @always_comb
+    def drive() -> None:
+        chosen.next = b if second else a
+
+    return drive
+
+
+@block
+def pick(index: Wire, lanes: Sequence[Wire], picked: Wire) -> Instances:
+    """`lanes[index]`. The lanes become one Verilog array, so other instances must drive them."""
+    options = list(lanes)
+
+    @always_comb
+    def drive() -> None:
+        picked.next = options[index]
+
+    return drive
+
+
+@block
+def lowest_set(bits: Wire, index: Wire) -> Instances:
+    """The place of the lowest 1; zero if there is none."""
+    width, index_bits = len(bits), len(index)
+    top = width - 1
+
+    @always_comb
+    def scan() -> None:
+        place = modbv(top)[index_bits:]
+        found = modbv(0)[index_bits:]
+        for step in range(width):
+            if bits[top - step]:
+                found[:] = place
+            place[:] = place - 1
+        index.next = found
+
+    return scan

@@ -1,0 +1,168 @@
+"""The stream contract, and the parts that carry a stream without looking inside it.
+
+A beat moves on a rising edge when `tvalid` and `tready` are both high. `tvalid` never waits for
+`tready`, and the payload holds until it is taken.
+"""
+
+from typing import Self
+
+from myhdl import always_comb, always_seq, block
+
+from snnrtl.rtl.parts.counters import cycle
+from snnrtl.rtl.parts.memory import ram, register
+from snnrtl.rtl.parts.selection import choose
+from snnrtl.rtl.parts.signals import Instances, Reset, Wire, counter, flag, like, named, unsigned
+from snnrtl.spec.ports import PAYLOAD_WIRES, Port
+
+
+class Stream:
+    tdata: Wire
+    tuser: Wire
+    tlast: Wire
+
+    def __init__(self, tdata: Wire, **sideband: Wire) -> None:
+        self.tvalid = flag()
+        self.tready = flag()
+        vars(self).update(tdata=tdata, **sideband)
+
+    @classmethod
+    def of(cls, port: Port) -> Self:
+        return cls(
+            **{
+                wire: flag() if wire == "tlast" else unsigned(bits.width)
+                for wire, bits in port.wires.items()
+            }
+        )
+
+    @property
+    def payload(self) -> dict[str, Wire]:
+        return {wire: getattr(self, wire) for wire in PAYLOAD_WIRES if hasattr(self, wire)}
+
+    def twin(self) -> "Stream":
+        """A new stream of the same shape."""
+        return Stream(**{name: like(wire) for name, wire in self.payload.items()})
+
+    def branch(self) -> "Stream":
+        """The same payload under a new handshake."""
+        return Stream(**self.payload)
+
+    def carrying(self, tdata: Wire, **sideband: Wire) -> "Stream":
+        """The same handshake over a new payload: the output of combinational logic."""
+        view = Stream(tdata, **sideband)
+        view.tvalid, view.tready = self.tvalid, self.tready
+        return view
+
+
+@block
+def handshake(stream: Stream, taken: Wire) -> Instances:
+    @always_comb
+    def drive() -> None:
+        taken.next = stream.tvalid and stream.tready
+
+    return drive
+
+
+@block
+def stage(clk: Wire, rst: Reset, source: Stream, sink: Stream) -> Instances:
+    """A pipeline register. Ready passes through it without one."""
+
+    @always_comb
+    def room() -> None:
+        source.tready.next = sink.tready or not sink.tvalid
+
+    @always_seq(clk.posedge, reset=rst)
+    def control() -> None:
+        if source.tready:
+            sink.tvalid.next = source.tvalid
+
+    registers = [
+        named(name, register(clk, source.tready, wire, sink.payload[name]))
+        for name, wire in source.payload.items()
+    ]
+    return room, control, registers
+
+
+@block
+def skid_buffer(clk: Wire, rst: Reset, source: Stream, sink: Stream) -> Instances:
+    """Registers every output, ready too, and still moves a beat in each cycle."""
+    spare, offer = source.twin(), source.twin()
+
+    @always_comb
+    def steer() -> None:
+        source.tready.next = not spare.tvalid
+        offer.tvalid.next = source.tvalid or spare.tvalid
+
+    @always_seq(clk.posedge, reset=rst)
+    def control() -> None:
+        spare.tvalid.next = offer.tvalid and not offer.tready
+
+    datapath = [
+        (
+            named(f"catch_{name}", register(clk, source.tready, wire, spare.payload[name])),
+            choose(spare.tvalid, wire, spare.payload[name], offer.payload[name]),
+        )
+        for name, wire in source.payload.items()
+    ]
+    return steer, control, datapath, stage(clk, rst, offer, sink)
+
+
+@block
+def fifo(clk: Wire, rst: Reset, source: Stream, sink: Stream, depth: int) -> Instances:
+    """Holds at least `depth` beats."""
+    head, tail, after_tail = counter(depth + 1), counter(depth + 1), counter(depth + 1)
+    push = flag()
+
+    @always_comb
+    def look_ahead() -> None:
+        after_tail.next = tail + 1
+
+    @always_comb
+    def status() -> None:
+        source.tready.next = after_tail != head
+        sink.tvalid.next = tail != head
+
+    @always_seq(clk.posedge, reset=rst)
+    def pointers() -> None:
+        if push:
+            tail.next = after_tail
+        if sink.tvalid and sink.tready:
+            head.next = head + 1
+
+    memories = [
+        named(name, ram(clk, push, tail, wire, head, sink.payload[name]))
+        for name, wire in source.payload.items()
+    ]
+    return look_ahead, status, pointers, handshake(source, push), memories
+
+
+@block
+def tap(clk: Wire, rst: Reset, source: Stream, onward: Stream, copy: Stream) -> Instances:
+    """Send each beat both ways. `onward` is `source.branch()`."""
+    aside = source.branch()
+
+    @always_comb
+    def fork() -> None:
+        source.tready.next = onward.tready and aside.tready
+        onward.tvalid.next = source.tvalid and aside.tready
+        aside.tvalid.next = source.tvalid and onward.tready
+
+    return fork, skid_buffer(clk, rst, aside, copy)
+
+
+@block
+def valve(is_open: Wire, source: Stream, sink: Stream) -> Instances:
+    """Let beats through only while open. `sink` is `source.branch()`."""
+
+    @always_comb
+    def drive() -> None:
+        sink.tvalid.next = source.tvalid and is_open
+        source.tready.next = sink.tready and is_open
+
+    return drive
+
+
+@block
+def mark_last(clk: Wire, rst: Reset, stream: Stream, length: int, last: Wire) -> Instances:
+    """`last` is high on every length-th beat."""
+    position, taken = counter(length), flag()
+    return handshake(stream, taken), cycle(clk, rst, taken, length, position, last)

@@ -1,0 +1,81 @@
+"""Connections that cost no logic."""
+
+from collections.abc import Sequence
+
+from myhdl import ConcatSignal, always_comb, block, concat, intbv
+
+from snnrtl.rtl.parts.signals import Instances, Wire, is_signed, named
+
+
+@block
+def connect(source: Wire, sink: Wire) -> Instances:
+    @always_comb
+    def drive() -> None:
+        sink.next = source
+
+    return drive
+
+
+@block
+def extract(word: Wire, low: int, part: Wire) -> Instances:
+    """`part` takes its own width of `word`, from bit `low` up."""
+    high = low + len(part)
+
+    @always_comb
+    def drive() -> None:
+        part.next = word[high:low]
+
+    return drive
+
+
+@block
+def split(word: Wire, lanes: Sequence[Wire]) -> Instances:
+    """Lane 0 is the low bits."""
+    instances, low = [], 0
+    for place in range(len(lanes)):
+        instances.append(named(f"lane{place}", extract(word, low, lanes[place])))
+        low += len(lanes[place])
+    return instances
+
+
+@block
+def join(lanes: Sequence[Wire], word: Wire) -> Instances:
+    """Lane 0 is the low bits."""
+    if len(lanes) == 1:
+        return connect(lanes[0], word)
+    joined = ConcatSignal(*reversed(lanes))
+    return connect(joined, word)
+
+
+@block
+def resize(value: Wire, result: Wire, shift: int = 0) -> Instances:
+    """`result` is `value` times 2**shift, extended by value's own sign or cut at the top."""
+    kept = len(result) - shift
+    growth = len(result) - len(value)
+    spare = kept - len(value)
+
+    if spare > 0 and is_signed(value):
+        # An arithmetic shift extends the sign with every width stated, which lint tools want.
+        @always_comb
+        def drive() -> None:
+            result.next = concat(value, intbv(0)[growth:]).signed() >> spare
+
+    elif spare > 0:
+
+        @always_comb
+        def drive() -> None:
+            result.next = concat(value, intbv(0)[growth:]) >> spare
+
+    elif shift:
+
+        @always_comb
+        def drive() -> None:
+            result.next = concat(value[kept:0], intbv(0)[shift:])
+
+    else:
+
+        @always_comb
+        def drive() -> None:
+            result.next = value[kept:0]
+
+    return drive

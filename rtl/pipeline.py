@@ -1,0 +1,121 @@
+"""The three techniques together: an image of counts in, axon events out.
+
+    line buffer > bit planes > lookup convolution > shift-and-add > [features]
+    > pooling > threshold > [spikes] > fan-out > aggregator > [packets] > de-aggregator
+
+Each bracketed stream is also an output.
+"""
+
+from myhdl import block
+
+from snnrtl.rtl.aggregator import packet_ring
+from snnrtl.rtl.deaggregator import deaggregator
+from snnrtl.rtl.line_buffer import sliding_window
+from snnrtl.rtl.lut_conv import lookup_sum, sum_bits
+from snnrtl.rtl.parts.accumulate import shift_add
+from snnrtl.rtl.parts.arithmetic import reaches
+from snnrtl.rtl.parts.fan_out import fan_out
+from snnrtl.rtl.parts.planes import plane_bits, plane_stream, to_planes
+from snnrtl.rtl.parts.signals import (
+    Instances,
+    Reset,
+    Wire,
+    constant,
+    counter,
+    flag,
+    like,
+    named,
+    signed,
+    unsigned,
+)
+from snnrtl.rtl.parts.stream import Stream, fifo, mark_last, stage, tap
+from snnrtl.rtl.parts.wiring import join, split
+from snnrtl.rtl.pool import pool_datapath
+from snnrtl.spec.integrator import Digits
+from snnrtl.spec.pipeline import PipelineSpec
+from snnrtl.spec.values import signed_bits
+
+
+@block
+def convolution(
+    clk: Wire, rst: Reset, pixels: Stream, features: Stream, spec: PipelineSpec
+) -> Instances:
+    """Counts convolved with no multiplier: each bit plane of a window is a vector of spikes."""
+    raster, kernels, digits = spec.raster, spec.kernels, Digits(spec.count_bits)
+    windows = Stream(unsigned(raster.taps * spec.count_bits))
+    planes = plane_stream(raster.taps, digits)
+    [spikes] = plane_bits(planes, digits)
+    bits = max(sum_bits(kernel, range(raster.taps)) for kernel in kernels)
+    totals = [signed(bits) for _ in kernels]
+    looked_up = planes.carrying(unsigned(bits * len(kernels)), tlast=planes.tlast)
+    sums = looked_up.twin()
+    return (
+        named("lines", sliding_window(clk, rst, pixels, windows, raster)),
+        to_planes(clk, rst, windows, planes, digits),
+        [
+            named(f"kernel{n}", lookup_sum(spikes, kernels[n], totals[n]))
+            for n in range(len(totals))
+        ],
+        join(totals, looked_up.tdata),
+        stage(clk, rst, looked_up, sums),
+        shift_add(clk, rst, sums, features, len(kernels), digits),
+        mark_last(clk, rst, features, raster.windows, features.tlast),
+    )
+
+
+@block
+def firing(
+    clk: Wire, rst: Reset, features: Stream, spikes: Stream, spec: PipelineSpec
+) -> Instances:
+    """Pool each channel, and compare it with the threshold."""
+    raster, channels = spec.pool_raster, len(spec.kernels)
+    windows = Stream(unsigned(raster.taps * len(features.tdata)))
+    compared = windows.carrying(like(spikes.tdata))
+    values = [signed(spec.features.bits) for _ in range(raster.taps * channels)]
+    pooled = [signed(signed_bits(spec.pooled_range)) for _ in range(channels)]
+    fired = [flag() for _ in range(channels)]
+    return (
+        named("lines", sliding_window(clk, rst, features, windows, raster)),
+        split(windows.tdata, values),
+        [
+            (
+                named(f"pool{n}", pool_datapath(values[n::channels], spec.pool_mode, pooled[n])),
+                named(f"threshold{n}", reaches(pooled[n], spec.threshold, fired[n])),
+            )
+            for n in range(channels)
+        ],
+        join(fired, compared.tdata),
+        stage(clk, rst, compared, spikes),
+        mark_last(clk, rst, spikes, raster.windows, spikes.tlast),
+    )
+
+
+@block
+def pipeline(
+    clk: Wire,
+    rst: Reset,
+    s_axis: Stream,
+    m_axis_features: Stream,
+    m_axis_spikes: Stream,
+    m_axis_packets: Stream,
+    m_axis: Stream,
+    spec: PipelineSpec,
+) -> Instances:
+    features, spikes, packets = m_axis_features.twin(), m_axis_spikes.twin(), m_axis_packets.twin()
+    to_pool, to_queue, to_link = features.branch(), Stream(spikes.tdata), packets.branch()
+    queued, fanned, targets = to_queue.twin(), m_axis.twin(), m_axis.twin()
+    lanes = spec.targets_per_packet
+    top_lane = constant(lanes - 1, len(counter(lanes)))
+    return (
+        named("conv", convolution(clk, rst, s_axis, features, spec)),
+        named("features_tap", tap(clk, rst, features, to_pool, m_axis_features)),
+        named("fire", firing(clk, rst, to_pool, spikes, spec)),
+        named("spikes_tap", tap(clk, rst, spikes, to_queue, m_axis_spikes)),
+        # Spikes come a pooled row at a time; queueing one row keeps the convolution running.
+        fifo(clk, rst, to_queue, queued, spec.pool_raster.columns.windows),
+        fan_out(clk, rst, queued, fanned, spec),
+        stage(clk, rst, fanned, targets),
+        named("aggregator", packet_ring(clk, rst, targets, top_lane, packets, spec)),
+        named("packets_tap", tap(clk, rst, packets, to_link, m_axis_packets)),
+        deaggregator(clk, rst, to_link, m_axis, spec),
+    )

@@ -1,0 +1,44 @@
+"""The rate-coded baseline: the integrator's datapath with no shifter, one position a cycle."""
+
+from myhdl import always_comb, block
+
+from snnrtl.rtl.integrator import integrator_datapath
+from snnrtl.rtl.parts.accumulate import track_first
+from snnrtl.rtl.parts.loading import weight_register
+from snnrtl.rtl.parts.signals import Instances, Reset, Wire, flag, like, named
+from snnrtl.rtl.parts.stream import Stream, handshake, mark_last, skid_buffer, valve
+from snnrtl.spec.rate_integrator import RateIntegratorSpec
+
+
+@block
+def rate_integrator(
+    clk: Wire,
+    rst: Reset,
+    s_axis: Stream,
+    s_axis_weights: Stream,
+    m_axis: Stream,
+    spec: RateIntegratorSpec,
+) -> Instances:
+    positions, results = Stream(s_axis.tdata, tlast=flag()), m_axis.twin()
+    weights, loaded = like(s_axis_weights.tdata), flag()
+    taken, first, in_train, flowing = flag(), flag(), flag(), flag()
+    bits = [[s_axis.tdata(n) for n in range(spec.inputs)]]
+
+    @always_comb
+    def finish_train_before_load() -> None:
+        in_train.next = not first
+        flowing.next = loaded or not first
+
+    return (
+        finish_train_before_load,
+        weight_register(clk, rst, s_axis_weights, in_train, loaded, weights),
+        valve(flowing, s_axis, positions),
+        mark_last(clk, rst, positions, spec.max_count, positions.tlast),
+        handshake(positions, taken),
+        track_first(clk, rst, taken, positions.tlast, first),
+        named(
+            "datapath",
+            integrator_datapath(clk, rst, positions, bits, weights, results, spec, None),
+        ),
+        skid_buffer(clk, rst, results, m_axis),
+    )
