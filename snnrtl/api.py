@@ -1,0 +1,34 @@
+"""The commands as Python functions. Parameters are keywords, named as `snnrtl list BLOCK` does."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from snnrtl.errors import CheckError
+from snnrtl.flows import convert
+from snnrtl.flows import run as running
+from snnrtl.flows import simulate as simulating
+from snnrtl.flows.catalog import find_block
+
+
+def verilog(block: str, *, name: str | None = None, **parameters: object) -> str:
+    """The block's Verilog, as one module called `name`; by default, after the block."""
+    return convert.generate_verilog(find_block(block).design(settings=parameters), name)
+
+
+def run(
+    block: str, arrays: Mapping[str, Any], *, on: str = "icarus", **parameters: object
+) -> running.Run:
+    """Put arrays through the block. On a simulator, any difference from the model raises."""
+    return running.run(find_block(block).design(settings=parameters), arrays, on)
+
+
+def simulate(
+    block: str, *, seed: int = 1, build: str | Path = "build", **parameters: object
+) -> simulating.Outcome:
+    """Run the block's whole bench with these parameters. A failure raises."""
+    design = find_block(block).design(settings=parameters)
+    outcome = simulating.simulate(simulating.Simulation(design, seed, build=Path(build)))
+    if outcome.failure:
+        raise CheckError(outcome.report("snnrtl"))
+    return outcome

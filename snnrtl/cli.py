@@ -1,0 +1,101 @@
+"""The `snnrtl` command: its arguments, and how it ends."""
+
+import argparse
+import json
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import NoReturn
+
+from snnrtl.errors import InputError, SnnrtlError
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see {self.prog} --help)")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="snnrtl",
+        description="Spiking-neural-network hardware, checked against golden models.",
+        epilog="exit status: 0 passed; 1 a check failed; 2 bad input or a missing tool",
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str, example: str, any_block: bool) -> argparse.ArgumentParser:
+        sub = commands.add_parser(
+            name,
+            help=summary,
+            description=summary,
+            epilog=f"example:\n  snnrtl {name} {example}",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+        meaning = "a name from `snnrtl list`" + "; all if left out" * any_block
+        sub.add_argument("block", metavar="BLOCK", nargs="?" if any_block else None, help=meaning)
+        sub.add_argument("--json", action="store_true", help="print one JSON object")
+        if name != "list":
+            sub.add_argument("--config", metavar="NAME", help="start from a named configuration")
+            sub.add_argument(
+                "-p",
+                "--parameter",
+                dest="parameters",
+                action="append",
+                default=[],
+                metavar="NAME=VALUE",
+                help="set a parameter; `snnrtl list BLOCK` names them",
+            )
+        return sub
+
+    command("list", "show the blocks, or one block's parameters and ports", "integrator", True)
+
+    sub = command("verilog", "write a block's Verilog", "integrator -p radix=4 -o out", False)
+    sub.add_argument("-o", "--output", type=Path, required=True, metavar="DIR", help="the folder")
+    sub.add_argument("--name", help="name of the module and its file; by default the block's")
+
+    sub = command("sim", "check the Verilog against the golden models", "pool --seed 7", True)
+    sub.add_argument("--seed", type=int, default=1, metavar="N", help="seed of all stimulus (1)")
+    sub.add_argument(
+        "--test", dest="tests", action="append", default=[], metavar="NAME", help="only this test"
+    )
+    sub.add_argument("--waves", action="store_true", help="write an FST file and a GTKWave layout")
+    sub.add_argument("--view", action="store_true", help="the same, then open GTKWave")
+
+    example = "integrator -p inputs=4 --input in.npz --output out.npz"
+    sub = command("run", "put your own arrays through a block", example, False)
+    sub.add_argument("--input", type=Path, required=True, metavar="FILE", help="an .npz file")
+    sub.add_argument("--output", type=Path, required=True, metavar="FILE", help="an .npz file")
+    sub.add_argument("--on", default="icarus", help="model, or icarus (the default)")
+    sub.add_argument("--waves", action="store_true", help="write an FST file and a GTKWave layout")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    try:
+        arguments = _parser().parse_args(words, argparse.Namespace())
+        arguments.words = words
+        # Each command loads only what it uses.
+        result = import_module(f"snnrtl.commands.{arguments.command}").execute(arguments)
+    except (SnnrtlError, OSError) as error:
+        message = _explain(error)
+        print(f"snnrtl: {message}", file=sys.stderr)
+        result = {"error": message}
+        status = error.status if isinstance(error, SnnrtlError) else 2
+    except KeyboardInterrupt:
+        print("snnrtl: interrupted", file=sys.stderr)
+        return 128 + signal.SIGINT
+    else:
+        status = 0 if result.get("passed", True) else 1
+    if "--json" in words:
+        print(json.dumps(result))
+    return status
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}; check the path and its permissions"
+    return str(error)

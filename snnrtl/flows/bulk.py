@@ -1,0 +1,156 @@
+"""Runs many transactions through a design's Verilog, with no Python in the loop."""
+
+from collections.abc import Iterable
+from importlib.resources import files
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from tqdm import tqdm
+
+from snnrtl.errors import CheckError
+from snnrtl.flows import icarus
+from snnrtl.flows.catalog import Design
+from snnrtl.flows.waves import PROBE_MODULE, Waves
+from snnrtl.spec.ports import Port
+from snnrtl.tb.common.arrays import Array
+from snnrtl.tb.common.batch import Batch
+from snnrtl.tb.common.verdicts import PERIOD_NS
+from snnrtl.tb.common.words import pack_words, unpack_words, whole_bytes
+
+SCOPE = "harness.dut"
+_CYCLE_BYTES = 8
+_LINES_AT_ONCE = 1 << 22  # in bytes
+
+
+def time_ns(cycle: int) -> float:
+    return (cycle + 0.5) * PERIOD_NS
+
+
+class Ending(NamedTuple):
+    reason: str  # quiet, hang, endless or unknown
+    cycle: int
+    first_input: int
+
+
+class Response(NamedTuple):
+    """The beats of one output: their fields, and the cycle of each."""
+
+    fields: dict[str, Array]
+    cycles: Array
+
+
+class Harness:
+    """The files of one bulk run."""
+
+    def __init__(self, design: Design, folder: Path) -> None:
+        self.design, self.folder = design, folder
+        ports = design.spec.ports.values()
+        self.inputs = [port for port in ports if port.is_input]
+        self.outputs = [port for port in ports if not port.is_input]
+        self.word_bytes = whole_bytes(max(port.width for port in self.inputs))
+
+    def build(self, verilog: str, waves: Waves | None) -> None:
+        harness = files("snnrtl.flows").joinpath("bulk_harness.v").read_text()
+        sizes = f"INPUTS = {len(self.inputs)}, OUTPUTS = {len(self.outputs)}"
+        for name, text in {
+            "dut.v": verilog,
+            "harness.v": harness,
+            "design.vh": f"localparam {sizes}, IN_BYTES = {self.word_bytes};\n",
+            "instance.vh": self._instance(),
+        }.items():
+            (self.folder / name).write_text(text)
+        sources, tops = ["harness.v", "dut.v"], ["harness"]
+        if waves:
+            sources.append(waves.write_probe())
+            tops.append(PROBE_MODULE)
+        icarus.compile_design(self.folder, sources, tops)
+
+    def write_stimulus(self, pieces: Iterable[Batch]) -> int:
+        """Returns the number of beats."""
+        beats = 0
+        with (self.folder / "stimulus.bin").open("wb") as file:
+            for piece in pieces:
+                port = self.design.spec.ports[piece.port]
+                records = pack_words(port, piece.fields, 1 + self.word_bytes)
+                records[:, 0] = 1 << self.inputs.index(port)
+                file.write(records.tobytes())
+                beats += len(records)
+        return beats
+
+    def run(self, beats: int, patience: int, longest_answer: int) -> Ending:
+        endings = []
+        with tqdm(total=beats, unit=" beats", delay=2, leave=False, disable=None) as progress:
+
+            def consume(line: str) -> bool:
+                match line.split():
+                    case ["snnrtl:", "at", done]:
+                        progress.update(int(done) - progress.n)
+                    case ["snnrtl:", "end", reason, cycle, first_input]:
+                        endings.append(Ending(reason, int(cycle), int(first_input)))
+                return line.startswith("snnrtl:")
+
+            plusargs = [f"+patience={patience}", f"+longest_answer={longest_answer}"]
+            finished = icarus.run_design(self.folder, consume, plusargs)
+        if not endings or finished.status:
+            raise CheckError(f"the simulation stopped early:\n{finished.ending}")
+        return endings[0]
+
+    def read_response(self, port: Port) -> Response:
+        size = _CYCLE_BYTES + whole_bytes(port.width)
+        parts = [_decode(port, np.zeros((0, size), np.uint8))]
+        with (self.folder / f"{port.name}.hex").open() as file:
+            while lines := file.readlines(_LINES_AT_ONCE):
+                try:
+                    records = np.frombuffer(bytes.fromhex("".join(lines)), np.uint8)
+                except ValueError:
+                    line = next(line for line in lines if set(line) & set("xXzZ"))
+                    cycle, word = line[: 2 * _CYCLE_BYTES], line[2 * _CYCLE_BYTES :].strip()
+                    raise CheckError(
+                        f"at {time_ns(int(cycle, 16)):.0f} ns: {port.name} is {word} while "
+                        "valid: it holds X or Z"
+                    ) from None
+                parts.append(_decode(port, records.reshape(-1, size)))
+        return Response(
+            {name: np.concatenate([part.fields[name] for part in parts]) for name in port.places},
+            np.concatenate([part.cycles for part in parts]),
+        )
+
+    def _instance(self) -> str:
+        connections = [".clk(clk)", ".rst(rst)"]
+        declarations, opens, writes, closes = [], [], [], []
+        for n, port in enumerate(self.inputs):
+            connections += _connect(port, f"in_valid[{n}]", f"in_ready[{n}]", "in_word")
+        for n, port in enumerate(self.outputs):
+            word, file = f"{port.name}_word", f"{port.name}_file"
+            padding = "1'b0, " * (-port.width % 8)
+            connections += _connect(port, f"out_valid[{n}]", "1'b1", word)
+            declarations.append(f"wire [{port.width - 1}:0] {word}; integer {file};")
+            opens.append(f'{file} = $fopen("{port.name}.hex", "w");')
+            writes.append(
+                f'if (out_valid[{n}]) $fdisplay({file}, "%h", {{cycle, {padding}{word}}});'
+            )
+            closes.append(f"$fclose({file});")
+        tasks = {"open": opens, "write": writes, "close": closes}
+        return "\n".join(
+            [
+                *declarations,
+                f"{self.design.block.name} dut ({', '.join(connections)});",
+                *(
+                    f"task {verb}_responses; begin {' '.join(body)} end endtask"
+                    for verb, body in tasks.items()
+                ),
+                "",
+            ]
+        )
+
+
+def _connect(port: Port, valid: str, ready: str, word: str) -> list[str]:
+    payload = {wire: f"{word}[{bits.high}:{bits.low}]" for wire, bits in port.wires.items()}
+    wires = {"tvalid": valid, "tready": ready, **payload}
+    return [f".{port.name}_{wire}({signal})" for wire, signal in wires.items()]
+
+
+def _decode(port: Port, records: Array) -> Response:
+    cycles = records[:, :_CYCLE_BYTES].copy().view(">i8")[:, 0]
+    return Response(unpack_words(port, records[:, _CYCLE_BYTES:]), cycles)

@@ -1,0 +1,187 @@
+"""The blocks and their named configurations. Every flow, test and table reads this.
+
+A block called `x` has its RTL in `snnrtl.rtl.x.x` and its bench in `snnrtl.tb.x.Bench`.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from snnrtl.errors import InputError
+from snnrtl.spec.aggregator import AggregatorSpec
+from snnrtl.spec.base import Spec
+from snnrtl.spec.deaggregator import DeaggregatorSpec
+from snnrtl.spec.encoder import EncoderSpec
+from snnrtl.spec.integrator import IntegratorSpec
+from snnrtl.spec.line_buffer import LineBufferSpec
+from snnrtl.spec.lut_conv import LutConvSpec
+from snnrtl.spec.pipeline import PipelineSpec
+from snnrtl.spec.pool import PoolSpec
+from snnrtl.spec.rate_integrator import RateIntegratorSpec
+
+if TYPE_CHECKING:
+    from snnrtl.tb.common.bench import BlockBench
+
+DEFAULT_CONFIG = "default"
+
+
+@dataclass(frozen=True)
+class Block:
+    name: str
+    summary: str
+    spec_type: type[Spec]
+    variants: Mapping[str, str]  # beside the default; each as NAME=VALUE words
+
+    @property
+    def configs(self) -> list[str]:
+        return [DEFAULT_CONFIG, *self.variants]
+
+    def design(
+        self, config: str = DEFAULT_CONFIG, settings: Mapping[str, object] | None = None
+    ) -> "Design":
+        """A named configuration, with `settings` on top."""
+        if config not in self.configs:
+            raise InputError(
+                f"{self.name} has no configuration {config!r}; allowed: {', '.join(self.configs)}"
+            )
+        named = dict(word.split("=") for word in self.variants.get(config, "").split())
+        return Design(self, self.spec_type.from_settings({**named, **(settings or {})}))
+
+
+@dataclass(frozen=True)
+class Design:
+    """A block with its parameters."""
+
+    block: Block
+    spec: Spec
+
+    @property
+    def config(self) -> str | None:
+        """The configuration that has these parameters, if one does."""
+        names = (name for name in self.block.configs if self.block.design(name) == self)
+        return next(names, None)
+
+    @property
+    def options(self) -> list[str]:
+        """The command-line options that select these parameters."""
+        return [word for item in self.spec.settings().items() for word in ("-p", "=".join(item))]
+
+    @property
+    def bench_module(self) -> str:
+        return f"snnrtl.tb.{self.block.name}"
+
+    def bench(self) -> "BlockBench[Any]":
+        bench: BlockBench[Any] = import_module(self.bench_module).Bench(self.spec)
+        return bench
+
+
+_WIDE_KERNEL = "weights=-128,127,-77,45,101,-3,64,-110,19"
+_KERNEL_5X5 = "weights=" + ",".join(str(tap * 37 % 61 - 30) for tap in range(25))
+
+_BLOCKS = (
+    Block(
+        "encoder",
+        "counts raw spike trains, and saturates with a flag",
+        EncoderSpec,
+        {
+            "single_spike": "inputs=1 max_count=1",
+            "max300": "inputs=3 max_count=300",
+            "max1023": "inputs=2 max_count=1023",
+        },
+    ),
+    Block(
+        "pool",
+        "max or sum pooling on counts",
+        PoolSpec,
+        {
+            "max3x3": "inputs=9 max_count=300",
+            "max_signed": "inputs=5 signed=true",
+            "sum": "mode=sum",
+            "sum3x3_signed": "inputs=9 mode=sum signed=true max_count=1023",
+        },
+    ),
+    Block(
+        "integrator",
+        "compressed integration: counts times weights, one digit a cycle",
+        IntegratorSpec,
+        {
+            "radix2_lsb_signed": "inputs=9 order=lsb signed=true",
+            "radix4_max300": "inputs=5 radix=4 max_count=300",
+            "radix8_signed": "inputs=3 radix=8 signed=true weight_bits=16",
+            "radix8_lsb_max1023": "inputs=9 radix=8 order=lsb max_count=1023 weight_bits=4",
+            "radix16_lsb_signed": "inputs=4 radix=16 order=lsb signed=true max_count=1023",
+            "single_spike": "inputs=1 max_count=1 weight_bits=2",
+        },
+    ),
+    Block(
+        "rate_integrator",
+        "the rate-coded baseline: one position of the trains a cycle",
+        RateIntegratorSpec,
+        {"short_trains": "inputs=9 max_count=5", "single_spike": "inputs=1 max_count=1"},
+    ),
+    Block(
+        "lut_conv",
+        "lookup convolution of a window of spikes, and the comparator",
+        LutConvSpec,
+        {
+            "4+4+1": f"arrangement=4+4+1 {_WIDE_KERNEL} threshold=64",
+            "9": f"arrangement=9 {_WIDE_KERNEL} threshold=-77",
+            "sum": f"arrangement=sum {_WIDE_KERNEL} threshold=19",
+            "5x5": f"{_KERNEL_5X5} weight_bits=6 threshold=10",
+            "4+4+1_loadable": "arrangement=4+4+1 loadable=true threshold=-1",
+            "4+5_loadable": "arrangement=4+5 loadable=true threshold=100",
+            "9_loadable": "arrangement=9 loadable=true",
+            "sum_loadable": "arrangement=sum loadable=true threshold=1",
+        },
+    ),
+    Block(
+        "line_buffer",
+        "pixels to windows: any kernel, stride and padding",
+        LineBufferSpec,
+        {
+            "padded": "height=5 width=7 padding=1 channels=2 value_bits=3",
+            "strided": "height=9 width=8 kernel=2x5 stride=3x2 padding=0x2",
+            "pointwise": "height=2 width=1 kernel=1",
+        },
+    ),
+    Block(
+        "aggregator",
+        "packs a request's targets into the least number of packets",
+        AggregatorSpec,
+        {
+            "compact": "format=compact targets_per_packet=3",
+            "unicast": "targets_per_packet=1 format=compact",
+            "tiny": "targets_per_packet=4 capacity=2 chip_bits=0 core_bits=2 axon_bits=1",
+            "wide": "targets_per_packet=16 capacity=5 chip_bits=32 core_bits=32 axon_bits=13",
+        },
+    ),
+    Block(
+        "deaggregator",
+        "turns packets back into axon events",
+        DeaggregatorSpec,
+        {
+            "compact": "format=compact targets_per_packet=3",
+            "unicast": "targets_per_packet=1 format=compact",
+            "wide": "targets_per_packet=9 chip_bits=0 core_bits=32 axon_bits=13",
+        },
+    ),
+    Block(
+        "pipeline",
+        "all three techniques: an image in, axon events out",
+        PipelineSpec,
+        {
+            "small": "height=9 width=12 padding=1 max_count=15 arrangement=4+4+1 pool_mode=sum "
+            "threshold=8 tile=2 targets_per_packet=3 format=compact",
+            "strided": "height=8 width=11 kernel=2x3 stride=1x2 weights=-128,127,5,-9,77,1 "
+            "arrangement=sum pool=1 threshold=0 fan_out=5 tile=3 capacity=2",
+        },
+    ),
+)
+BLOCKS = {block.name: block for block in _BLOCKS}
+
+
+def find_block(name: str) -> Block:
+    if name not in BLOCKS:
+        raise InputError(f"unknown block {name!r}; allowed: {', '.join(BLOCKS)}")
+    return BLOCKS[name]

@@ -1,0 +1,82 @@
+"""MyHDL to Verilog, with the guards against silent miscompiles.
+
+`convert.py` runs this as a program: only a fresh process gives the same bytes every time.
+"""
+
+import json
+import re
+import warnings
+from collections import Counter
+from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from myhdl import ResetSignal, SignalType, ToVerilogWarning
+
+from snnrtl.errors import CheckError
+from snnrtl.flows import myhdl_speedups
+from snnrtl.flows.catalog import Design, find_block
+from snnrtl.rtl.parts.signals import Instance, flag
+from snnrtl.rtl.parts.stream import Stream
+
+
+def to_verilog(top: Instance, name: str) -> str:
+    _name_hierarchy(top)
+    with TemporaryDirectory() as folder, warnings.catch_warnings():
+        # A forgotten `.next`, or a process that was not returned, only warns.
+        warnings.simplefilter("error", ToVerilogWarning)
+        top.convert(
+            "Verilog",
+            name="top",
+            path=folder,
+            testbench=False,
+            no_myhdl_header=True,
+            initial_values=False,
+            timescale="1ns/1ps",
+        )
+        verilog = Path(folder, "top.v").read_text()
+    if label := re.search(r"^ *\(?-\S+: begin", verilog, re.MULTILINE):
+        raise CheckError(
+            f"MyHDL wrote a negative case label, which never matches: {label[0].strip()}. "
+            "Compare with a precomputed constant, or use separate ifs"
+        )
+    return verilog.replace("module top (", f"module {name} (", 1)
+
+
+def _name_hierarchy(instance: Instance) -> None:
+    """Give short, stable names to instances, and to the signals of streams and other bundles."""
+    bundles = {
+        f"{name}_{member}": wire
+        for name, value in instance.symdict.items()
+        if type(value).__module__.startswith("snnrtl.rtl")
+        for member, wire in getattr(value, "__dict__", {}).items()
+        if isinstance(wire, SignalType)
+    }
+    instance.sigdict = bundles | instance.sigdict
+    children = [child for child in instance.subs if isinstance(child, type(instance))]
+    for child in children:
+        if re.fullmatch(rf"{child.func.__name__}[0-9_]+", child.name):
+            child.name = child.func.__name__
+    totals, seen = Counter(child.name for child in children), Counter[str]()
+    for child in children:
+        name = child.name
+        if totals[name] > 1:
+            child.name = f"{name}{seen[name]}"
+            seen[name] += 1
+        _name_hierarchy(child)
+
+
+def instantiate(design: Design) -> Instance:
+    name = design.block.name
+    streams = {port.name: Stream.of(port) for port in design.spec.ports.values()}
+    rst = ResetSignal(False, active=True, isasync=False)
+    generator = getattr(import_module(f"snnrtl.rtl.{name}"), name)
+    top: Instance = generator(clk=flag(), rst=rst, spec=design.spec, **streams)
+    return top
+
+
+if __name__ == "__main__":
+    myhdl_speedups.apply()
+    request = json.loads(Path("request.json").read_text())
+    requested = find_block(request["block"]).design(settings=request["settings"])
+    Path("design.v").write_text(to_verilog(instantiate(requested), request["name"]))

@@ -1,0 +1,66 @@
+"""Reading and writing users' .npz files."""
+
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from snnrtl.errors import InputError
+from snnrtl.tb.common.arrays import Array, Arrays
+
+MOST_ARRAY_BYTES = 4 << 30
+_DAMAGE = (ValueError, EOFError, zipfile.BadZipFile, zlib.error, MemoryError, RuntimeError)
+
+
+class _Archive(Mapping[str, Array]):
+    """Reads an array only when a block asks for it, so other contents do no harm."""
+
+    def __init__(self, path: Path, archive: zipfile.ZipFile) -> None:
+        self._path, self._archive = path, archive
+        self._members = {info.filename.removesuffix(".npy"): info for info in archive.infolist()}
+        self._read: dict[str, Array] = {}
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._members)
+
+    def __len__(self) -> int:
+        return len(self._members)
+
+    def __getitem__(self, name: str) -> Array:
+        member = self._members[name]
+        if member.file_size > MOST_ARRAY_BYTES:
+            raise InputError(
+                f"{name} in {self._path} takes {member.file_size} bytes; allowed: at most "
+                f"{MOST_ARRAY_BYTES}. Split the input"
+            )
+        if name not in self._read:
+            try:
+                with self._archive.open(member) as file:
+                    self._read[name] = np.lib.format.read_array(file, allow_pickle=False)
+            except _DAMAGE as error:
+                raise InputError(
+                    f"cannot read {name} in {self._path}: {error}. Save it again, as an array of "
+                    "numbers with rows of one length"
+                ) from None
+        return self._read[name]
+
+
+@contextmanager
+def read_npz(path: Path) -> Iterator[Arrays]:
+    try:
+        archive = zipfile.ZipFile(path)
+    except _DAMAGE:
+        raise InputError(
+            f"{path} is not an .npz file, or is cut short. Write it with "
+            "numpy.savez(path, name=array, ...)"
+        ) from None
+    with archive:
+        yield _Archive(path, archive)
+
+
+def write_npz(file: BinaryIO, arrays: Mapping[str, Any]) -> None:
+    np.savez(file, **arrays)

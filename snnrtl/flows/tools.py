@@ -1,0 +1,49 @@
+"""Finds external tools on PATH, or installs them from conda-forge, without root."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from snnrtl.errors import ToolError
+from snnrtl.flows.process import run_program
+
+TOOLS_VARIABLE = "SNNRTL_TOOLS"
+PACKAGES = {
+    "iverilog": "iverilog >=12,<14",
+    "gtkwave": "gtkwave >=3.3,<4",
+    "yosys": "yosys >=0.60",
+}
+
+
+def tools_folder() -> Path:
+    return Path(os.environ.get(TOOLS_VARIABLE) or user_cache_path("snnrtl") / "tools").absolute()
+
+
+def find_tool(name: str) -> Path:
+    if found := shutil.which(name):
+        return Path(found).absolute()
+    prefix = tools_folder() / name
+    # A conda prefix cannot be moved into place, so a marker tells a whole one from a broken one.
+    complete = prefix / "installed-by-snnrtl"
+    if not complete.exists():
+        prefix.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(prefix.with_suffix(".lock")):
+            if not complete.exists():
+                _install(name, prefix)
+                complete.touch()
+    return prefix / "bin" / name
+
+
+def _install(name: str, prefix: Path) -> None:
+    print(f"{name} is not on PATH; installing it in {prefix}", file=sys.stderr)
+    module = "snnrtl.flows.conda_install"
+    result = run_program([sys.executable, "-P", "-m", module, PACKAGES[name], prefix])
+    if result.status:
+        raise ToolError(
+            f"{name} is not on PATH, and installing it from conda-forge failed: "
+            f"{result.ending.strip()}\nInstall {name} yourself, or try again with a network"
+        )

@@ -1,0 +1,128 @@
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+from random import Random
+from typing import ClassVar
+
+import numpy as np
+
+from snnrtl.models.aggregator import aggregate
+from snnrtl.spec.aggregator import LIMIT_IN, AggregatorSpec
+from snnrtl.spec.packet import Target
+from snnrtl.spec.ports import DATA_OUT, Beat
+from snnrtl.spec.values import signed_range, span
+from snnrtl.tb.common.arrays import (
+    Array,
+    Arrays,
+    Columns,
+    check_values,
+    request_numbers,
+    take,
+)
+from snnrtl.tb.common.batch import Batch
+from snnrtl.tb.common.bench import BlockBench, Outputs, Stimulus, Transaction
+from snnrtl.tb.common.packets import draw_target, packet_array, packet_beats, target_beats
+from snnrtl.tb.common.stimulus import PATTERN_BITS, bit_patterns
+
+
+def request(targets: Sequence[Target], packets: int | None = None) -> Transaction:
+    """`packets` is how many the request must take."""
+    answer = None if packets is None else [{"last": int(n == packets - 1)} for n in range(packets)]
+    return Transaction(target_beats(targets), answer=answer)
+
+
+def set_limit(limit: int) -> Transaction:
+    return Transaction([{"limit": limit}], LIMIT_IN)
+
+
+def _under_limits(fields: Arrays, limits: Array) -> Iterator[Batch]:
+    """`limits` has an item for each target."""
+    changes = np.flatnonzero(np.diff(limits, prepend=0, append=0))
+    for start, stop in pairwise(changes):
+        yield Batch({"limit": limits[start : start + 1]}, port=LIMIT_IN)
+        yield Batch({name: rows[start:stop] for name, rows in fields.items()}, None)
+
+
+class Bench(BlockBench[AggregatorSpec]):
+    spec_type = AggregatorSpec
+    waves: ClassVar = {
+        "search": ("top_lane", "ring_joins", "ring_age", "ring_lane", "ring_fills"),
+        "ring": ("ring_slot", "ring_tail", "ring_sealed", "ring_head"),
+    }
+
+    def predict(self, beats: Sequence[Beat], settings: Beat) -> Outputs:
+        limit = settings.get("limit", 0)
+        in_force = limit if 1 <= limit <= self.spec.targets_per_packet else None
+        targets = [(beat["chip"], beat["core"], beat["axon"]) for beat in beats]
+        return {DATA_OUT: packet_beats(self.spec, aggregate(self.spec, targets, in_force))}
+
+    def examples(self, rng: Random) -> Stimulus:
+        """k targets on one core take ceil(k / T) packets, for each T that can be set."""
+        most, target = self.spec.targets_per_packet, draw_target(rng, self.spec)
+        for limit in range(most, 0, -1):
+            for k in (limit, limit + 1):
+                yield request(self._with_axons(rng, [target] * k), packets=-(-k // limit))
+            yield set_limit(limit - 1)
+        yield request([target] * most, packets=1)
+        if self.spec.chip_bits:
+            yield request([target, target._replace(chip=target.chip ^ 1)], packets=2)
+
+    def corners(self, rng: Random) -> Stimulus:
+        spec = self.spec
+        zeros, ones = (Target(*(values[end] for values in spec.target_ranges)) for end in (0, -1))
+        for target in (zeros, ones):
+            yield request([target])
+            yield request([target] * (2 * spec.targets_per_packet + 1))
+            # Destinations that differ in one bit only must stay apart.
+            for bit in range(spec.base_bits):
+                chip, core = divmod(1 << bit, 1 << spec.core_bits)
+                near = target._replace(chip=target.chip ^ chip, core=target.core ^ core)
+                yield request([target, near, target, near])
+        # Two rounds of as many cores as stay open, of one fewer, and of more.
+        for cores in (spec.capacity - 1, spec.capacity, spec.capacity + 1, 3 * spec.capacity):
+            bases = [divmod(n % (1 << spec.base_bits), 1 << spec.core_bits) for n in range(cores)]
+            targets = [Target(*base, 0) for base in bases] * 2 or [zeros]
+            yield request(self._with_axons(rng, targets))
+        for code in spec.limit.values:
+            yield set_limit(code)
+            yield request(self._with_axons(rng, [ones] * (spec.targets_per_packet + 1)))
+
+    def patterns(self, rng: Random) -> Stimulus:
+        """Every way to share a 3x3 fan-out between two cores."""
+        one = draw_target(rng, self.spec)
+        pair = one, one._replace(core=one.core ^ 1)
+        for bits in bit_patterns(PATTERN_BITS):
+            yield request(self._with_axons(rng, [pair[bit] for bit in bits]))
+
+    def random(self, rng: Random) -> Iterator[Transaction]:
+        spec = self.spec
+        while True:
+            length = rng.randint(1, rng.choice((2, 9, spec.capacity, 4 * spec.capacity)))
+            cores = [draw_target(rng, spec) for _ in range(rng.choice((1, 3, length)))]
+            yield request(self._with_axons(rng, rng.choices(cores, k=length)))
+            if rng.random() < 0.3:
+                yield set_limit(rng.choice(spec.limit.values))
+
+    def from_arrays(self, arrays: Arrays) -> Iterable[Batch]:
+        spec = self.spec
+        table = take(arrays, "targets", ("N", 4), signed_range(64))
+        for column, name in enumerate(Target._fields):
+            check_values(f"the {name} of targets", table[:, column + 1], spec.target_ranges[column])
+        # Rows with one request number are one request, wherever they stand.
+        _, first_rows, request_of = np.unique(table[:, 0], return_index=True, return_inverse=True)
+        order = np.argsort(first_rows[request_of], kind="stable")
+        last = np.diff(request_of[order], append=-1) != 0
+        fields = dict(zip(Target._fields, table[order, 1:].T, strict=True), last=last)
+        if "limits" not in arrays:
+            return [Batch(fields, None)]
+        limits = take(arrays, "limits", (len(first_rows),), span(1, spec.targets_per_packet))
+        return _under_limits(fields, limits.astype(np.int64)[request_numbers(last)])
+
+    def to_arrays(self, columns: Columns) -> Arrays:
+        packets = columns[DATA_OUT]
+        return {
+            "packets": packet_array(self.spec, packets),
+            "requests": request_numbers(packets["last"]),
+        }
+
+    def _with_axons(self, rng: Random, targets: Sequence[Target]) -> list[Target]:
+        return [target._replace(axon=rng.getrandbits(self.spec.axon_bits)) for target in targets]

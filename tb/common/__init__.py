@@ -1,0 +1,1 @@
+"""The bench that all blocks share, on cocotb-bus."""

@@ -1,0 +1,96 @@
+"""What a block tells the shared bench. Nothing here needs a simulator."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from random import Random
+from typing import ClassVar, Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from snnrtl.spec.base import Spec
+from snnrtl.spec.ports import DATA_IN, Beat
+from snnrtl.tb.common.arrays import Arrays, Columns
+from snnrtl.tb.common.batch import Batch
+
+SpecT = TypeVar("SpecT", bound=Spec)
+
+
+class Transaction(NamedTuple):
+    """Beats that belong together: a window, a request, an image, or a setting.
+
+    `answer` is what `m_axis` must give, where that is known without the model.
+    """
+
+    beats: Sequence[Beat]
+    port: str = DATA_IN
+    answer: Sequence[Beat] | None = None
+
+
+Stimulus = Iterable[Transaction]
+Outputs = Mapping[str, Sequence[Beat]]
+
+
+class BlockBench(ABC, Generic[SpecT]):
+    spec_type: type[SpecT]
+    # Groups of internal signals for the wave layout. Those that a configuration lacks are left out.
+    waves: ClassVar[Mapping[str, Sequence[str]]] = {}
+
+    def __init__(self, spec: SpecT) -> None:
+        self.spec = spec
+
+    @abstractmethod
+    def predict(self, beats: Sequence[Beat], settings: Beat) -> Outputs:
+        """The model's beats on each output, given the fields of the latest settings."""
+
+    def cycles(self, transaction: Transaction) -> int:
+        """The most cycles that the block may spend on it, when nothing stalls."""
+        return len(transaction.beats)
+
+    @property
+    def longest_silence(self) -> int:
+        """Cycles that the block may work, beyond its latency, with no beat on any port."""
+        return 0
+
+    @property
+    def longest_answer(self) -> int:
+        """Cycles that the block may go on giving output, beyond its latency, with no input."""
+        return 0
+
+    @abstractmethod
+    def examples(self, rng: Random) -> Stimulus:
+        """The worked examples, each with its answer."""
+
+    @abstractmethod
+    def corners(self, rng: Random) -> Stimulus:
+        """The extreme values."""
+
+    @abstractmethod
+    def patterns(self, rng: Random) -> Stimulus:
+        """All 512 patterns of nine bits."""
+
+    @abstractmethod
+    def random(self, rng: Random) -> Iterator[Transaction]:
+        """Endless legal traffic."""
+
+    def directed(self) -> dict[str, Callable[[Random], Stimulus]]:
+        return {"examples": self.examples, "corners": self.corners, "patterns": self.patterns}
+
+    @abstractmethod
+    def from_arrays(self, arrays: Arrays) -> Iterable[Batch]:
+        """A user's input, checked in full before this returns."""
+
+    def predict_batch(self, batch: Batch, settings: Beat) -> Columns:
+        """`predict` for each transaction. Override it only to call the model in a faster way."""
+        beats: dict[str, list[Beat]] = {}
+        for transaction in batch.transactions():
+            for port, outputs in self.predict(transaction, settings).items():
+                beats.setdefault(port, []).extend(outputs)
+        return {
+            port: {name: np.array([beat[name] for beat in outputs]) for name in outputs[0]}
+            for port, outputs in beats.items()
+            if outputs
+        }
+
+    @abstractmethod
+    def to_arrays(self, columns: Columns) -> Arrays:
+        """The output beats, one array for each port and field, as the user's arrays."""

@@ -1,0 +1,68 @@
+"""The stimulus that the integrator and its rate-coded baseline share."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, product
+from random import Random
+from typing import ClassVar, TypeVar
+
+from snnrtl.spec.dot_product import DotProductSpec
+from snnrtl.spec.ports import DATA_OUT, Beat
+from snnrtl.tb.common.arrays import Array, Arrays, Columns, take
+from snnrtl.tb.common.batch import Batch, load_batch
+from snnrtl.tb.common.bench import BlockBench, Stimulus, Transaction
+from snnrtl.tb.common.stimulus import WORKED_COUNTS, alone, draw, ends, load
+
+DotSpecT = TypeVar("DotSpecT", bound=DotProductSpec)
+
+
+class DotProductBench(BlockBench[DotSpecT]):
+    waves: ClassVar = {
+        "planes": ("loaded", "planes_tvalid", "planes_tlast", "datapath_plane_sum"),
+        "accumulator": (
+            "datapath_shift_add_first",
+            "datapath_shift_add_lane0_addend",
+            "datapath_shift_add_lane0_carried",
+            "datapath_shift_add_lane0_state",
+        ),
+    }
+
+    @abstractmethod
+    def beats(self, counts: Sequence[int], rng: Random) -> list[Beat]:
+        """The counts, in the block's own code."""
+
+    @abstractmethod
+    def batches(self, counts: Array) -> Iterable[Batch]:
+        """The same for many rows of counts."""
+
+    def examples(self, rng: Random) -> Stimulus:
+        """With a weight of -1 on one input, the potential reads back that input's count."""
+        spec = self.spec
+        yield load(alone(spec.inputs, 0, -1))
+        for spikes, code in ((0, 0), (1, 1), *WORKED_COUNTS, (-1, -1), (-128, -0b10000000)):
+            if spikes in spec.count_range:
+                beats = self.beats((spikes,) * spec.inputs, rng)
+                yield Transaction(beats, answer=[{"potential": -code}])
+
+    def corners(self, rng: Random) -> Stimulus:
+        spec = self.spec
+        for weight, count in product(ends(spec.weight_range), ends(spec.count_range)):
+            yield load((weight,) * spec.inputs)
+            answer = {"potential": spec.inputs * weight * count}
+            yield Transaction(self.beats((count,) * spec.inputs, rng), answer=[answer])
+
+    def random(self, rng: Random) -> Iterator[Transaction]:
+        spec = self.spec
+        while True:
+            yield load(draw(rng, spec.weight_range, spec.inputs))
+            for _ in range(rng.choice((0, 1, 2, 8, 20))):
+                yield Transaction(self.beats(draw(rng, spec.count_range, spec.inputs), rng))
+
+    def from_arrays(self, arrays: Arrays) -> Iterable[Batch]:
+        spec = self.spec
+        counts = take(arrays, "counts", ("N", spec.inputs), spec.count_range)
+        weights = take(arrays, "weights", (spec.inputs,), spec.weight_range)
+        return chain([load_batch(weights)], self.batches(counts))
+
+    def to_arrays(self, columns: Columns) -> Arrays:
+        return columns[DATA_OUT]

@@ -1,0 +1,80 @@
+"""Drivers, monitors, scoreboard and watchdog around one design."""
+
+from collections.abc import Iterator, Sequence
+from itertools import count, groupby
+from operator import attrgetter
+from random import Random
+from typing import Any
+
+import cocotb
+
+from snnrtl.spec.ports import DATA_IN
+from snnrtl.tb.common.bench import BlockBench, Stimulus, Transaction
+from snnrtl.tb.common.clocking import Clocking
+from snnrtl.tb.common.drivers import StreamDriver, StreamSink
+from snnrtl.tb.common.monitor import StreamMonitor
+from snnrtl.tb.common.scoreboard import ModelScoreboard
+from snnrtl.tb.common.traffic import PACES, WAITING
+from snnrtl.tb.common.watchdog import Watchdog
+
+_CYCLES_TO_CATCH_EXTRA_BEATS = 64
+_LONGEST_SETTING_PAUSE = 400
+
+
+class Environment:
+    def __init__(self, dut: Any, bench: BlockBench[Any], rng: Random) -> None:
+        self.bench, self.rng = bench, rng
+        self.clocking = clocking = Clocking(dut.clk, dut.rst)
+        ports = bench.spec.ports.values()
+        self.drivers = {p.name: StreamDriver(dut, p, clocking, rng) for p in ports if p.is_input}
+        self.sinks = [StreamSink(dut, port, clocking) for port in ports if not port.is_input]
+        self.monitors = [StreamMonitor(dut, port, clocking) for port in ports]
+        self.scoreboard = ModelScoreboard(dut, bench)
+        for monitor in self.monitors:
+            self.scoreboard.add_interface(monitor)
+        Watchdog(clocking, self.monitors, self.scoreboard, bench.longest_silence)
+
+    def set_pace(self, source: str, sink: str) -> None:
+        for driver in self.drivers.values():
+            driver.pauses = PACES[source](self.rng)
+        for each in self.sinks:
+            each.waits_for_valid = sink == WAITING
+            if sink != WAITING:
+                each.pauses = PACES[sink](self.rng)
+
+    async def reset(self, cycles: int = 1) -> None:
+        await self.clocking.reset(cycles)
+        self.scoreboard.reset()
+
+    async def send(self, stimulus: Stimulus) -> None:
+        """In order: a setting waits for the data before it, and the data after it waits too."""
+        for _, burst in groupby(stimulus, attrgetter("port")):
+            await self._send_burst(list(burst))
+
+    async def race(self, stimulus: Sequence[Transaction]) -> None:
+        """All ports at once, so that settings arrive at any moment of a computation."""
+        cycles = sum(map(self.bench.cycles, stimulus))
+        tasks = []
+        for port, driver in self.drivers.items():
+            if burst := [transaction for transaction in stimulus if transaction.port == port]:
+                if port != DATA_IN:
+                    longest = min(2 * cycles // len(burst), _LONGEST_SETTING_PAUSE)
+                    driver.pauses = self._pauses_up_to(longest)
+                tasks.append(cocotb.start_soon(self._send_burst(burst)))
+        for task in tasks:
+            await task
+
+    async def finish(self) -> None:
+        """Drain every queue, then look out for beats that nothing asked for."""
+        while not self.scoreboard.is_drained:
+            await self.clocking.sleep(16)
+        self.set_pace("steady", "steady")
+        await self.clocking.sleep(_CYCLES_TO_CATCH_EXTRA_BEATS)
+        self.scoreboard.finish()
+
+    def _pauses_up_to(self, longest: int) -> Iterator[int]:
+        return (self.rng.choice((0, self.rng.randint(0, longest))) for _ in count())
+
+    async def _send_burst(self, burst: Sequence[Transaction]) -> None:
+        self.scoreboard.will_send(burst)
+        await self.drivers[burst[0].port].send([beat for item in burst for beat in item.beats])

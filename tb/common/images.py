@@ -1,0 +1,44 @@
+"""Images as flat lists of pixels, row by row."""
+
+from collections.abc import Iterator, Sequence
+from importlib.resources import files
+from itertools import product
+from typing import TypeVar
+
+import numpy as np
+from PIL import Image
+
+from snnrtl.tb.common.arrays import Array
+
+Item = TypeVar("Item")
+
+
+def in_rows(items: Sequence[Item], width: int) -> list[Sequence[Item]]:
+    return [items[first : first + width] for first in range(0, len(items), width)]
+
+
+def fashion_mnist() -> dict[str, Array]:
+    """The shipped images by name, each 28x28 counts out of 255. See `data/README.md`."""
+    images = {}
+    for entry in sorted(files("snnrtl.tb.data").iterdir(), key=lambda entry: entry.name):
+        if entry.name.endswith(".png"):
+            with entry.open("rb") as file:
+                images[entry.name.removesuffix(".png")] = np.asarray(Image.open(file))
+    return images
+
+
+def pattern_images(height: int, width: int, bits: int) -> Iterator[list[int]]:
+    """Images whose bit planes hold, in 3x3 tiles, all 512 patterns.
+
+    Tiles are cut short where the image is smaller than one.
+    """
+    rows, columns = min(3, height), min(3, width)
+    patterns = list(range(1 << rows * columns))
+    while patterns:
+        image = [0] * (height * width)
+        tops, lefts = range(0, height - rows + 1, rows), range(0, width - columns + 1, columns)
+        for top, left, plane in product(tops, lefts, range(bits)):
+            pattern = patterns.pop() if patterns else 0
+            for tap, (y, x) in enumerate(product(range(rows), range(columns))):
+                image[(top + y) * width + left + x] |= (pattern >> tap & 1) << plane
+        yield image

@@ -1,0 +1,57 @@
+"""Watches one stream: reports its beats, and enforces its rules."""
+
+from typing import Any
+
+from cocotb_bus.monitors import BusMonitor
+
+from snnrtl.spec.ports import Port
+from snnrtl.tb.common.clocking import Clocking, level, number, require_port
+from snnrtl.tb.common.predictor import BenchFailure, show
+
+
+class StreamMonitor(BusMonitor):
+    """Callbacks get each beat as the port's word; `port.unpack` names its fields."""
+
+    def __init__(self, dut: Any, port: Port, clocking: Clocking) -> None:
+        self._signals = require_port(dut, port)
+        super().__init__(dut, port.name, clocking.clk, clocking.rst, case_insensitive=False)
+        self.port, self.clocking = port, clocking
+        self.last_beat_cycle = 0
+        self._wires = [(getattr(self.bus, wire), bits.low) for wire, bits in port.wires.items()]
+        self._held: int | None = None
+        self._just_reset = False
+        clocking.observers.append(self._observe)
+
+    async def _monitor_recv(self) -> None:
+        """Nothing to do: `Clocking` calls `_observe` on each edge."""
+
+    def _observe(self) -> None:
+        if self.clocking.in_reset:
+            self._held, self._just_reset = None, True
+            return
+        valid, ready = level(self.bus.tvalid), level(self.bus.tready)
+        if self._just_reset:
+            self._just_reset = False
+            if valid and not self.port.is_input:
+                raise BenchFailure(f"{self.name}_tvalid is high straight after reset")
+        held, self._held = self._held, None
+        if not valid:
+            if held is not None:
+                raise BenchFailure(f"{self.name}_tvalid fell before {self._show(held)} was taken")
+            return
+        word = 0
+        for signal, low in self._wires:
+            word |= number(signal) << low
+        if held is not None and word != held:
+            raise BenchFailure(
+                f"{self.name} changed while it was stalled\n"
+                f"  before: {self._show(held)}\n  now:    {self._show(word)}"
+            )
+        if ready:
+            self.last_beat_cycle = self.clocking.cycle
+            self._recv(word)
+        else:
+            self._held = word
+
+    def _show(self, word: int) -> str:
+        return show(self.port.unpack(word))

@@ -1,0 +1,60 @@
+"""Targets and packets as beats and as arrays."""
+
+from collections.abc import Sequence
+from random import Random
+
+import numpy as np
+
+from snnrtl.spec.packet import Packet, PacketSpec, Target
+from snnrtl.spec.ports import Beat
+from snnrtl.tb.common.arrays import Array, Arrays, request_numbers
+from snnrtl.tb.common.stimulus import draw
+
+INVALID = -1
+
+
+def target_beats(targets: Sequence[Target], ends_request: bool = True) -> list[Beat]:
+    end = len(targets) - 1 if ends_request else None
+    return [{**target._asdict(), "last": int(n == end)} for n, target in enumerate(targets)]
+
+
+def packet_beat(spec: PacketSpec, packet: Packet, last: bool, noise: Random | None = None) -> Beat:
+    """Invalid segments hold zero, or noise."""
+    beat = {"chip": packet.chip, "core": packet.core}
+    for n in range(spec.targets_per_packet):
+        axon = packet.axons[n] if n < len(packet.axons) else None
+        if spec.has_valid_bit(n):
+            beat[f"valid{n}"] = int(axon is not None)
+        if axon is None:
+            axon = noise.getrandbits(spec.axon_bits) if noise else 0
+        beat[f"axon{n}"] = axon
+    return beat | {"last": int(last)}
+
+
+def packet_beats(spec: PacketSpec, request: Sequence[Packet]) -> list[Beat]:
+    return [packet_beat(spec, packet, n == len(request) - 1) for n, packet in enumerate(request)]
+
+
+def read_packet(spec: PacketSpec, beat: Beat) -> Packet:
+    segments = range(spec.targets_per_packet)
+    axons = tuple(beat[f"axon{n}"] if beat.get(f"valid{n}", 1) else None for n in segments)
+    return Packet(beat["chip"], beat["core"], axons)
+
+
+def draw_target(rng: Random, spec: PacketSpec) -> Target:
+    return Target(*(draw(rng, values, 1)[0] for values in spec.target_ranges))
+
+
+def packet_array(spec: PacketSpec, columns: Arrays) -> Array:
+    """A row for each packet: chip, core, and T axons, -1 where invalid."""
+    axons = [
+        np.where(columns.get(f"valid{n}", 1), columns[f"axon{n}"], INVALID)
+        for n in range(spec.targets_per_packet)
+    ]
+    return np.column_stack([columns["chip"], columns["core"], *axons])
+
+
+def event_array(columns: Arrays) -> Array:
+    """A row for each event: request, chip, core, axon."""
+    requests = request_numbers(columns["last"])
+    return np.column_stack([requests, *(columns[name] for name in Target._fields)])

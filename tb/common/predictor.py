@@ -1,0 +1,93 @@
+"""Runs the golden model on transactions, in the order in which the hardware takes them."""
+
+import reprlib
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from snnrtl.spec.ports import DATA_IN, DATA_OUT, WEIGHTS_IN, Beat
+from snnrtl.tb.common.bench import BlockBench, Transaction
+
+_BEATS_SHOWN = 20
+_brief = reprlib.Repr()
+_brief.maxtuple = _brief.maxlist = 32
+
+
+class BenchFailure(AssertionError):
+    """The design broke a rule, or disagreed with its model."""
+
+
+class Expectation(NamedTuple):
+    """One output beat, and what caused it."""
+
+    port: str
+    beat: Beat
+    place: int
+    number: int
+    cause: Transaction
+    settings: Beat
+
+    def describe(self) -> str:
+        beats = self.cause.beats
+        lines = [f"  transaction {self.number}: {show(beats[0])}"]
+        lines += [f"      {show(beat)}" for beat in beats[1:_BEATS_SHOWN]]
+        if len(beats) > _BEATS_SHOWN:
+            lines.append(f"      ... {len(beats)} beats in all")
+        if self.settings:
+            lines.append(f"  with:     {show(self.settings)}")
+        return "\n".join([*lines, f"  expected: {show(self.beat)}"])
+
+    def mismatch(self, actual: Beat) -> str:
+        wrong = ", ".join(name for name in actual if actual[name] != self.beat[name])
+        return (
+            f"{self.port} differs from the model in {wrong} (beat {self.place} of this result)\n"
+            f"{self.describe()}\n  actual:   {show({name: actual[name] for name in self.beat})}"
+        )
+
+    def missing(self) -> str:
+        return f"{self.port} never gave beat {self.place} of this result\n{self.describe()}"
+
+
+def show(beat: Beat) -> str:
+    return " ".join(f"{name}={_brief.repr(value)}" for name, value in beat.items())
+
+
+def unexpected(port: str, beat: Beat) -> str:
+    return f"{port} gave a beat that the model does not expect\n  actual:   {show(beat)}"
+
+
+class Predictor:
+    def __init__(self, bench: BlockBench[Any]) -> None:
+        self.bench = bench
+        self.transactions = 0
+        self.settings: Beat = {}
+
+    def reset(self) -> None:
+        self.settings = {}
+
+    def accept(self, transaction: Transaction) -> Iterator[Expectation]:
+        """Call this when the transaction's first beat is taken."""
+        if transaction.port != DATA_IN:
+            self.settings = {**self.settings, **transaction.beats[0]}
+            return
+        if WEIGHTS_IN in self.bench.spec.ports and not self.settings:
+            raise BenchFailure(f"{DATA_IN} took a beat before any weights were loaded")
+        outputs = self.bench.predict(transaction.beats, self.settings)
+        if transaction.answer is not None:
+            _check_answer(outputs[DATA_OUT], transaction.answer)
+        number = self.transactions
+        self.transactions += 1
+        for port, beats in outputs.items():
+            for place, beat in enumerate(beats):
+                yield Expectation(port, beat, place, number, transaction, self.settings)
+
+
+def _check_answer(modelled: Sequence[Beat], answer: Sequence[Beat]) -> None:
+    """An answer may name only some of the fields."""
+    if len(modelled) != len(answer) or any(
+        beat[name] != value
+        for beat, known in zip(modelled, answer, strict=True)
+        for name, value in known.items()
+    ):
+        raise BenchFailure(
+            f"the model contradicts a worked example\n  example: {answer}\n  model:   {modelled}"
+        )

@@ -1,0 +1,108 @@
+"""A cocotb-bus scoreboard with none of the ways to pass by accident."""
+
+from collections import deque
+from collections.abc import Iterable
+from functools import partial
+from typing import Any, NamedTuple, NoReturn
+
+from cocotb_bus.scoreboard import Scoreboard
+
+from snnrtl.spec.ports import DATA_IN, Beat
+from snnrtl.tb.common.bench import BlockBench, Transaction
+from snnrtl.tb.common.monitor import StreamMonitor
+from snnrtl.tb.common.predictor import BenchFailure, Expectation, Predictor, show, unexpected
+
+
+class _Sent(NamedTuple):
+    port: str
+    beat: Beat
+    begins: Transaction | None
+
+    def mismatch(self, actual: Beat) -> str:
+        return f"{self.port} was to carry {show(self.beat)}, and carried {show(actual)}"
+
+    def missing(self) -> str:
+        return f"{self.port} never took {show(self.beat)}"
+
+
+class ModelScoreboard(Scoreboard):
+    """Checks inputs against what was sent, and outputs against the model.
+
+    The model sees a transaction when the pins show that its first beat was taken.
+    """
+
+    def __init__(self, dut: Any, bench: BlockBench[Any]) -> None:
+        super().__init__(dut, fail_immediately=True)
+        self.ports = bench.spec.ports
+        self.predictor = Predictor(bench)
+        self.beats_checked = 0
+        self.start_cycles: list[int] = []
+        self._queues: dict[str, deque[_Sent | Expectation]] = {}
+        self._monitors: dict[str, StreamMonitor] = {}
+
+    def add_interface(self, monitor: StreamMonitor) -> None:
+        """There is no `compare_fn`: cocotb-bus ignores what one returns."""
+        self._queues[monitor.name], self._monitors[monitor.name] = deque(), monitor
+        super().add_interface(monitor, partial(self._next_expected, monitor.name))
+
+    def will_send(self, transactions: Iterable[Transaction]) -> None:
+        for transaction in transactions:
+            self._queues[transaction.port].extend(
+                _Sent(transaction.port, beat, None if place else transaction)
+                for place, beat in enumerate(transaction.beats)
+            )
+
+    def reset(self) -> None:
+        """A reset drops everything in flight, and the settings."""
+        self.predictor.reset()
+        for queue in self._queues.values():
+            queue.clear()
+
+    @property
+    def awaited(self) -> list[str]:
+        """The oldest beat that each port still owes, outputs first."""
+        return [queue[0].missing() for queue in reversed(self._queues.values()) if queue]
+
+    @property
+    def is_drained(self) -> bool:
+        return not any(self._queues.values())
+
+    def compare(
+        self, got: int, exp: _Sent | Expectation, log: object, strict_type: bool = True
+    ) -> None:
+        actual = self.ports[exp.port].unpack(got)
+        if actual != exp.beat:
+            self._fail(exp.mismatch(actual))
+        self.beats_checked += 1
+        if isinstance(exp, _Sent) and exp.begins:
+            if exp.port == DATA_IN:
+                self.start_cycles.append(self._monitors[DATA_IN].last_beat_cycle)
+            for expectation in self.predictor.accept(exp.begins):
+                self._queues[expectation.port].append(expectation)
+
+    def finish(self) -> None:
+        """Call at the end of every test."""
+        received = sum(monitor.stats.received_transactions for monitor in self._monitors.values())
+        if self.errors:
+            raise BenchFailure(f"the scoreboard counted {self.errors} errors")
+        if not self.is_drained:
+            raise BenchFailure(self.awaited[0])
+        if unwatched := [name for name in self.ports if name not in self._monitors]:
+            raise BenchFailure(f"no monitor watches {unwatched[0]}")
+        if received != self.beats_checked:
+            raise BenchFailure(f"{received} beats were seen, and {self.beats_checked} checked")
+        if not self.predictor.transactions:
+            raise BenchFailure("the test checked no transaction")
+
+    @property
+    def result(self) -> NoReturn:
+        raise BenchFailure("Scoreboard.result ends a test early, as a pass; call finish()")
+
+    def _next_expected(self, port: str, word: int) -> _Sent | Expectation:
+        if not self._queues[port]:
+            self._fail(unexpected(port, self.ports[port].unpack(word)))
+        return self._queues[port].popleft()
+
+    def _fail(self, message: str) -> NoReturn:
+        self.errors += 1
+        raise BenchFailure(message)

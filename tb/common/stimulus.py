@@ -1,0 +1,62 @@
+"""Values that find faults."""
+
+from collections.abc import Iterator, Sequence
+from itertools import product
+from random import Random
+
+from snnrtl.spec.ports import WEIGHTS_IN
+from snnrtl.tb.common.bench import Transaction
+
+PATTERN_BITS = 9
+# The worked examples of the count code: how many spikes, and the bits that store them.
+WORKED_COUNTS = ((20, 0b00010100), (255, 0b11111111), (200, 0b11001000))
+
+
+def extremes(values: range) -> list[int]:
+    """Both ends, their neighbours, and the values around zero."""
+    low, high = values[0], values[-1]
+    return sorted({value for value in (low, low + 1, -1, 0, 1, high - 1, high) if value in values})
+
+
+def ends(values: range) -> tuple[int, int]:
+    return values[0], values[-1]
+
+
+def draw(rng: Random, values: range, lanes: int) -> tuple[int, ...]:
+    """Uniform values, with one in four taken from the extremes."""
+    edges = extremes(values)
+    return tuple(
+        rng.choice(edges) if rng.random() < 0.25 else rng.randrange(values.start, values.stop)
+        for _ in range(lanes)
+    )
+
+
+def draw_spikes(rng: Random, lanes: int) -> tuple[int, ...]:
+    density = rng.choice((0.1, 0.5, 0.9))
+    return tuple(int(rng.random() < density) for _ in range(lanes))
+
+
+def bit_patterns(lanes: int) -> Iterator[tuple[int, ...]]:
+    """Every pattern of up to nine bits. Wider vectors repeat it, each copy turned by one more."""
+    bits = min(lanes, PATTERN_BITS)
+    for pattern in product((0, 1), repeat=bits):
+        yield tuple(pattern[(lane + lane // bits) % bits] for lane in range(lanes))
+
+
+def alone(lanes: int, lane: int, value: int, others: int = 0) -> tuple[int, ...]:
+    return tuple(value if place == lane else others for place in range(lanes))
+
+
+def some_lanes(rng: Random, lanes: int) -> Sequence[int]:
+    """Every lane; of very many, the outer two and a sample."""
+    return range(lanes) if lanes <= 32 else (0, lanes - 1, *rng.sample(range(lanes), 30))
+
+
+def train(rng: Random, spikes: int, length: int) -> list[int]:
+    """A train with its spikes at random places."""
+    places = set(rng.sample(range(length), spikes))
+    return [int(position in places) for position in range(length)]
+
+
+def load(weights: Sequence[int]) -> Transaction:
+    return Transaction([{"weights": tuple(weights)}], WEIGHTS_IN)

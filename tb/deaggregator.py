@@ -1,0 +1,87 @@
+from collections.abc import Iterable, Iterator, Sequence
+from random import Random
+from typing import ClassVar
+
+import numpy as np
+
+from snnrtl.models.deaggregator import deaggregate
+from snnrtl.spec.deaggregator import DeaggregatorSpec
+from snnrtl.spec.packet import Packet, Target
+from snnrtl.spec.ports import DATA_OUT, Beat
+from snnrtl.spec.values import signed_range
+from snnrtl.tb.common.arrays import Arrays, Columns, check_values, take
+from snnrtl.tb.common.batch import Batch
+from snnrtl.tb.common.bench import BlockBench, Outputs, Stimulus, Transaction
+from snnrtl.tb.common.packets import (
+    INVALID,
+    draw_target,
+    event_array,
+    packet_beat,
+    read_packet,
+    target_beats,
+)
+from snnrtl.tb.common.stimulus import alone, bit_patterns, draw_spikes
+
+
+class Bench(BlockBench[DeaggregatorSpec]):
+    spec_type = DeaggregatorSpec
+    waves: ClassVar = {"walk": ("valid", "walk_waiting", "segments_tdata", "last_segment")}
+
+    def predict(self, beats: Sequence[Beat], settings: Beat) -> Outputs:
+        events = deaggregate(self.spec, read_packet(self.spec, beats[0]))
+        return {DATA_OUT: target_beats(events, ends_request=beats[0]["last"])}
+
+    def cycles(self, transaction: Transaction) -> int:
+        axons = read_packet(self.spec, transaction.beats[0]).axons
+        return max(1, len(axons) - axons.count(None))
+
+    def examples(self, rng: Random) -> Stimulus:
+        """A target named T times is delivered T times; one named once, once."""
+        target = draw_target(rng, self.spec)
+        for times in (self.spec.targets_per_packet, 1):
+            packet = Packet(target.chip, target.core, (target.axon,) * times)
+            beat = packet_beat(self.spec, packet, last=True, noise=rng)
+            yield Transaction([beat], answer=target_beats([target] * times))
+
+    def corners(self, rng: Random) -> Stimulus:
+        lanes = self.spec.targets_per_packet
+        for end in (0, -1):
+            chip, core, axon = (values[end] for values in self.spec.target_ranges)
+            packet = Packet(chip, core, (axon,) * lanes)
+            yield Transaction([packet_beat(self.spec, packet, last=bool(end))])
+        for lane in range(lanes):
+            yield self._packet(rng, alone(lanes, lane, 1))
+            yield self._packet(rng, alone(lanes, lane, 0, others=1))
+
+    def patterns(self, rng: Random) -> Stimulus:
+        return (self._packet(rng, valid) for valid in bit_patterns(self.spec.targets_per_packet))
+
+    def random(self, rng: Random) -> Iterator[Transaction]:
+        while True:
+            yield self._packet(rng, draw_spikes(rng, self.spec.targets_per_packet))
+
+    def from_arrays(self, arrays: Arrays) -> Iterable[Batch]:
+        spec = self.spec
+        table = take(arrays, "packets", ("P", 2 + spec.targets_per_packet), signed_range(64))
+        for column, name in enumerate(Target._fields):
+            check_values(f"the {name} of packets", table[:, column], spec.target_ranges[column])
+        fields = {"chip": table[:, 0], "core": table[:, 1], "last": np.ones(len(table), bool)}
+        for n, axons in enumerate(table[:, 2:].T):
+            check_values(f"axon {n} of packets", axons, range(INVALID, 1 << spec.axon_bits))
+            if spec.has_valid_bit(n):
+                fields[f"valid{n}"] = axons != INVALID
+            fields[f"axon{n}"] = np.maximum(axons, 0)
+        return [Batch(fields)]
+
+    def to_arrays(self, columns: Columns) -> Arrays:
+        return {"events": event_array(columns[DATA_OUT])}
+
+    def _packet(self, rng: Random, valid: Sequence[int]) -> Transaction:
+        spec = self.spec
+        chip, core, _ = draw_target(rng, spec)
+        axons = tuple(
+            rng.getrandbits(spec.axon_bits) if is_valid or not spec.has_valid_bit(n) else None
+            for n, is_valid in enumerate(valid)
+        )
+        packet = Packet(chip, core, axons)
+        return Transaction([packet_beat(spec, packet, last=rng.random() < 0.5, noise=rng)])

@@ -1,0 +1,69 @@
+from collections.abc import Iterable, Iterator, Sequence
+from random import Random
+from typing import ClassVar
+
+import numpy as np
+
+from snnrtl.errors import InputError
+from snnrtl.models.encoder import encode
+from snnrtl.spec.encoder import EncoderSpec
+from snnrtl.spec.ports import DATA_OUT, Beat
+from snnrtl.spec.values import BIT
+from snnrtl.tb.common.arrays import Arrays, Columns, take
+from snnrtl.tb.common.batch import Batch
+from snnrtl.tb.common.bench import BlockBench, Outputs, Stimulus, Transaction
+from snnrtl.tb.common.stimulus import WORKED_COUNTS, bit_patterns, draw_spikes, train
+
+LONGEST_TRAIN = 1100
+
+
+def trains(positions: Sequence[Sequence[int]], answer: Beat | None = None) -> Transaction:
+    end = len(positions) - 1
+    beats = [{"spikes": tuple(spikes), "last": int(n == end)} for n, spikes in enumerate(positions)]
+    return Transaction(beats, answer=[answer] if answer else None)
+
+
+class Bench(BlockBench[EncoderSpec]):
+    spec_type = EncoderSpec
+    waves: ClassVar = {"counter 0": ("first", "taken", "train0_count", "train0_full")}
+
+    def predict(self, beats: Sequence[Beat], settings: Beat) -> Outputs:
+        lanes = zip(*(beat["spikes"] for beat in beats), strict=True)
+        counts, saturated = zip(*(encode(self.spec, lane) for lane in lanes), strict=True)
+        return {DATA_OUT: [{"counts": counts, "saturated": tuple(map(int, saturated))}]}
+
+    def examples(self, rng: Random) -> Stimulus:
+        lanes = self.spec.inputs
+        for spikes, code in WORKED_COUNTS:
+            positions = list(zip(*(train(rng, spikes, 255) for _ in range(lanes)), strict=True))
+            yield trains(positions, {"counts": (min(code, self.spec.max_count),) * lanes})
+
+    def corners(self, rng: Random) -> Stimulus:
+        lanes, most = self.spec.inputs, min(self.spec.max_count, LONGEST_TRAIN)
+        full, silent = (1,) * lanes, (0,) * lanes
+        # The longest train would wrap a plain counter back to zero.
+        for length in (most, most + 1, 1 << most.bit_length()):
+            yield trains([full] * length)
+            yield trains([silent])
+        yield trains([full] * (most + 1) + [silent])
+        yield trains([full] * (most - 1) + [silent, *(draw_spikes(rng, lanes) for _ in range(3))])
+        yield trains([full])
+
+    def patterns(self, rng: Random) -> Stimulus:
+        return (trains([pattern]) for pattern in bit_patterns(self.spec.inputs))
+
+    def random(self, rng: Random) -> Iterator[Transaction]:
+        while True:
+            length = rng.choice((1, 2, rng.randint(1, 8), rng.randint(1, 60)))
+            yield trains([draw_spikes(rng, self.spec.inputs) for _ in range(length)])
+
+    def from_arrays(self, arrays: Arrays) -> Iterable[Batch]:
+        given = take(arrays, "trains", ("N", "positions", self.spec.inputs), BIT)
+        count, length, lanes = given.shape
+        if not length:
+            raise InputError(f"trains has shape {given.shape}; a train needs at least 1 position")
+        last = np.tile(np.arange(length) == length - 1, count)
+        return [Batch({"spikes": given.reshape(-1, lanes), "last": last}, length)]
+
+    def to_arrays(self, columns: Columns) -> Arrays:
+        return columns[DATA_OUT]

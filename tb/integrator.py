@@ -1,0 +1,62 @@
+from collections.abc import Iterable, Sequence
+from random import Random
+
+import numpy as np
+
+from snnrtl.models.integrator import integrate, integrate_all
+from snnrtl.spec.integrator import IntegratorSpec
+from snnrtl.spec.ports import DATA_IN, DATA_OUT, Beat
+from snnrtl.tb.common.arrays import Array, Columns
+from snnrtl.tb.common.batch import Batch
+from snnrtl.tb.common.bench import Outputs, Stimulus, Transaction
+from snnrtl.tb.common.dot_product import DotProductBench
+from snnrtl.tb.common.stimulus import alone, bit_patterns, draw, extremes, load, some_lanes
+
+
+class Bench(DotProductBench[IntegratorSpec]):
+    spec_type = IntegratorSpec
+
+    def predict(self, beats: Sequence[Beat], settings: Beat) -> Outputs:
+        potential = integrate(self.spec, beats[0]["counts"], settings["weights"])
+        return {DATA_OUT: [{"potential": potential}]}
+
+    def predict_batch(self, batch: Batch, settings: Beat) -> Columns:
+        rows = batch.fields["counts"].tolist()
+        potentials = integrate_all(self.spec, rows, settings["weights"])
+        return {DATA_OUT: {"potential": np.array(potentials)}}
+
+    def cycles(self, transaction: Transaction) -> int:
+        bits_a_cycle = self.spec.radix.bit_length() - 1
+        return -(-self.spec.count_bits // bits_a_cycle) if transaction.port == DATA_IN else 4
+
+    def beats(self, counts: Sequence[int], rng: Random) -> list[Beat]:
+        return [{"counts": tuple(counts)}]
+
+    def batches(self, counts: Array) -> Iterable[Batch]:
+        return [Batch({"counts": counts})]
+
+    def corners(self, rng: Random) -> Stimulus:
+        spec = self.spec
+        yield from super().corners(rng)
+        for weight in extremes(spec.weight_range):
+            yield load((weight,) * spec.inputs)
+            for count in extremes(spec.count_range):
+                yield Transaction(self.beats((count,) * spec.inputs, rng))
+        # Odd weights, so that a bit which a right shift lost would show.
+        yield load([weight | 1 if weight else -1 for weight in self._weights(rng)])
+        for lane in some_lanes(rng, spec.inputs):
+            for count in extremes(spec.count_range):
+                yield Transaction(self.beats(alone(spec.inputs, lane, count), rng))
+
+    def patterns(self, rng: Random) -> Stimulus:
+        """Each pattern is one bit plane; the planes take turns."""
+        spec = self.spec
+        places = [1 << bit for bit in range(spec.count_bits)]
+        if spec.signed:
+            places[-1] *= -1
+        yield load(self._weights(rng))
+        for n, bits in enumerate(bit_patterns(spec.inputs)):
+            yield Transaction(self.beats([bit * places[n % len(places)] for bit in bits], rng))
+
+    def _weights(self, rng: Random) -> tuple[int, ...]:
+        return draw(rng, self.spec.weight_range, self.spec.inputs)

@@ -1,0 +1,82 @@
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from random import Random
+from typing import ClassVar
+
+from snnrtl.models.line_buffer import windows
+from snnrtl.spec.line_buffer import LineBufferSpec
+from snnrtl.spec.ports import DATA_OUT, Beat
+from snnrtl.tb.common.arrays import Arrays, Columns, take
+from snnrtl.tb.common.batch import Batch
+from snnrtl.tb.common.bench import BlockBench, Outputs, Stimulus, Transaction
+from snnrtl.tb.common.images import in_rows, pattern_images
+from snnrtl.tb.common.stimulus import draw, ends
+
+
+class Bench(BlockBench[LineBufferSpec]):
+    spec_type = LineBufferSpec
+    waves: ClassVar = {
+        "scan": tuple(
+            f"window_{axis}_{signal}"
+            for axis in "yx"
+            for signal in ("position", "in_image", "ends_window")
+        )
+    }
+
+    def predict(self, beats: Sequence[Beat], settings: Beat) -> Outputs:
+        spec = self.spec
+        image = in_rows([beat["pixel"] for beat in beats], spec.width)
+        end = spec.raster.windows - 1
+        return {
+            DATA_OUT: [
+                {"window": tuple(chain(*pixels)), "last": int(n == end)}
+                for n, pixels in enumerate(windows(spec.raster, image, (0,) * spec.channels))
+            ]
+        }
+
+    def cycles(self, transaction: Transaction) -> int:
+        return self.spec.raster.padded_pixels
+
+    @property
+    def longest_silence(self) -> int:
+        return self.spec.raster.padded_pixels - self.spec.height * self.spec.width
+
+    @property
+    def longest_answer(self) -> int:
+        return self.longest_silence
+
+    def examples(self, rng: Random) -> Stimulus:
+        """Every value differs from its neighbours, so a misplaced one shows."""
+        yield self._image([n % len(self.spec.value_range) for n in range(self._values)])
+
+    def corners(self, rng: Random) -> Stimulus:
+        """Black after white shows any pixel that one image leaves for the next."""
+        return (self._image([end] * self._values) for end in reversed(ends(self.spec.value_range)))
+
+    def patterns(self, rng: Random) -> Stimulus:
+        spec = self.spec
+        for image in pattern_images(spec.height, spec.width, spec.value_bits):
+            yield self._image([value for value in image for _ in range(spec.channels)])
+
+    def random(self, rng: Random) -> Iterator[Transaction]:
+        while True:
+            yield self._image(draw(rng, self.spec.value_range, self._values))
+
+    def from_arrays(self, arrays: Arrays) -> Iterable[Batch]:
+        spec = self.spec
+        shape = ("N", spec.height, spec.width, spec.channels)
+        pixels = take(arrays, "images", shape, spec.value_range).reshape(-1, spec.channels)
+        return [Batch({"pixel": pixels}, spec.height * spec.width)]
+
+    def to_arrays(self, columns: Columns) -> Arrays:
+        spec = self.spec
+        shape = (-1, *spec.raster.shape, *spec.kernel, spec.channels)
+        return {"windows": columns[DATA_OUT]["window"].reshape(shape)}
+
+    @property
+    def _values(self) -> int:
+        return self.spec.height * self.spec.width * self.spec.channels
+
+    def _image(self, values: Sequence[int]) -> Transaction:
+        pixels = in_rows(values, self.spec.channels)
+        return Transaction([{"pixel": tuple(pixel)} for pixel in pixels])

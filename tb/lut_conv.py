@@ -1,0 +1,117 @@
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
+from random import Random
+from typing import ClassVar
+
+import numpy as np
+
+from snnrtl.errors import InputError
+from snnrtl.models.lut_conv import convolve
+from snnrtl.spec.lut_conv import LutConvSpec
+from snnrtl.spec.ports import DATA_IN, DATA_OUT, Beat
+from snnrtl.spec.values import BIT
+from snnrtl.tb.common.arrays import Arrays, Columns, take
+from snnrtl.tb.common.batch import Batch, load_batch
+from snnrtl.tb.common.bench import BlockBench, Outputs, Stimulus, Transaction
+from snnrtl.tb.common.stimulus import (
+    alone,
+    bit_patterns,
+    draw,
+    draw_spikes,
+    ends,
+    load,
+    some_lanes,
+)
+
+MOST_ENTRIES_A_TAP = 11  # a table of six taps has 64
+
+
+def window(spikes: Sequence[int], answer: Beat | None = None) -> Transaction:
+    return Transaction([{"spikes": tuple(spikes)}], answer=[answer] if answer else None)
+
+
+class Bench(BlockBench[LutConvSpec]):
+    spec_type = LutConvSpec
+    waves: ClassVar = {
+        "filler": ("loaded", "loader_address", "loader_entry"),
+        "lookup": (*(f"lookup_group{n}_total" for n in range(3)), "total", "sums_tdata", "fired"),
+    }
+
+    def predict(self, beats: Sequence[Beat], settings: Beat) -> Outputs:
+        total, fired = convolve(self.spec, beats[0]["spikes"], settings.get("weights"))
+        return {DATA_OUT: [{"sum": total, "fired": int(fired)}]}
+
+    def cycles(self, transaction: Transaction) -> int:
+        return 1 if transaction.port == DATA_IN else self.longest_silence
+
+    @property
+    def longest_silence(self) -> int:
+        return MOST_ENTRIES_A_TAP * self.spec.size
+
+    def examples(self, rng: Random) -> Stimulus:
+        """No spikes give the reference value, zero; one spike gives its weight."""
+        taps, threshold = self.spec.size, self.spec.threshold
+        for kernel in self._kernels([self._random_kernel(rng)]):
+            yield from self._load(kernel)
+            yield window((0,) * taps, {"sum": 0, "fired": int(threshold <= 0)})
+            for tap in some_lanes(rng, taps):
+                yield window(alone(taps, tap, 1), {"sum": kernel[tap]})
+
+    def corners(self, rng: Random) -> Stimulus:
+        spec = self.spec
+        low, high = ends(spec.weight_range)
+        near = [self._kernel_adding_to(spec.threshold + offset) for offset in (-1, 0, 1)]
+        mixed = [(low, high)[tap % 2] for tap in range(spec.size)]
+        for kernel in self._kernels([(low,) * spec.size, (high,) * spec.size, mixed, *near]):
+            yield from self._load(kernel)
+            yield window((1,) * spec.size, {"sum": sum(kernel)})
+            yield window([int(weight > 0) for weight in kernel])
+            yield window([int(weight < 0) for weight in kernel])
+
+    def patterns(self, rng: Random) -> Stimulus:
+        """On the extreme kernels too, if they can be loaded. Past nine taps, each six in a row."""
+        taps = self.spec.size
+        flat = [(weight,) * taps for weight in ends(self.spec.weight_range)]
+        for kernel in self._kernels([self._random_kernel(rng), *flat]):
+            yield from self._load(kernel)
+            yield from map(window, bit_patterns(taps))
+            if taps > 9:
+                yield from (window((bits * taps)[:taps]) for bits in product(BIT, repeat=6))
+
+    def random(self, rng: Random) -> Iterator[Transaction]:
+        while True:
+            yield from self._load(self._random_kernel(rng))
+            for _ in range(rng.choice((0, 1, 20, 100))):
+                yield window(draw_spikes(rng, self.spec.size))
+
+    def from_arrays(self, arrays: Arrays) -> Iterable[Batch]:
+        spec = self.spec
+        windows = Batch({"spikes": take(arrays, "spikes", ("N", spec.size), BIT)})
+        if "weights" in arrays or len(spec.weights) != spec.size:
+            kernel = take(arrays, "weights", (spec.size,), spec.weight_range)
+        else:
+            kernel = np.array(spec.kernel.check(spec.weights))
+        if spec.loadable:
+            return [load_batch(kernel), windows]
+        if not np.array_equal(kernel, spec.weights):
+            raise InputError(
+                "the input's weights differ from the block's fixed ones; give them as the "
+                "parameter weights, or set loadable=true"
+            )
+        return [windows]
+
+    def to_arrays(self, columns: Columns) -> Arrays:
+        return columns[DATA_OUT]
+
+    def _kernels(self, to_load: Sequence[Sequence[int]]) -> Sequence[Sequence[int]]:
+        return to_load if self.spec.loadable else [self.spec.weights]
+
+    def _load(self, kernel: Sequence[int]) -> list[Transaction]:
+        return [load(kernel)] if self.spec.loadable else []
+
+    def _random_kernel(self, rng: Random) -> Sequence[int]:
+        return draw(rng, self.spec.weight_range, self.spec.size)
+
+    def _kernel_adding_to(self, total: int) -> Sequence[int]:
+        taps, (low, high) = self.spec.size, ends(self.spec.weight_range)
+        return [min(max((total + tap) // taps, low), high) for tap in range(taps)]
