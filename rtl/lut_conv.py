@@ -25,7 +25,7 @@ from snnrtl.rtl.parts.signals import (
     Instances,
     Reset,
     Wire,
-    constant,
+    constant_flag,
     flag,
     like,
     named,
@@ -139,7 +139,7 @@ def load_control(rst: Reset, loader: Loader, weight_bits: int, loaded: Wire) -> 
     """The weights stay on the port until the tables are full, so they need no register."""
     clk, load = loader.clk, loader.load
     if not loader.enables:
-        return load_gate(clk, rst, load, constant(0, 1), loaded)
+        return load_gate(clk, rst, load, constant_flag(False), loaded)
     filling, unfinished = flag(), flag()
 
     @always_comb
@@ -172,7 +172,7 @@ def lut_conv(
     s_axis_weights: Stream | None = None,
 ) -> Instances:
     windows = s_axis.branch() if s_axis_weights else s_axis
-    total, fired, loaded = signed(len(m_axis.tdata)), unsigned(1), flag()
+    total, fired, loaded = signed(len(m_axis.tdata)), flag(), flag()
     sums = Stream(like(total))
     spikes = [s_axis.tdata(tap) for tap in range(spec.size)]
     loader = Loader(clk, s_axis_weights, spec) if s_axis_weights else None

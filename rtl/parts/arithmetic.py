@@ -5,10 +5,11 @@ does one operation, on operands that have been given the result's sign and width
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from myhdl import always_comb, block, intbv
 
-from snnrtl.rtl.parts.signals import Instances, Wire, is_signed, like, named
+from snnrtl.rtl.parts.signals import Instances, Wire, constant_flag, flag, is_signed, like, named
 from snnrtl.rtl.parts.wiring import resize
 from snnrtl.spec.values import signed_range
 
@@ -72,30 +73,40 @@ def exceeds(a: Wire, b: Wire, greater: Wire) -> Instances:
 
 
 @block
+def _compare_run(value: Wire, run: range, needed: int, below: Wire, enough: Wire) -> Instances:
+    """Is the value at least the threshold, up to this run of the threshold's equal bits?"""
+    low, high = run.start, run.stop
+    width = len(run)
+    # The sign bit counts the other way round.
+    same = ((1 << width) - 1) * (needed ^ (high == len(value)))
+
+    if needed:
+
+        @always_comb
+        def drive() -> None:
+            enough.next = below and value[high:low] == intbv(same)[width:]
+
+    else:
+
+        @always_comb
+        def drive() -> None:
+            enough.next = below or value[high:low] != intbv(same)[width:]
+
+    return drive
+
+
+@block
 def reaches(value: Wire, threshold: int, fired: Wire) -> Instances:
     """value >= threshold, for a signed value and any constant.
 
-    One gate for each bit: against a constant that is smaller than a subtractor, and it needs no
-    carry chain.
+    Against a constant_flag, ANDs and ORs are smaller than a subtractor, and need no carry chain.
     """
-    bits = len(value)
-    values = signed_range(bits)
-    reachable = threshold <= values[-1]
-    # Flipping the sign bit orders two's-complement numbers as unsigned ones.
-    sign = 1 << bits - 1
-    level = min(max(threshold, values[0]), values[-1]) + sign
-
-    @always_comb
-    def compare() -> None:
-        offset = intbv(0)[bits:]
-        offset[:] = value[bits:0] ^ intbv(sign)[bits:]
-        needed = intbv(level)[bits:]
-        enough = reachable
-        for place in range(bits):
-            if needed[place]:
-                enough = enough and bool(offset[place])
-            else:
-                enough = enough or bool(offset[place])
-        fired.next = enough
-
-    return compare
+    bits, values = len(value), signed_range(len(value))
+    level = min(max(threshold, values[0]), values[-1]) - values[0]
+    changes = [bit for bit in range(1, bits - 1) if (level >> bit ^ level >> bit - 1) & 1]
+    runs = [range(*ends) for ends in pairwise(sorted({0, *changes, bits - 1, bits}))]
+    so_far = [constant_flag(threshold <= values[-1]), *(flag() for _ in runs[1:]), fired]
+    return [
+        named(f"run{n}", _compare_run(value, run, level >> run.start & 1, so_far[n], so_far[n + 1]))
+        for n, run in enumerate(runs)
+    ]

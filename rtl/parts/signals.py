@@ -35,6 +35,10 @@ def constant(value: int, bits: int) -> Wire:
     return Constant(intbv(value, min=0, max=1 << bits))
 
 
+def constant_flag(value: bool) -> Wire:
+    return Constant(value)
+
+
 def number(bits: int, is_signed: bool) -> Wire:
     return signed(bits) if is_signed else unsigned(bits)
 

@@ -7,6 +7,14 @@ from myhdl import ConcatSignal, always_comb, block, concat, intbv
 from snnrtl.rtl.parts.signals import Instances, Wire, is_signed, named
 
 
+class _Concatenation(ConcatSignal):
+    """One `{...}`. MyHDL's own form drives each part alone, which simulates more slowly."""
+
+    def toVerilog(self) -> str:
+        parts = ",\n    ".join(map(str, self._args))
+        return f"assign {self} = {{\n    {parts}\n}};"
+
+
 @block
 def connect(source: Wire, sink: Wire) -> Instances:
     @always_comb
@@ -43,7 +51,7 @@ def join(lanes: Sequence[Wire], word: Wire) -> Instances:
     """Lane 0 is the low bits."""
     if len(lanes) == 1:
         return connect(lanes[0], word)
-    joined = ConcatSignal(*reversed(lanes))
+    joined = _Concatenation(*reversed(lanes))
     return connect(joined, word)
 
 

@@ -11,7 +11,7 @@ from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from myhdl import ResetSignal, SignalType, ToVerilogWarning
+from myhdl import ConversionError, ResetSignal, SignalType, ToVerilogWarning
 
 from snnrtl.errors import CheckError
 from snnrtl.flows import myhdl_speedups
@@ -40,6 +40,11 @@ def to_verilog(top: Instance, name: str) -> str:
             f"MyHDL wrote a negative case label, which never matches: {label[0].strip()}. "
             "Compare with a precomputed constant, or use separate ifs"
         )
+    # Icarus starts a thread for each named block, which nearly doubles its time. Only a block
+    # that declares variables needs its name.
+    verilog = re.sub(
+        r"(^always .* begin): (\w+)$(?!\n +(reg|integer) )", r"\1 // \2", verilog, flags=re.M
+    )
     return verilog.replace("module top (", f"module {name} (", 1)
 
 
@@ -79,4 +84,7 @@ if __name__ == "__main__":
     myhdl_speedups.apply()
     request = json.loads(Path("request.json").read_text())
     requested = find_block(request["block"]).design(settings=request["settings"])
-    Path("design.v").write_text(to_verilog(instantiate(requested), request["name"]))
+    try:
+        Path("design.v").write_text(to_verilog(instantiate(requested), request["name"]))
+    except (CheckError, ConversionError, ToVerilogWarning) as error:
+        raise SystemExit(str(error)) from None

@@ -1,5 +1,6 @@
 """An FST file with each field of each port as a signal of its own, and a GTKWave layout."""
 
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,14 +13,14 @@ from snnrtl.errors import ToolError
 from snnrtl.flows.catalog import Design
 from snnrtl.flows.process import run_program
 from snnrtl.flows.tools import find_tool
-from snnrtl.spec.ports import Port
+from snnrtl.spec.ports import DATA_IN, DATA_OUT, Port
 
 PROBE_MODULE = "fields"
 MOST_LANES = 16
 _FOLDED_ABOVE_LANES = 4
 _PS_IN_NS = 1000
-_ZOOM = -15.0  # about thirty cycles across the window
-_LEAD_IN_NS = 220
+_ZOOM = -15.8  # about thirty cycles across the window
+_LEAD_IN_NS = 240
 
 
 class Trace(NamedTuple):
@@ -88,24 +89,23 @@ class Waves:
         return "fields.v"
 
     def write_layout(self, verilog: str, failure_ns: float | None) -> None:
-        """Inputs, then the inside, then outputs; the marker stands on the failure."""
-        ports = self.design.spec.ports.values()
+        """The main streams, the inside, then the other ports; the marker stands on the failure."""
+        ports = self.design.spec.ports
         with self.layout.open("w") as file:
             save = GTKWSave(file)
             save.dumpfile(self.dump.name, abspath=False)
-            save.size(1400, 800)
+            save.size(1400, 900)
             save.timestart(int(max(0, (failure_ns or 0) - _LEAD_IN_NS) * _PS_IN_NS))
             # Just before the edge, where the values are those that the monitors sampled.
             save.zoom_markers(_ZOOM, round(failure_ns * _PS_IN_NS) - 1 if failure_ns else -1)
             save.sst_expanded(False)
             save.trace(f"{self.scope}.clk")
             save.trace(f"{self.scope}.rst")
-            for port in ports:
-                if port.is_input:
-                    self._add_port(save, port)
+            self._add_port(save, ports[DATA_IN])
+            self._add_port(save, ports[DATA_OUT])
             self._add_internals(save, verilog)
-            for port in ports:
-                if not port.is_input:
+            for name, port in ports.items():
+                if name not in (DATA_IN, DATA_OUT):
                     self._add_port(save, port)
 
     def view(self) -> None:
@@ -141,8 +141,10 @@ class Waves:
         }
         for title, names in self.design.bench().waves.items():
             if present := [name for name in names if name in declared]:
+                shared = os.path.commonprefix(present).rpartition("_")[0] + "_"
                 with save.group(title):
                     for name in present:
                         is_signed, bits = declared[name]
                         style = "signed" if is_signed else "dec"
-                        save.trace(_path(self.scope, name, bits), color="orange", datafmt=style)
+                        label = name.removeprefix(shared)
+                        save.trace(_path(self.scope, name, bits), label, "orange", style)

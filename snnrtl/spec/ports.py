@@ -50,14 +50,6 @@ class Field:
             word = word << self.bits | lane & mask
         return word
 
-    def unpack(self, word: int) -> int | tuple[int, ...]:
-        bits = self.bits
-        mask = (1 << bits) - 1
-        sign = 1 << bits - 1 if self.signed else 0
-        if self.lanes is None:
-            return (word & mask ^ sign) - sign
-        return tuple((word >> low & mask ^ sign) - sign for low in range(0, self.width, bits))
-
 
 def last_flag(meaning: str) -> Field:
     return Field("last", BIT, meaning, wire="tlast")
@@ -106,6 +98,11 @@ class Port:
                 low += width
         return wires
 
+    @property
+    def widths(self) -> dict[str, int]:
+        """Of all its wires, the handshake too."""
+        return {"tvalid": 1, "tready": 1} | {wire: bits.width for wire, bits in self.wires.items()}
+
     def place_on_wire(self, field: Field) -> Bits:
         return Bits(self.places[field.name].low - self.wires[field.wire].low, field.width)
 
@@ -116,5 +113,20 @@ class Port:
         return word
 
     def unpack(self, word: int) -> Beat:
-        places = self.places
-        return {field.name: field.unpack(word >> places[field.name].low) for field in self.fields}
+        return {
+            name: ((word >> low & mask) ^ sign) - sign
+            if lanes is None
+            else tuple([((word >> place & mask) ^ sign) - sign for place in lanes])
+            for name, low, mask, sign, lanes in self._readers
+        }
+
+    @cached_property
+    def _readers(self) -> list[tuple[str, int, int, int, range | None]]:
+        """All that `unpack` needs, worked out once: it runs for every beat of every bench."""
+        readers = []
+        for field in self.fields:
+            low, bits = self.places[field.name].low, field.bits
+            sign = 1 << bits - 1 if field.signed else 0
+            lanes = range(low, low + field.width, bits) if field.lanes else None
+            readers.append((field.name, low, (1 << bits) - 1, sign, lanes))
+        return readers

@@ -7,39 +7,8 @@ import cocotb
 from cocotb.clock import Clock
 from cocotb.triggers import Event
 
-from snnrtl.spec.ports import Port
-from snnrtl.tb.common.predictor import BenchFailure
+from snnrtl.tb.common.pins import Pin
 from snnrtl.tb.common.verdicts import PERIOD_NS
-
-
-def level(signal: Any) -> bool:
-    """A one-bit signal's value. Comparing with 0 or 1 would let an X through."""
-    value = signal.value
-    try:
-        return bool(value)
-    except ValueError:
-        raise BenchFailure(f"{signal._name} is {value}, not 0 or 1") from None
-
-
-def number(signal: Any) -> int:
-    value = signal.value
-    try:
-        return int(value)
-    except ValueError:
-        raise BenchFailure(f"{signal._name} is {value} while valid: it holds X or Z") from None
-
-
-def require_port(dut: Any, port: Port) -> list[str]:
-    """The port's wires, each of them present and as wide as documented."""
-    widths = {"tvalid": 1, "tready": 1} | {wire: bits.width for wire, bits in port.wires.items()}
-    for wire, width in widths.items():
-        name = f"{port.name}_{wire}"
-        # cocotb-bus would make a missing signal None.
-        if not hasattr(dut, name):
-            raise BenchFailure(f"the design has no port {name}")
-        if len(getattr(dut, name)) != width:
-            raise BenchFailure(f"{name} has {len(getattr(dut, name))} bits; it needs {width}")
-    return list(widths)
 
 
 class Clocking:
@@ -69,11 +38,11 @@ class Clocking:
         await self._alarms.setdefault(self.cycle + cycles, Event()).wait()
 
     async def _run(self) -> None:
-        edge = self.clk.rising_edge
+        edge, rst = self.clk.rising_edge, Pin(self.rst)
         while True:
             await edge
             self.cycle += 1
-            self.in_reset = level(self.rst)
+            self.in_reset = rst.is_high()
             for observe in self.observers:
                 observe()
             for act in self.actors:

@@ -10,7 +10,8 @@ from cocotb.triggers import Event
 from cocotb_bus.drivers import BusDriver
 
 from snnrtl.spec.ports import Beat, Port
-from snnrtl.tb.common.clocking import Clocking, level, require_port
+from snnrtl.tb.common.clocking import Clocking
+from snnrtl.tb.common.pins import Pin, require_port
 
 
 class StreamDriver(BusDriver):
@@ -28,6 +29,7 @@ class StreamDriver(BusDriver):
             (getattr(self.bus, wire), bits.low, (1 << bits.width) - 1)
             for wire, bits in port.wires.items()
         ]
+        self._ready = Pin(self.bus.tready)
         self._words: deque[int] = deque()
         self._pause = 0
         self._offering = False
@@ -46,7 +48,7 @@ class StreamDriver(BusDriver):
             self._words.clear()
             self._sent.set()
         elif self._offering:
-            if not level(self.bus.tready):
+            if not self._ready.is_high():
                 return
             self._words.popleft()
             self._pause = next(self.pauses)
@@ -80,6 +82,7 @@ class StreamSink(BusDriver):
         self.pauses: Iterator[int] = repeat(0)
         self.waits_for_valid = False
         self.blocked = False
+        self._valid = Pin(self.bus.tvalid)
         self._pause = 0
         self.bus.tready.value = self._ready = False
         clocking.actors.append(self._act)
@@ -88,7 +91,7 @@ class StreamSink(BusDriver):
         if self.blocked or self.clocking.in_reset:
             ready = False
         elif self.waits_for_valid:
-            ready = level(self.bus.tvalid) and not self._ready
+            ready = self._valid.is_high() and not self._ready
         else:
             ready = not self._pause
             self._pause = next(self.pauses) if ready else self._pause - 1

@@ -5,7 +5,8 @@ from typing import Any
 from cocotb_bus.monitors import BusMonitor
 
 from snnrtl.spec.ports import Port
-from snnrtl.tb.common.clocking import Clocking, level, number, require_port
+from snnrtl.tb.common.clocking import Clocking
+from snnrtl.tb.common.pins import Pin, require_port
 from snnrtl.tb.common.predictor import BenchFailure, show
 
 
@@ -17,7 +18,10 @@ class StreamMonitor(BusMonitor):
         super().__init__(dut, port.name, clocking.clk, clocking.rst, case_insensitive=False)
         self.port, self.clocking = port, clocking
         self.last_beat_cycle = 0
-        self._wires = [(getattr(self.bus, wire), bits.low) for wire, bits in port.wires.items()]
+        self._valid, self._ready = Pin(self.bus.tvalid), Pin(self.bus.tready)
+        self._wires = [
+            (Pin(getattr(self.bus, wire)), bits.low) for wire, bits in port.wires.items()
+        ]
         self._held: int | None = None
         self._just_reset = False
         clocking.observers.append(self._observe)
@@ -29,7 +33,7 @@ class StreamMonitor(BusMonitor):
         if self.clocking.in_reset:
             self._held, self._just_reset = None, True
             return
-        valid, ready = level(self.bus.tvalid), level(self.bus.tready)
+        valid, ready = self._valid.is_high(), self._ready.is_high()
         if self._just_reset:
             self._just_reset = False
             if valid and not self.port.is_input:
@@ -40,8 +44,8 @@ class StreamMonitor(BusMonitor):
                 raise BenchFailure(f"{self.name}_tvalid fell before {self._show(held)} was taken")
             return
         word = 0
-        for signal, low in self._wires:
-            word |= number(signal) << low
+        for pin, low in self._wires:
+            word |= pin.number() << low
         if held is not None and word != held:
             raise BenchFailure(
                 f"{self.name} changed while it was stalled\n"

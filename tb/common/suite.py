@@ -67,6 +67,7 @@ async def reset_in_traffic(env: Environment, stalled: bool) -> None:
         await sending
     for sink in env.sinks:
         sink.blocked = False
+    env.set_pace("steady", "steady")
     await env.race(draw_traffic(env, RANDOM_CYCLES // 4))
 
 

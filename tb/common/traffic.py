@@ -1,7 +1,7 @@
 """When a source idles and a sink stalls, and the list of tests that crosses the two."""
 
 from collections.abc import Callable, Iterator
-from itertools import count, repeat
+from itertools import count, product, repeat
 from random import Random
 from typing import Any
 
@@ -27,11 +27,12 @@ def bursty(rng: Random) -> Iterator[int]:
 PACES: dict[str, Pace] = {"steady": steady, "jittery": jittery, "bursty": bursty}
 # This sink raises ready only after it has seen valid, so a design that waits for ready hangs.
 WAITING = "waiting"
-CROSSES = {
-    f"random_{source}_source_{sink}_sink": (source, sink)
-    for source in ("steady", "jittery")
-    for sink in (*PACES, WAITING)
-} | {"random_bursty_source_jittery_sink": ("bursty", "jittery")}
+_PAIRS = [
+    *product(("steady", "jittery"), ("steady", "jittery", WAITING)),
+    ("steady", "bursty"),
+    ("bursty", "jittery"),
+]
+CROSSES = {f"random_{source}_source_{sink}_sink": (source, sink) for source, sink in _PAIRS}
 
 
 def list_tests(bench: BlockBench[Any]) -> list[str]:

@@ -1,0 +1,42 @@
+"""Reading a design's signals so that no X, and no missing port, goes unnoticed."""
+
+from collections.abc import Callable
+from typing import Any
+
+from snnrtl.spec.ports import Port
+from snnrtl.tb.common.predictor import BenchFailure
+
+
+class Pin:
+    def __init__(self, signal: Any) -> None:
+        self.name = signal._name
+        # The simulator's own text: much faster than `.value`, and no setting resolves its Xs.
+        self.text: Callable[[], str] = signal._handle.get_signal_val_binstr
+
+    def is_high(self) -> bool:
+        text = self.text()
+        if text == "0":
+            return False
+        if text == "1":
+            return True
+        raise BenchFailure(f"{self.name} is {text.upper()}, not 0 or 1")
+
+    def number(self) -> int:
+        try:
+            return int(self.text(), 2)
+        except ValueError:
+            raise BenchFailure(
+                f"{self.name} is {self.text().upper()} while valid: it holds X or Z"
+            ) from None
+
+
+def require_port(dut: Any, port: Port) -> list[str]:
+    """The port's wires, each of them present and as wide as documented."""
+    for wire, width in port.widths.items():
+        name = f"{port.name}_{wire}"
+        # cocotb-bus would make a missing signal None.
+        if not hasattr(dut, name):
+            raise BenchFailure(f"the design has no port {name}")
+        if len(getattr(dut, name)) != width:
+            raise BenchFailure(f"{name} has {len(getattr(dut, name))} bits; it needs {width}")
+    return list(port.widths)
