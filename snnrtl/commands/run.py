@@ -26,7 +26,7 @@ def execute(arguments: Namespace) -> Result:
     say(arguments, f"{result.transactions} transactions on {arguments.on}{timing}")
     say(arguments, f"wrote {output}: " + ", ".join(f"{name} {shapes[name]}" for name in shapes))
     if result.waves:
-        say(arguments, f"waves: gtkwave {result.waves.dump} {result.waves.layout}")
+        say(arguments, result.waves.hint)
     return {
         "on": arguments.on,
         "transactions": result.transactions,

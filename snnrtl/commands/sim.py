@@ -59,7 +59,7 @@ def _describe(outcome: Outcome) -> str:
     else:
         lines = [f"FAIL {title.rstrip()}", outcome.report(program())]
     if outcome.waves:
-        lines.append(f"  waves:    gtkwave {outcome.waves.dump} {outcome.waves.layout}")
+        lines.append(outcome.waves.hint)
     return "\n".join(lines)
 
 

@@ -67,7 +67,10 @@ def run(
         harness.build(verilog, probe)
         if probe:
             probe.write_layout(verilog, None)
-        return _simulate(job, harness, beats, probe)
+        try:
+            return _simulate(job, harness, beats, probe)
+        except CheckError as error:
+            raise CheckError(f"{error}\n{probe.hint}") if probe else error from None
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,14 @@
 """An FST file with each field of each port as a signal of its own, and a GTKWave layout."""
 
-import os
 import re
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from vcd.gtkw import GTKWSave
+from vcd.gtkw import GTKWColor, GTKWSave
 
 from snnrtl.errors import ToolError
 from snnrtl.flows.catalog import Design
@@ -57,6 +58,11 @@ def _traces(port: Port) -> Iterator[list[Trace]]:
         ]
 
 
+def _shared_prefix(names: list[str]) -> str:
+    words = zip(*(name.split("_")[:-1] for name in names), strict=False)
+    return "".join(f"{same[0]}_" for same in takewhile(lambda each: len(set(each)) == 1, words))
+
+
 def _path(scope: str, name: str, bits: int) -> str:
     return f"{scope}.{name}" + (f"[{bits - 1}:0]" if bits > 1 else "")
 
@@ -74,6 +80,10 @@ class Waves:
     @property
     def layout(self) -> Path:
         return self.dump.with_suffix(".gtkw")
+
+    @property
+    def hint(self) -> str:
+        return f"  waves:    {shlex.join(['gtkwave', str(self.dump), str(self.layout)])}"
 
     def write_probe(self) -> str:
         wires = [
@@ -119,7 +129,7 @@ class Waves:
     def _add_port(self, save: GTKWSave, port: Port) -> None:
         with save.group(port.name):
             for wire in ("tvalid", "tready"):
-                save.trace(f"{self.scope}.{port.name}_{wire}", alias=wire, color="yellow")
+                save.trace(f"{self.scope}.{port.name}_{wire}", alias=wire, color=GTKWColor.yellow)
             for lanes in _traces(port):
                 if len(lanes) > _FOLDED_ABOVE_LANES:
                     self._add_traces(save, lanes[:_FOLDED_ABOVE_LANES])
@@ -141,10 +151,10 @@ class Waves:
         }
         for title, names in self.design.bench().waves.items():
             if present := [name for name in names if name in declared]:
-                shared = os.path.commonprefix(present).rpartition("_")[0] + "_"
+                shared = _shared_prefix(present)
                 with save.group(title):
                     for name in present:
                         is_signed, bits = declared[name]
                         style = "signed" if is_signed else "dec"
                         label = name.removeprefix(shared)
-                        save.trace(_path(self.scope, name, bits), label, "orange", style)
+                        save.trace(_path(self.scope, name, bits), label, GTKWColor.orange, style)

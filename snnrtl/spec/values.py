@@ -64,6 +64,8 @@ def wholes(
     name: str, items: Iterable[Any], values: range, count: int | None = None
 ) -> tuple[int, ...]:
     """Every item checked as by `whole`, and their number against `count`."""
+    if not isinstance(items, Iterable):
+        raise refusal(name, items, "a sequence of whole numbers")
     given = tuple(items)
     if count is not None and len(given) != count:
         raise InputError(f"{name} has {len(given)} values; it needs {count}")

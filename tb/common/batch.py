@@ -38,7 +38,7 @@ class Batch(NamedTuple):
         values = sum(array.size for array in self.fields.values())
         beats = max(1, _VALUES_AT_ONCE * self.beat_count // max(1, values))
         while start < self.beat_count:
-            stop = ends[min(np.searchsorted(ends, start + beats), len(ends) - 1)]
+            stop = ends[min(int(np.searchsorted(ends, start + beats)), len(ends) - 1)]
             fields = {name: rows[start:stop].astype(np.int64) for name, rows in self.fields.items()}
             yield self._replace(fields=fields)
             start = stop

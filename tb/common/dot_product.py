@@ -18,7 +18,7 @@ DotSpecT = TypeVar("DotSpecT", bound=DotProductSpec)
 
 class DotProductBench(BlockBench[DotSpecT]):
     waves: ClassVar = {
-        "planes": ("loaded", "planes_tvalid", "planes_tlast", "datapath_plane_sum"),
+        "planes": ("loaded", "datapath_plane_sum", "datapath_sums_tvalid", "datapath_sums_tlast"),
         "accumulator": (
             "datapath_shift_add_first",
             "datapath_shift_add_lane0_addend",

@@ -1,0 +1,61 @@
+"""What several test files need: designs, their Verilog, and ways to break it."""
+
+import re
+from functools import cache
+from pathlib import Path
+
+from snnrtl.flows.catalog import BLOCKS
+from snnrtl.flows.convert import generate_verilog
+from snnrtl.flows.simulate import Simulation, simulate
+
+ROOT = Path(__file__).resolve().parents[1]
+ALL_CONFIGS = [(name, config) for name, block in BLOCKS.items() for config in block.configs]
+
+
+def design(block, config="default", **settings):
+    return BLOCKS[block].design(config, settings)
+
+
+@cache
+def verilog(block, config="default"):
+    return generate_verilog(design(block, config))
+
+
+def plant(text, pattern, replacement):
+    """Replace the first match; a fault that finds no place is an error, not a pass."""
+    planted, count = re.subn(pattern, replacement, text, count=1)
+    assert count == 1 and planted != text, f"nothing matches {pattern}"
+    return planted
+
+
+def failure_of(block, text, config="default", tests=()):
+    outcome = simulate(Simulation(design(block, config), tests=tests, verilog=text))
+    assert not outcome.passed
+    return outcome.failure
+
+
+def wrapped_pool(**overrides):
+    """The sum pool inside a module that may meddle with its outputs.
+
+    `valid`, `data` and `accepts` are the real block's; `taken` counts the output beats.
+    """
+    wires = {"valid": "valid", "data": "data", "accepts": "accepts", "ready": "m_axis_tready"}
+    wires |= {"rst": "rst", "more": ""} | overrides
+    inner = verilog("pool", "sum").replace("module pool", "module inner")
+    return f"""{inner}
+module pool (input clk, rst, s_axis_tvalid, m_axis_tready, input [31:0] s_axis_tdata,
+             output s_axis_tready, m_axis_tvalid, output [9:0] m_axis_tdata);
+    wire valid, accepts;
+    wire [9:0] data;
+    reg [31:0] taken, age;
+    always @(posedge clk) taken <= rst ? 0 : taken + (m_axis_tvalid && m_axis_tready);
+    always @(posedge clk) age <= rst ? 0 : age + 1;
+    {wires["more"]}
+    inner inner (.clk(clk), .rst({wires["rst"]}), .s_axis_tdata(s_axis_tdata),
+                 .s_axis_tvalid(s_axis_tvalid && s_axis_tready), .s_axis_tready(accepts),
+                 .m_axis_tvalid(valid), .m_axis_tready({wires["ready"]}), .m_axis_tdata(data));
+    assign s_axis_tready = {wires["accepts"]};
+    assign m_axis_tvalid = {wires["valid"]};
+    assign m_axis_tdata = {wires["data"]};
+endmodule
+"""

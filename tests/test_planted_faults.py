@@ -1,0 +1,86 @@
+"""Each checker, and each block's stimulus, catches a fault that was planted for it."""
+
+import pytest
+from support import design, failure_of, plant, verilog, wrapped_pool
+
+from snnrtl.flows.simulate import Simulation, simulate
+from snnrtl.models import integrator, pipeline
+from snnrtl.tb.common.bench import Transaction
+from snnrtl.tb.common.predictor import BenchFailure, Predictor
+from snnrtl.tb.common.stimulus import load
+
+STALLED = "(valid && !m_axis_tready)"
+WAS_STALLED = f"reg was; always @(posedge clk) was <= !rst && !was && {STALLED};"
+FIRST_RESET_ONLY = "rst && (age === 32'bx || !valid)"
+
+
+def test_the_wrapper_alone_passes():
+    assert simulate(Simulation(design("pool", "sum"), verilog=wrapped_pool())).passed
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        ({"data": "data ^ (taken == 100)"}, "differs from the model in count"),
+        ({"data": "taken == 9 ? 10'bx : data"}, "m_axis_tdata is XXXXXXXXXX while valid"),
+        ({"data": "{data[9:1], 1'bz}"}, "holds X or Z"),
+        ({"valid": "age == 5 ? 1'bx : valid"}, "m_axis_tvalid is X, not 0 or 1"),
+        ({"accepts": "age == 5 ? 1'bz : accepts"}, "s_axis_tready is Z, not 0 or 1"),
+        ({"data": f"{STALLED} ? ~data : data"}, "changed while it was stalled"),
+        (
+            {"more": WAS_STALLED, "valid": "valid && !was", "ready": "m_axis_tready && !was"},
+            "m_axis_tvalid fell before",
+        ),
+        ({"valid": "valid && m_axis_tready"}, "hang: no beat moved"),
+        ({"accepts": "accepts && age < 50"}, "hang: no beat moved"),
+        ({"valid": "valid || age == 40"}, "a beat that the model does not expect"),
+        ({"accepts": "accepts && age % 100 != 99"}, "too slow"),
+        ({"rst": FIRST_RESET_ONLY}, "m_axis_tvalid is high straight after reset"),
+    ],
+)
+def test_stream_checks(fault, message):
+    assert message in failure_of("pool", wrapped_pool(**fault), "sum").message
+
+
+@pytest.mark.parametrize(
+    ("block", "config", "pattern", "replacement", "caught_by"),
+    [
+        ("encoder", "default", r"train3_so_far == 255", "1'b0", "corners"),
+        ("pool", "default", r"\) > |(?<=\w) > ", " >= ", "examples"),
+        ("pool", "max_signed", r"wire signed (.*lane2)", r"wire \1", "corners"),
+        ("integrator", "default", r"\(!loaded\) && \(!planes_tvalid\)", "!loaded", "corners"),
+        ("integrator", "default", r"loaded <= 0;", "loaded <= 1;", "random"),
+        ("integrator", "radix2_lsb_signed", r"state >>> 1", "state >> 1", "examples"),
+        ("rate_integrator", "short_trains", r"\(loaded \|\| \(!first\)\)", "loaded", "random"),
+        ("lut_conv", "4+4+1", r"13: (\w+) = \d+;", r"13: \1 = 0;", "patterns"),
+        ("lut_conv", "4+5_loadable", r"\(s_axis_tvalid && loaded\)", "s_axis_tvalid", "random"),
+        ("line_buffer", "padded", r"window_in_image \? (\w+) : 0", r"\1", "examples"),
+        ("aggregator", "default", r"_recent15_held == \w+", "_recent15_held == 0", "corners"),
+        ("aggregator", "default", r"limit_first \? (\w+) : \w+", r"\1", "random"),
+        ("deaggregator", "default", r"packet_tdata\[49\]", "1'b1", "examples"),
+        ("pipeline", "small", r"(fifo_after_tail) != fifo_head", r"\1 == \1", "patterns"),
+    ],
+)
+def test_each_bench_catches_a_fault_in_its_block(block, config, pattern, replacement, caught_by):
+    failure = failure_of(block, plant(verilog(block, config), pattern, replacement), config)
+    assert failure.test.startswith(caught_by), failure
+
+
+def test_state_that_survives_a_reset_is_caught():
+    """Only a reset in the middle of a train shows this one."""
+    stale = plant(verilog("encoder"), r"(\w+inside_frame) <= 0;", r"if (\1 === 1'bx) \1 <= 0;")
+    assert failure_of("encoder", stale).test.startswith("reset_")
+
+
+def test_a_worked_example_checks_the_model(monkeypatch):
+    monkeypatch.setattr(integrator, "mul", lambda count, weight: abs(count * weight))
+    predictor = Predictor(design("integrator", inputs=1).bench())
+    list(predictor.accept(load([-1])))
+    with pytest.raises(BenchFailure, match="contradicts a worked example"):
+        list(predictor.accept(Transaction([{"counts": (20,)}], answer=[{"potential": -20}])))
+
+
+def test_numpy_checks_the_pipeline_model(monkeypatch):
+    monkeypatch.setattr(pipeline, "mul", lambda count, weight: abs(count * weight))
+    with pytest.raises(BenchFailure, match="differs from numpy"):
+        design("pipeline", height=4, width=4).bench().predict([{"count": 1}] * 16, {})
