@@ -50,7 +50,7 @@ clean:
 	rm -rf build
 
 .venv/.runtime: pyproject.toml requirements.txt
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("snnrtl needs Python 3.11 or later: run make PYTHON=python3.11 ...")'
+	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 15) or sys.exit("snnrtl needs Python 3.11 to 3.14; name one, as in: make sim PYTHON=python3.14")'
 	@echo "Setting up .venv" >&2
 	@$(PYTHON) -m venv .venv
 	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .

@@ -20,8 +20,8 @@ PROBE_MODULE = "fields"
 MOST_LANES = 16
 _FOLDED_ABOVE_LANES = 4
 _PS_IN_NS = 1000
-_ZOOM = -15.8  # about thirty cycles across the window
-_LEAD_IN_NS = 240
+_ZOOM = -14.9  # about fifteen cycles across the window, with room for their values
+_LEAD_IN_NS = 135
 
 
 class Trace(NamedTuple):
@@ -109,6 +109,7 @@ class Waves:
             # Just before the edge, where the values are those that the monitors sampled.
             save.zoom_markers(_ZOOM, round(failure_ns * _PS_IN_NS) - 1 if failure_ns else -1)
             save.sst_expanded(False)
+            save.signals_width(320)
             save.trace(f"{self.scope}.clk")
             save.trace(f"{self.scope}.rst")
             self._add_port(save, ports[DATA_IN])

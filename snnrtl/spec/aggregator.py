@@ -14,7 +14,7 @@ class AggregatorSpec(PacketSpec):
     capacity: int = parameter(
         16,
         Whole(1, 256),
-        "packets of one request that stay open; so also at least this many targets",
+        "packets of one request that stay open to further targets",
     )
 
     @property

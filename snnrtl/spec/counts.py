@@ -14,7 +14,7 @@ class CountSpec(Spec):
     max_count: int = parameter(
         255,
         Whole(1, 2**32 - 1),
-        "M, the most spikes in a train; a count takes b = ⌈log2(M+1)⌉ bits",
+        "M, the most spikes in a train; a count takes b = ceil(log2(M+1)) bits",
     )
 
     @property

@@ -18,7 +18,7 @@ THRESHOLDS = Whole(-(2**63), 2**63 - 1)
 
 
 class Arrangement(Rule):
-    allowed = f"auto, sum, or group sizes of 1 to {MOST_GROUP_TAPS} such as 4+4+1, 4+5 or 9"
+    allowed = f"auto, sum, or sizes up to {MOST_GROUP_TAPS}: 4+4+1, 4+5, 9"
 
     def accept(self, name: str, value: Any) -> str:
         text = str(value)

@@ -67,7 +67,9 @@ class Raster(NamedTuple):
 class RasterSpec(Spec):
     height: int = parameter(28, Whole(1, MOST_PIXELS_A_SIDE), "rows of an image")
     width: int = parameter(28, Whole(1, MOST_PIXELS_A_SIDE), "columns of an image")
-    kernel: tuple[int, int] = parameter((3, 3), Pair(1, MOST_KERNEL_SIDE), "size of the window")
+    kernel: tuple[int, int] = parameter(
+        (3, 3), Pair(1, MOST_KERNEL_SIDE), "rows x columns of the window"
+    )
     stride: tuple[int, int] = parameter((1, 1), Pair(1, MOST_KERNEL_SIDE), "step between windows")
     padding: tuple[int, int] = parameter(
         (0, 0), Pair(0, MOST_KERNEL_SIDE - 1), "zeros on each side; less than the kernel"

@@ -33,7 +33,8 @@ class Whole(Rule):
 
     @property
     def allowed(self) -> str:
-        return describe(span(self.low, self.high))
+        is_64_bit = span(self.low, self.high) == signed_range(64)
+        return "any 64-bit number" if is_64_bit else describe(span(self.low, self.high))
 
     def accept(self, name: str, value: Any) -> int:
         return whole(name, _number(value), span(self.low, self.high))
@@ -75,7 +76,7 @@ class Numbers(Rule):
 
     @property
     def allowed(self) -> str:
-        return f"1 to {self.most} whole numbers, separated by commas"
+        return f"1 to {self.most} numbers: 1,-2,3"
 
     def accept(self, name: str, value: Any) -> tuple[int, ...]:
         if isinstance(value, str):
@@ -93,14 +94,14 @@ class Numbers(Rule):
 
 @dataclass(frozen=True)
 class Pair(Rule):
-    """Rows and columns; one number stands for both."""
+    """Rows x columns; one number stands for both."""
 
     low: int
     high: int
 
     @property
     def allowed(self) -> str:
-        return f"N or ROWSxCOLUMNS, each {self.low} to {self.high}"
+        return f"N or NxM, {self.low} to {self.high}"
 
     def accept(self, name: str, value: Any) -> tuple[int, int]:
         parts = value.split("x") if isinstance(value, str) else value

@@ -1,0 +1,51 @@
+"""The docs say what the code does."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import ROOT
+
+from snnrtl.flows.catalog import BLOCKS
+from snnrtl.flows.datasheet import tables, with_current_tables
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+
+
+def examples(page, language):
+    text = (ROOT / page).read_text("utf-8")
+    found = re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+    assert found
+    return found
+
+
+@pytest.mark.parametrize("block", BLOCKS.values(), ids=BLOCKS)
+def test_generated_tables_are_current(block):
+    page = (ROOT / "docs" / "blocks" / f"{block.name}.md").read_text("utf-8")
+    assert all(table.as_markdown() in page for table in tables(block).values()), "run make docs"
+    assert with_current_tables(block, page) == page
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_python_examples_run():
+    for example in examples("docs/python.md", "python"):
+        exec(example, {})
+
+
+def test_shell_examples_run():
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    for example in examples("docs/commands.md", "sh"):
+        subprocess.run(example, shell=True, check=True, env={**os.environ, "PATH": path})
+    assert Path("out.npz").exists()
