@@ -130,12 +130,12 @@ def packet_ring(
     def distances() -> None:
         after_tail.next = tail + 1
         unsealed.next = tail - sealed
-        slot.next = tail + ~age if joins else tail
         newest.next = tail - 1 if joins else tail
         lane.next = last_lane + 1 if joins else 0
 
     @always_comb
     def status() -> None:
+        slot.next = newest - age if joins else tail
         new_tail.next = tail if joins else after_tail
         fills.next = lane == top_lane
         targets.tready.next = after_tail != head

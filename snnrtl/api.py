@@ -24,11 +24,18 @@ def run(
 
 
 def simulate(
-    block: str, *, seed: int = 1, build: str | Path = "build", **parameters: object
+    block: str,
+    *,
+    seed: int = 1,
+    simulator: str = "icarus",
+    build: str | Path = "build",
+    **parameters: object,
 ) -> simulating.Outcome:
     """Run the block's whole bench with these parameters. A failure raises."""
     design = find_block(block).design(settings=parameters)
-    outcome = simulating.simulate(simulating.Simulation(design, seed, build=Path(build)))
+    outcome = simulating.simulate(
+        simulating.Simulation(design, seed, simulator=simulator, build=Path(build))
+    )
     if outcome.failure:
         raise CheckError(outcome.report("snnrtl"))
     return outcome

@@ -11,6 +11,8 @@ from typing import NoReturn
 
 from snnrtl.errors import InputError, SnnrtlError
 
+_SIMULATORS = "icarus (the default) or verilator"
+
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -37,7 +39,7 @@ def _parser() -> argparse.ArgumentParser:
         meaning = "a name from `snnrtl list`" + "; all if left out" * any_block
         sub.add_argument("block", metavar="BLOCK", nargs="?" if any_block else None, help=meaning)
         sub.add_argument("--json", action="store_true", help="print one JSON object")
-        if name != "list":
+        if name in ("verilog", "sim", "run"):
             sub.add_argument("--config", metavar="NAME", help="start from a named configuration")
             sub.add_argument(
                 "-p",
@@ -61,15 +63,42 @@ def _parser() -> argparse.ArgumentParser:
     sub.add_argument(
         "--test", dest="tests", action="append", default=[], metavar="NAME", help="only this test"
     )
-    sub.add_argument("--waves", action="store_true", help="write an FST file and a GTKWave layout")
-    sub.add_argument("--view", action="store_true", help="the same, then open GTKWave")
+    sub.add_argument("--waves", action="store_true", help="write waves and a GTKWave layout")
+    sub.add_argument("--simulator", default="icarus", help=_SIMULATORS)
+    sub.add_argument(
+        "--rtl",
+        type=Path,
+        action="append",
+        metavar="FILE",
+        help="check your Verilog or SystemVerilog in the block's place; may be repeated",
+    )
+    sub.add_argument("--top", metavar="MODULE", help="your top module, if it is not clear")
+    sub.add_argument(
+        "--patience",
+        type=int,
+        metavar="CYCLES",
+        help="silence that counts as a hang of yours (2000)",
+    )
+    sub.add_argument("--view", action="store_true", help="write waves, and open GTKWave")
 
     example = "integrator -p inputs=4 --input in.npz --output out.npz"
     sub = command("run", "put your own arrays through a block", example, False)
     sub.add_argument("--input", type=Path, required=True, metavar="FILE", help="an .npz file")
     sub.add_argument("--output", type=Path, required=True, metavar="FILE", help="an .npz file")
-    sub.add_argument("--on", default="icarus", help="model, or icarus (the default)")
-    sub.add_argument("--waves", action="store_true", help="write an FST file and a GTKWave layout")
+    sub.add_argument("--on", default="icarus", help=f"model, or {_SIMULATORS}")
+    sub.add_argument("--waves", action="store_true", help="write waves and a GTKWave layout")
+
+    summary = "run every configuration and random ones, with lint and coverage"
+    sub = command("regress", summary, "integrator --seeds 20", True)
+    sub.add_argument("--seeds", type=int, default=3, metavar="N", help="how many seeds (3)")
+    sub.add_argument("--seed", type=int, default=1, metavar="N", help="the first of them (1)")
+    sub.add_argument("--simulator", default="icarus", help=_SIMULATORS)
+
+    command("prove", "prove the blocks and the stream parts with yosys", "lut_conv", True)
+
+    sub = command("mutate", "grade the benches by faults planted in the netlist", "pool", True)
+    sub.add_argument("--mutants", type=int, default=200, metavar="N", help="for each block (200)")
+    sub.add_argument("--seed", type=int, default=1, metavar="N", help="picks the mutants (1)")
     return parser
 
 

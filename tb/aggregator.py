@@ -1,5 +1,5 @@
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 from random import Random
 from typing import ClassVar
 
@@ -20,7 +20,15 @@ from snnrtl.tb.common.arrays import (
 )
 from snnrtl.tb.common.batch import Batch
 from snnrtl.tb.common.bench import BlockBench, Outputs, Stimulus, Transaction
-from snnrtl.tb.common.packets import draw_target, packet_array, packet_beats, target_beats
+from snnrtl.tb.common.packets import (
+    clear_invalid_segments,
+    draw_format,
+    draw_target,
+    packet_array,
+    packet_beats,
+    target_beats,
+)
+from snnrtl.tb.common.plan import CORNER, Point, Seen, parameter_point, point
 from snnrtl.tb.common.stimulus import PATTERN_BITS, bit_patterns
 
 
@@ -54,6 +62,9 @@ class Bench(BlockBench[AggregatorSpec]):
         in_force = limit if 1 <= limit <= self.spec.targets_per_packet else None
         targets = [(beat["chip"], beat["core"], beat["axon"]) for beat in beats]
         return {DATA_OUT: packet_beats(self.spec, aggregate(self.spec, targets, in_force))}
+
+    def without_free_bits(self, beat: Beat) -> Beat:
+        return clear_invalid_segments(self.spec, beat)
 
     def examples(self, rng: Random) -> Stimulus:
         """k targets on one core take ceil(k / T) packets, for each T that can be set."""
@@ -101,6 +112,51 @@ class Bench(BlockBench[AggregatorSpec]):
             yield request(self._with_axons(rng, rng.choices(cores, k=length)))
             if rng.random() < 0.3:
                 yield set_limit(rng.choice(spec.limit.values))
+
+    def plan(self) -> list[Point]:
+        spec, most = self.spec, self.spec.targets_per_packet
+
+        def cores(seen: Seen) -> list[tuple[int, int]]:
+            return [(beat["chip"], beat["core"]) for beat in seen.beats]
+
+        def limit(seen: Seen) -> int:
+            return int(seen.settings.get("limit", most))
+
+        return [
+            point(
+                CORNER,
+                "corners",
+                one_target=lambda seen: len(seen.beats) == 1,
+                overflows_a_packet=lambda seen: (
+                    len(set(cores(seen))) == 1 and len(seen.beats) > most
+                ),
+                at_capacity=lambda seen: len(set(cores(seen))) == spec.capacity,
+                oversized=lambda seen: len(set(cores(seen))) > spec.capacity,
+            ),
+            point(
+                "targets",
+                "examples",
+                named_twice=lambda seen: any(a == b for a, b in pairwise(seen.beats)),
+                one_core_number_on_two_chips=lambda seen: (
+                    len(set(cores(seen))) > len({core for _, core in cores(seen)})
+                ),
+                interleaved=lambda seen: len(list(groupby(cores(seen)))) > len(set(cores(seen))),
+            ),
+            point(
+                "limit",
+                "corners",
+                never_set=lambda seen: not seen.settings,
+                zero=lambda seen: limit(seen) == 0,
+                one=lambda seen: limit(seen) == 1 < most,
+                lowered=lambda seen: 1 < limit(seen) < most,
+                above=lambda seen: limit(seen) > most,
+            ),
+            parameter_point("format", spec.format, "full", "compact"),
+        ]
+
+    @staticmethod
+    def draw_settings(rng: Random) -> dict[str, object]:
+        return draw_format(rng) | {"capacity": rng.randint(1, 20)}
 
     def from_arrays(self, arrays: Arrays) -> Iterable[Batch]:
         spec = self.spec

@@ -1,4 +1,5 @@
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from random import Random
 from typing import ClassVar
 
@@ -14,12 +15,15 @@ from snnrtl.tb.common.batch import Batch
 from snnrtl.tb.common.bench import BlockBench, Outputs, Stimulus, Transaction
 from snnrtl.tb.common.packets import (
     INVALID,
+    clear_invalid_segments,
+    draw_format,
     draw_target,
     event_array,
     packet_beat,
     read_packet,
     target_beats,
 )
+from snnrtl.tb.common.plan import CORNER, Point, Seen, parameter_point, point
 from snnrtl.tb.common.stimulus import alone, bit_patterns, draw_spikes
 
 
@@ -59,6 +63,37 @@ class Bench(BlockBench[DeaggregatorSpec]):
     def random(self, rng: Random) -> Iterator[Transaction]:
         while True:
             yield self._packet(rng, draw_spikes(rng, self.spec.targets_per_packet))
+
+    def plan(self) -> list[Point]:
+        spec = self.spec
+
+        def valid(seen: Seen) -> list[bool]:
+            return [axon is not None for axon in read_packet(spec, seen.beats[0]).axons]
+
+        return [
+            point(
+                CORNER,
+                "corners",
+                one_event=lambda seen: len(seen.results) == 1,
+                full=lambda seen: len(seen.results) == spec.targets_per_packet > 1,
+                with_a_gap=lambda seen: (False, True) in pairwise(valid(seen)),
+            ),
+            point(
+                "packet",
+                "patterns",
+                empty=lambda seen: not seen.results,
+                noise_in_an_invalid_segment=lambda seen: (
+                    clear_invalid_segments(spec, seen.beats[0]) != seen.beats[0]
+                ),
+                ends_a_request=lambda seen: seen.given("last"),
+                inside_a_request=lambda seen: not seen.given("last"),
+            ),
+            parameter_point("format", spec.format, "full", "compact"),
+        ]
+
+    @staticmethod
+    def draw_settings(rng: Random) -> dict[str, object]:
+        return draw_format(rng)
 
     def from_arrays(self, arrays: Arrays) -> Iterable[Batch]:
         spec = self.spec

@@ -12,7 +12,16 @@ from snnrtl.spec.values import BIT
 from snnrtl.tb.common.arrays import Arrays, Columns, take
 from snnrtl.tb.common.batch import Batch
 from snnrtl.tb.common.bench import BlockBench, Outputs, Stimulus, Transaction
-from snnrtl.tb.common.stimulus import WORKED_COUNTS, bit_patterns, draw_spikes, train
+from snnrtl.tb.common.plan import CORNER, Point, parameter_point, point
+from snnrtl.tb.common.stimulus import (
+    WORKED_COUNTS,
+    alone,
+    bit_patterns,
+    draw_max_count,
+    draw_spikes,
+    some_lanes,
+    train,
+)
 
 LONGEST_TRAIN = 1100
 
@@ -48,6 +57,9 @@ class Bench(BlockBench[EncoderSpec]):
         yield trains([full] * (most + 1) + [silent])
         yield trains([full] * (most - 1) + [silent, *(draw_spikes(rng, lanes) for _ in range(3))])
         yield trains([full])
+        # One lane saturates while its neighbours stop short.
+        for lane in some_lanes(rng, lanes)[: 1 + LONGEST_TRAIN // most]:
+            yield trains([full] * most + [alone(lanes, lane, 1)])
 
     def patterns(self, rng: Random) -> Stimulus:
         return (trains([pattern]) for pattern in bit_patterns(self.spec.inputs))
@@ -56,6 +68,32 @@ class Bench(BlockBench[EncoderSpec]):
         while True:
             length = rng.choice((1, 2, rng.randint(1, 8), rng.randint(1, 60)))
             yield trains([draw_spikes(rng, self.spec.inputs) for _ in range(length)])
+
+    def plan(self) -> list[Point]:
+        most = self.spec.max_count
+        return [
+            point(
+                CORNER,
+                "corners",
+                silent=lambda seen: not any(seen.result("counts")),
+                just_full=lambda seen: (
+                    most in seen.result("counts") and not any(seen.result("saturated"))
+                ),
+                saturated=lambda seen: all(seen.result("saturated")),
+            ),
+            point(
+                "train",
+                "corners",
+                one_position=lambda seen: len(seen.beats) == 1,
+                would_wrap=lambda seen: len(seen.beats) == 1 << most.bit_length(),
+                some_lanes_saturate=lambda seen: len(set(seen.result("saturated"))) == 2,
+            ),
+            parameter_point("max_count", most, 1, 255, 300, 1023),
+        ]
+
+    @staticmethod
+    def draw_settings(rng: Random) -> dict[str, object]:
+        return {"inputs": rng.randint(1, 12), "max_count": draw_max_count(rng, 8)}
 
     def from_arrays(self, arrays: Arrays) -> Iterable[Batch]:
         given = take(arrays, "trains", ("N", "positions", self.spec.inputs), BIT)

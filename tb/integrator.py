@@ -10,7 +10,16 @@ from snnrtl.tb.common.arrays import Array, Columns
 from snnrtl.tb.common.batch import Batch
 from snnrtl.tb.common.bench import Outputs, Stimulus, Transaction
 from snnrtl.tb.common.dot_product import DotProductBench
-from snnrtl.tb.common.stimulus import alone, bit_patterns, draw, extremes, load, some_lanes
+from snnrtl.tb.common.plan import Point, parameter_point, point
+from snnrtl.tb.common.stimulus import (
+    alone,
+    bit_patterns,
+    draw,
+    draw_max_count,
+    extremes,
+    load,
+    some_lanes,
+)
 
 
 class Bench(DotProductBench[IntegratorSpec]):
@@ -47,6 +56,36 @@ class Bench(DotProductBench[IntegratorSpec]):
         for lane in some_lanes(rng, spec.inputs):
             for count in extremes(spec.count_range):
                 yield Transaction(self.beats(alone(spec.inputs, lane, count), rng))
+
+    def plan(self) -> list[Point]:
+        spec = self.spec
+        return [
+            *super().plan(),
+            point(
+                "counts",
+                "corners",
+                top_bit=lambda seen: max(seen.given("counts")) >> spec.count_bits - 1 > 0,
+                sign_bit=lambda seen: min(seen.given("counts")) < 0,
+                odd_result_shifted_right=lambda seen: (
+                    spec.order == "lsb" and seen.result("potential") % 2
+                ),
+            ),
+            parameter_point("radix", spec.radix, 2, 4, 8, 16),
+            parameter_point("order", spec.order, "msb", "lsb"),
+            parameter_point("max_count", spec.max_count, 1, 255, 300, 1023),
+            parameter_point("padded", spec.digits.padded_bits > spec.count_bits, False, True),
+        ]
+
+    @staticmethod
+    def draw_settings(rng: Random) -> dict[str, object]:
+        return {
+            "inputs": rng.randint(1, 12),
+            "weight_bits": rng.randint(1, 18),
+            "max_count": draw_max_count(rng, 14),
+            "radix": 2 ** rng.randint(1, 5),
+            "order": rng.choice(("msb", "lsb")),
+            "signed": rng.random() < 0.5,
+        }
 
     def patterns(self, rng: Random) -> Stimulus:
         """Each pattern is one bit plane; the planes take turns."""

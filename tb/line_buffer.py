@@ -9,7 +9,8 @@ from snnrtl.spec.ports import DATA_OUT, Beat
 from snnrtl.tb.common.arrays import Arrays, Columns, take
 from snnrtl.tb.common.batch import Batch
 from snnrtl.tb.common.bench import BlockBench, Outputs, Stimulus, Transaction
-from snnrtl.tb.common.images import in_rows, pattern_images
+from snnrtl.tb.common.images import draw_raster, in_rows, pattern_images
+from snnrtl.tb.common.plan import CORNER, Point, parameter_point, point
 from snnrtl.tb.common.stimulus import draw, ends
 
 
@@ -61,6 +62,26 @@ class Bench(BlockBench[LineBufferSpec]):
     def random(self, rng: Random) -> Iterator[Transaction]:
         while True:
             yield self._image(draw(rng, self.spec.value_range, self._values))
+
+    def plan(self) -> list[Point]:
+        spec, top = self.spec, self.spec.value_range[-1]
+        return [
+            point(
+                CORNER,
+                "corners",
+                black=lambda seen: not any(any(beat["pixel"]) for beat in seen.beats),
+                white=lambda seen: all(min(beat["pixel"]) == top for beat in seen.beats),
+            ),
+            parameter_point("padded", any(spec.padding), False, True),
+            parameter_point("strided", spec.stride != (1, 1), False, True),
+            parameter_point("square", spec.kernel[0] == spec.kernel[1], False, True),
+            parameter_point("channels", spec.channels, 1, 2),
+        ]
+
+    @staticmethod
+    def draw_settings(rng: Random) -> dict[str, object]:
+        sizes = {"channels": rng.randint(1, 3), "value_bits": rng.randint(4, 10)}
+        return draw_raster(rng, 10) | sizes
 
     def from_arrays(self, arrays: Arrays) -> Iterable[Batch]:
         spec = self.spec

@@ -9,14 +9,16 @@ from snnrtl.errors import InputError
 from snnrtl.models.lut_conv import convolve
 from snnrtl.spec.lut_conv import LutConvSpec
 from snnrtl.spec.ports import DATA_IN, DATA_OUT, Beat
-from snnrtl.spec.values import BIT
+from snnrtl.spec.values import BIT, signed_range
 from snnrtl.tb.common.arrays import Arrays, Columns, take
 from snnrtl.tb.common.batch import Batch, load_batch
 from snnrtl.tb.common.bench import BlockBench, Outputs, Stimulus, Transaction
+from snnrtl.tb.common.plan import CORNER, Point, parameter_point, point
 from snnrtl.tb.common.stimulus import (
     alone,
     bit_patterns,
     draw,
+    draw_arrangement,
     draw_spikes,
     ends,
     load,
@@ -83,6 +85,35 @@ class Bench(BlockBench[LutConvSpec]):
             yield from self._load(self._random_kernel(rng))
             for _ in range(rng.choice((0, 1, 20, 100))):
                 yield window(draw_spikes(rng, self.spec.size))
+
+    def plan(self) -> list[Point]:
+        spec, (low, high) = self.spec, ends(self.spec.weight_range)
+        return [
+            point(
+                CORNER,
+                "corners",
+                no_spikes=lambda seen: not any(seen.given("spikes")),
+                lowest=lambda seen: seen.result("sum") == low * spec.size,
+                highest=lambda seen: seen.result("sum") == high * spec.size,
+                on_threshold=lambda seen: seen.result("sum") == spec.threshold,
+                just_below=lambda seen: seen.result("sum") == spec.threshold - 1,
+            ),
+            parameter_point("arrangement", spec.arrangement, "4+4+1", "4+5", "9", "sum", "auto"),
+            parameter_point("loadable", spec.loadable, False, True),
+            parameter_point("taps", spec.size, 9, 25),
+        ]
+
+    @staticmethod
+    def draw_settings(rng: Random) -> dict[str, object]:
+        taps, bits = rng.randint(1, 16), rng.randint(1, 12)
+        weights = draw(rng, signed_range(bits), taps)
+        return {
+            "weights": weights,
+            "weight_bits": bits,
+            "arrangement": draw_arrangement(rng, taps),
+            "threshold": sum(rng.sample(weights, rng.randint(0, taps))),
+            "loadable": rng.random() < 0.5,
+        }
 
     def from_arrays(self, arrays: Arrays) -> Iterable[Batch]:
         spec = self.spec

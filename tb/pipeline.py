@@ -1,3 +1,4 @@
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from random import Random
 from typing import ClassVar
@@ -8,13 +9,22 @@ from numpy.lib.stride_tricks import sliding_window_view
 from snnrtl.models.pipeline import process
 from snnrtl.spec.pipeline import FEATURES_OUT, PACKETS_OUT, SPIKES_OUT, PipelineSpec
 from snnrtl.spec.ports import DATA_OUT, Beat
+from snnrtl.spec.values import signed_range
 from snnrtl.tb.common.arrays import Array, Arrays, Columns, take
 from snnrtl.tb.common.batch import Batch
 from snnrtl.tb.common.bench import BlockBench, Outputs, Stimulus, Transaction
-from snnrtl.tb.common.images import fashion_mnist, in_rows, pattern_images
-from snnrtl.tb.common.packets import event_array, packet_array, packet_beats, target_beats
+from snnrtl.tb.common.images import draw_raster, fashion_mnist, in_rows, pattern_images
+from snnrtl.tb.common.packets import (
+    clear_invalid_segments,
+    draw_format,
+    event_array,
+    packet_array,
+    packet_beats,
+    target_beats,
+)
+from snnrtl.tb.common.plan import CORNER, Point, Seen, parameter_point, point
 from snnrtl.tb.common.predictor import BenchFailure
-from snnrtl.tb.common.stimulus import WORKED_COUNTS, draw
+from snnrtl.tb.common.stimulus import WORKED_COUNTS, draw, draw_arrangement, draw_max_count
 
 
 def numpy_convolution(spec: PipelineSpec, image: Array) -> Array:
@@ -59,6 +69,9 @@ class Bench(BlockBench[PipelineSpec]):
             PACKETS_OUT: [beat for each in stages.packets for beat in packet_beats(spec, each)],
             DATA_OUT: [beat for each in stages.events for beat in target_beats(each)],
         }
+
+    def without_free_bits(self, beat: Beat) -> Beat:
+        return clear_invalid_segments(self.spec, beat)
 
     def cycles(self, transaction: Transaction) -> int:
         """As if no two stages overlapped, and every neuron fired."""
@@ -112,6 +125,57 @@ class Bench(BlockBench[PipelineSpec]):
     def random(self, rng: Random) -> Iterator[Transaction]:
         while True:
             yield image(draw(rng, self.spec.count_range, self._pixels))
+
+    def plan(self) -> list[Point]:
+        spec = self.spec
+
+        def fired(seen: Seen) -> list[int]:
+            return [sum(beat["spikes"]) for beat in seen.outputs[SPIKES_OUT]]
+
+        def reaches(seen: Seen, sign: int) -> bool:
+            most = spec.max_count * sum(w for w in spec.kernels[0].weights if sign * w > 0)
+            return any(beat["features"][0] == most for beat in seen.outputs[FEATURES_OUT])
+
+        return [
+            point(
+                CORNER,
+                "corners",
+                lowest_feature=lambda seen: reaches(seen, -1),
+                highest_feature=lambda seen: reaches(seen, 1),
+            ),
+            point(
+                "spikes",
+                "fashion_mnist",
+                silent_position=lambda seen: 0 in fired(seen),
+                several_channels_at_once=lambda seen: max(fired(seen)) > 1,
+                first_position=lambda seen: fired(seen)[0],
+                last_position=lambda seen: fired(seen)[-1],
+                over_several_packets=lambda seen: len(seen.outputs[PACKETS_OUT]) > sum(fired(seen)),
+            ),
+            parameter_point("pool_mode", spec.pool_mode, "max", "sum"),
+            parameter_point("padded", any(spec.padding), False, True),
+        ]
+
+    @staticmethod
+    def draw_settings(rng: Random) -> dict[str, object]:
+        raster = draw_raster(rng, 8)
+        taps, bits = math.prod(raster["kernel"]), rng.randint(2, 8)
+        return (
+            raster
+            | draw_format(rng)
+            | {
+                "weights": draw(rng, signed_range(bits), taps * rng.randint(1, 3)),
+                "weight_bits": bits,
+                "max_count": draw_max_count(rng, 6),
+                "arrangement": draw_arrangement(rng, taps),
+                "pool": (rng.randint(1, 2), rng.randint(1, 3)),
+                "pool_mode": rng.choice(("max", "sum")),
+                "threshold": rng.randint(-2, 20),
+                "fan_out": rng.choice((1, 3, 3, 5)),
+                "tile": rng.randint(1, 3),
+                "capacity": rng.randint(1, 6),
+            }
+        )
 
     def from_arrays(self, arrays: Arrays) -> Iterable[Batch]:
         spec = self.spec

@@ -7,11 +7,13 @@ from snnrtl.spec.ports import DATA_OUT, Beat
 from snnrtl.tb.common.arrays import Arrays, Columns, take
 from snnrtl.tb.common.batch import Batch
 from snnrtl.tb.common.bench import BlockBench, Outputs, Stimulus, Transaction
+from snnrtl.tb.common.plan import CORNER, Point, parameter_point, point
 from snnrtl.tb.common.stimulus import (
     WORKED_COUNTS,
     alone,
     bit_patterns,
     draw,
+    draw_max_count,
     ends,
     extremes,
     some_lanes,
@@ -57,6 +59,40 @@ class Bench(BlockBench[PoolSpec]):
             low = rng.randrange(values.start, values.stop)
             near = range(low, min(low + (2 << rng.randrange(self.spec.count_bits)), values.stop))
             yield window(draw(rng, rng.choice((values, near)), self.spec.inputs))
+
+    def plan(self) -> list[Point]:
+        spec, (low, high) = self.spec, ends(self.spec.count_range)
+        return [
+            point(
+                CORNER,
+                "corners",
+                all_lowest=lambda seen: set(seen.given("counts")) == {low},
+                all_highest=lambda seen: set(seen.given("counts")) == {high},
+                both_ends=lambda seen: {low, high} <= set(seen.given("counts")),
+            ),
+            point(
+                "winner",
+                "corners",
+                first=lambda seen: seen.results[0].get("index") == 0,
+                inner=lambda seen: 0 < seen.results[0].get("index", 0) < spec.inputs - 1,
+                last=lambda seen: seen.results[0].get("index") == spec.inputs - 1,
+                tied=lambda seen: (
+                    spec.mode == "max" and seen.given("counts").count(seen.result("count")) > 1
+                ),
+                negative=lambda seen: spec.mode == "max" and seen.result("count") < 0,
+            ),
+            parameter_point("mode", spec.mode, "max", "sum"),
+            parameter_point("signed", spec.signed, False, True),
+        ]
+
+    @staticmethod
+    def draw_settings(rng: Random) -> dict[str, object]:
+        return {
+            "inputs": rng.randint(2, 17),
+            "max_count": draw_max_count(rng, 20),
+            "signed": rng.random() < 0.5,
+            "mode": rng.choice(("max", "sum")),
+        }
 
     def from_arrays(self, arrays: Arrays) -> Iterable[Batch]:
         spec = self.spec

@@ -10,7 +10,7 @@ from snnrtl.tb.common.arrays import Array
 from snnrtl.tb.common.batch import Batch
 from snnrtl.tb.common.bench import Outputs, Stimulus, Transaction
 from snnrtl.tb.common.dot_product import DotProductBench
-from snnrtl.tb.common.stimulus import bit_patterns, draw, load, train
+from snnrtl.tb.common.stimulus import bit_patterns, draw, draw_max_count, load, train
 
 
 class Bench(DotProductBench[RateIntegratorSpec]):
@@ -30,6 +30,14 @@ class Bench(DotProductBench[RateIntegratorSpec]):
         for row in counts.astype(np.int64):
             spikes = rng.permuted(np.arange(length)[:, np.newaxis] < row, axis=0)
             yield Batch({"spikes": spikes}, length)
+
+    @staticmethod
+    def draw_settings(rng: Random) -> dict[str, object]:
+        return {
+            "inputs": rng.randint(1, 12),
+            "weight_bits": rng.randint(1, 18),
+            "max_count": draw_max_count(rng, 6),
+        }
 
     def patterns(self, rng: Random) -> Stimulus:
         spec = self.spec

@@ -1,16 +1,14 @@
 from argparse import Namespace
 
-from snnrtl.commands.shared import Result, say
-from snnrtl.flows.catalog import BLOCKS, find_block
+from snnrtl.commands.shared import Result, say, selected_blocks
 from snnrtl.flows.datasheet import parameter_table, tables
 
 
 def execute(arguments: Namespace) -> Result:
+    blocks = selected_blocks(arguments)
     if arguments.block:
-        blocks = [find_block(arguments.block)]
         text = "\n\n".join([blocks[0].summary, *(t.as_text() for t in tables(blocks[0]).values())])
     else:
-        blocks = list(BLOCKS.values())
         text = "\n".join(f"{block.name:17}{block.summary}" for block in blocks)
     if not arguments.json:
         say(arguments, text)

@@ -1,5 +1,6 @@
 """What several commands need from their arguments."""
 
+import json
 import os
 import shutil
 import sys
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from snnrtl.errors import InputError
-from snnrtl.flows.catalog import DEFAULT_CONFIG, Design, find_block
+from snnrtl.flows.catalog import BLOCKS, DEFAULT_CONFIG, Block, Design, find_block
 
 Result = dict[str, Any]
 
@@ -22,6 +23,16 @@ def selected_design(arguments: Namespace) -> Design:
         if settings.setdefault(name, value) != value:
             raise InputError(f"{name} is given as {settings[name]:.80} and {value:.80}; give one")
     return find_block(arguments.block).design(arguments.config or DEFAULT_CONFIG, settings)
+
+
+def selected_blocks(arguments: Namespace) -> list[Block]:
+    return [find_block(arguments.block)] if arguments.block is not None else list(BLOCKS.values())
+
+
+def record(folder: Path, result: Result) -> Result:
+    """Keep the result beside the other reports; the sign-off table is made from these."""
+    (folder / "result.json").write_text(json.dumps(result, indent=1))
+    return result
 
 
 def say(arguments: Namespace, text: str) -> None:

@@ -1,16 +1,24 @@
 from argparse import Namespace
 
-from snnrtl.commands.shared import Result, program, say, selected_design
+from snnrtl.commands.shared import Result, program, say, selected_blocks, selected_design
 from snnrtl.errors import InputError
-from snnrtl.flows.catalog import BLOCKS, Design, find_block
+from snnrtl.flows.catalog import BLOCKS, Design
 from snnrtl.flows.process import in_parallel
 from snnrtl.flows.simulate import Outcome, Simulation, simulate
+from snnrtl.flows.user_rtl import find_user_rtl
 
 
 def execute(arguments: Namespace) -> Result:
+    designs = _designs(arguments)
+    rtl = None
+    if arguments.rtl:
+        rtl = find_user_rtl(arguments.rtl, arguments.block, arguments.top, arguments.patience)
+    elif arguments.top or arguments.patience is not None:
+        raise InputError("--top and --patience describe your own design; give --rtl too")
     waves = arguments.waves or arguments.view
     jobs = [
-        Simulation(each, arguments.seed, arguments.tests, waves) for each in _designs(arguments)
+        Simulation(design, arguments.seed, arguments.tests, waves, arguments.simulator, rtl)
+        for design in designs
     ]
     outcomes = []
     for outcome in in_parallel(simulate, jobs):
@@ -35,15 +43,11 @@ def execute(arguments: Namespace) -> Result:
 
 def _designs(arguments: Namespace) -> list[Design]:
     """Every named configuration, unless the arguments single one out."""
-    single = arguments.parameters or arguments.config or arguments.view
-    if arguments.block is None:
-        if single:
+    if arguments.parameters or arguments.config or arguments.view or arguments.rtl:
+        if arguments.block is None:
             raise InputError(f"name one block; allowed: {', '.join(BLOCKS)}")
-        blocks = list(BLOCKS.values())
-    elif single:
         return [selected_design(arguments)]
-    else:
-        blocks = [find_block(arguments.block)]
+    blocks = selected_blocks(arguments)
     count = 1 if arguments.waves else None
     return [block.design(config) for block in blocks for config in block.configs[:count]]
 
@@ -58,6 +62,7 @@ def _describe(outcome: Outcome) -> str:
         ]
     else:
         lines = [f"FAIL {title.rstrip()}", outcome.report(program())]
+    lines += [f"  note:     {tally.remark}" for tally in outcome.tallies if tally.remark]
     if outcome.waves:
         lines.append(outcome.waves.hint)
     return "\n".join(lines)
@@ -67,7 +72,7 @@ def _record(outcome: Outcome) -> Result:
     return {
         "block": outcome.simulation.design.block.name,
         "configuration": outcome.simulation.label,
-        "tests": [tally._asdict() for tally in outcome.tallies],
+        "tests": [tally.test for tally in outcome.tallies],
         "failure": outcome.report(program()) if outcome.failure else None,
         "waves": str(outcome.waves.dump) if outcome.waves else None,
     }

@@ -1,25 +1,27 @@
 """Runs many transactions through a design's Verilog, with no Python in the loop."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from tqdm import tqdm
 
 from snnrtl.errors import CheckError
-from snnrtl.flows import icarus
 from snnrtl.flows.catalog import Design
-from snnrtl.flows.waves import PROBE_MODULE, Waves
+from snnrtl.flows.progress import progress_bar
+from snnrtl.flows.simulators.base import Simulator, Sources
+from snnrtl.flows.waves import Waves
 from snnrtl.spec.ports import Port
 from snnrtl.tb.common.arrays import Array
 from snnrtl.tb.common.batch import Batch
-from snnrtl.tb.common.verdicts import PERIOD_NS
+from snnrtl.tb.common.verdicts import PATIENCE_CYCLES, PERIOD_NS
 from snnrtl.tb.common.words import pack_words, unpack_words, whole_bytes
 
-SCOPE = "harness.dut"
+TOP = "harness"
+SCOPE = f"{TOP}.dut"
 _CYCLE_BYTES = 8
+_WIDEST_PRINT = 4096
 _LINES_AT_ONCE = 1 << 22  # in bytes
 
 
@@ -50,21 +52,17 @@ class Harness:
         self.outputs = [port for port in ports if not port.is_input]
         self.word_bytes = whole_bytes(max(port.width for port in self.inputs))
 
-    def build(self, verilog: str, waves: Waves | None) -> None:
-        harness = files("snnrtl.flows").joinpath("bulk_harness.v").read_text()
+    def build(self, simulator: type[Simulator], verilog: str, waves: Waves | None) -> Simulator:
         sizes = f"INPUTS = {len(self.inputs)}, OUTPUTS = {len(self.outputs)}"
-        for name, text in {
-            "dut.v": verilog,
-            "harness.v": harness,
-            "design.vh": f"localparam {sizes}, IN_BYTES = {self.word_bytes};\n",
-            "instance.vh": self._instance(),
-        }.items():
-            (self.folder / name).write_text(text)
-        sources, tops = ["harness.v", "dut.v"], ["harness"]
-        if waves:
-            sources.append(waves.write_probe())
-            tops.append(PROBE_MODULE)
-        icarus.compile_design(self.folder, sources, tops)
+        harness = (
+            files("snnrtl.flows")
+            .joinpath("bulk_harness.v")
+            .read_text()
+            .replace("// SIZES", f"localparam {sizes}, IN_BYTES = {self.word_bytes};")
+            .replace("// INSTANCE", self._instance())
+        )
+        texts = {"harness.v": harness, "dut.v": verilog}
+        return simulator(Sources(TOP, texts, probe=waves and waves.probe(), for_cocotb=False))
 
     def write_stimulus(self, pieces: Iterable[Batch]) -> int:
         """Returns the number of beats."""
@@ -78,9 +76,13 @@ class Harness:
                 beats += len(records)
         return beats
 
-    def run(self, beats: int, patience: int, longest_answer: int) -> Ending:
-        endings = []
-        with tqdm(total=beats, unit=" beats", delay=2, leave=False, disable=None) as progress:
+    def run(self, built: Simulator, beats: int, plusargs: Sequence[str] = ()) -> Ending:
+        bench, endings = self.design.bench(), []
+        limits = (
+            f"+patience={PATIENCE_CYCLES + bench.longest_silence}",
+            f"+longest_answer={bench.longest_answer}",
+        )
+        with progress_bar(beats, "beats") as progress:
 
             def consume(line: str) -> bool:
                 match line.split():
@@ -90,8 +92,7 @@ class Harness:
                         endings.append(Ending(reason, int(cycle), int(first_input)))
                 return line.startswith("snnrtl:")
 
-            plusargs = [f"+patience={patience}", f"+longest_answer={longest_answer}"]
-            finished = icarus.run_design(self.folder, consume, plusargs)
+            finished = built.run(self.folder, consume, [*limits, *plusargs])
         if not endings or finished.status:
             raise CheckError(f"the simulation stopped early:\n{finished.ending}")
         return endings[0]
@@ -123,13 +124,10 @@ class Harness:
             connections += _connect(port, f"in_valid[{n}]", f"in_ready[{n}]", "in_word")
         for n, port in enumerate(self.outputs):
             word, file = f"{port.name}_word", f"{port.name}_file"
-            padding = "1'b0, " * (-port.width % 8)
             connections += _connect(port, f"out_valid[{n}]", "1'b1", word)
             declarations.append(f"wire [{port.width - 1}:0] {word}; integer {file};")
             opens.append(f'{file} = $fopen("{port.name}.hex", "w");')
-            writes.append(
-                f'if (out_valid[{n}]) $fdisplay({file}, "%h", {{cycle, {padding}{word}}});'
-            )
+            writes.append(f"if (out_valid[{n}]) $fdisplay({file}, {_record(word, port.width)});")
             closes.append(f"$fclose({file});")
         tasks = {"open": opens, "write": writes, "close": closes}
         return "\n".join(
@@ -149,6 +147,14 @@ def _connect(port: Port, valid: str, ready: str, word: str) -> list[str]:
     payload = {wire: f"{word}[{bits.high}:{bits.low}]" for wire, bits in port.wires.items()}
     wires = {"tvalid": valid, "tready": ready, **payload}
     return [f".{port.name}_{wire}({signal})" for wire, signal in wires.items()]
+
+
+def _record(word: str, width: int) -> str:
+    """The cycle, then the word padded to bytes, in slices that Verilator is willing to print."""
+    lows = reversed(range(0, width, _WIDEST_PRINT))
+    slices = [f"{word}[{min(low + _WIDEST_PRINT, width) - 1}:{low}]" for low in lows]
+    slices[0] = "{cycle, " + "1'b0, " * (-width % 8) + slices[0] + "}"
+    return ", ".join([f'"{"%h" * len(slices)}"', *slices])
 
 
 def _decode(port: Port, records: Array) -> Response:

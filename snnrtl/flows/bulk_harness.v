@@ -1,9 +1,9 @@
 // Plays a file of input beats into a design as fast as it takes them, and records every output.
-// "design.vh" sets the sizes; "instance.vh" connects the design.
+// bulk.py replaces the two comments in capitals.
 `timescale 1ns/1ps
 
 module harness;
-    `include "design.vh"
+    // SIZES
 
     reg clk = 0;
     reg rst = 1;
@@ -15,7 +15,7 @@ module harness;
     reg [63:0] cycle = 0, first_input = 0, last_input = 0, last_output = 0;
     reg [63:0] patience, longest_answer;
     integer stimulus;
-    `include "instance.vh"
+    // INSTANCE
 
     initial begin
         if (!$value$plusargs("patience=%d", patience)) $finish;

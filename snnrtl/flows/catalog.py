@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 DEFAULT_CONFIG = "default"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Block:
     name: str
     summary: str

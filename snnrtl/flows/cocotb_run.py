@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
@@ -11,10 +12,11 @@ from cocotb_tools import config
 from find_libpython import find_libpython
 
 from snnrtl.errors import CheckError, ToolError
-from snnrtl.flows import icarus
+from snnrtl.flows.simulators.base import Simulator
 from snnrtl.tb.common.verdicts import HEARTBEAT
 
 RESULTS_FILE = "results.xml"
+_libpython = cache(find_libpython)
 
 
 class Failure(NamedTuple):
@@ -29,17 +31,21 @@ class Failure(NamedTuple):
 
 
 def run_cocotb(
-    folder: Path, top: str, module: str, tests: Sequence[str], variables: Mapping[str, str]
+    design: Simulator,
+    folder: Path,
+    module: str,
+    tests: Sequence[str],
+    variables: Mapping[str, str],
+    plusargs: Sequence[str] = (),
 ) -> Failure | None:
     """None only if there are tests, and each one of them ran and passed."""
     if not tests:
         return Failure("no test was selected")
     results = folder / RESULTS_FILE
     results.unlink(missing_ok=True)
-    environment = _environment(top, module) | dict(variables)
-    library = config.lib_entry("vpi", "icarus")
+    environment = _environment(design, module) | dict(variables)
     try:
-        finished = icarus.run_design(folder, HEARTBEAT.__eq__, (), library, environment)
+        finished = design.run(folder, HEARTBEAT.__eq__, plusargs, environment)
     except CheckError as error:
         return Failure(str(error))
     if not results.exists():
@@ -65,8 +71,8 @@ def _failure(case: ElementTree.Element, fault: ElementTree.Element) -> Failure:
     return Failure(message.strip(), case.attrib["name"], float(properties["sim_time_stop"]))
 
 
-def _environment(top: str, module: str) -> dict[str, str]:
-    libpython = find_libpython()
+def _environment(design: Simulator, module: str) -> dict[str, str]:
+    libpython = _libpython()
     if libpython is None:
         version = "{}.{}".format(*sys.version_info)
         raise ToolError(
@@ -75,13 +81,16 @@ def _environment(top: str, module: str) -> dict[str, str]:
         )
     # A stray COCOTB_RESOLVE_X would hide every X, and a stray filter would skip tests.
     inherited = {k: v for k, v in os.environ.items() if not k.startswith(("COCOTB_", "GPI_"))}
+    libraries = str(config.libs_dir), os.environ.get("LD_LIBRARY_PATH")
     return inherited | {
         "GPI_USERS": f"{libpython};{config.pygpi_entry_point()}",
         "PYGPI_PYTHON_BIN": sys.executable,
         "PYTHONPATH": os.pathsep.join(sys.path),
+        "LD_LIBRARY_PATH": os.pathsep.join(filter(None, libraries)),
+        "COCOTB_TRUST_INERTIAL_WRITES": "1" if design.tool == "verilator" else "0",
         "OPENBLAS_NUM_THREADS": "1",
         "TOPLEVEL_LANG": "verilog",
-        "COCOTB_TOPLEVEL": top,
+        "COCOTB_TOPLEVEL": design.sources.top,
         "COCOTB_TEST_MODULES": module,
         "COCOTB_RESULTS_FILE": RESULTS_FILE,
         "COCOTB_MAX_FAILURES": "1",

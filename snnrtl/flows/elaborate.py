@@ -20,7 +20,8 @@ from snnrtl.rtl.parts.signals import Instance, flag
 from snnrtl.rtl.parts.stream import Stream
 
 
-def to_verilog(top: Instance, name: str) -> str:
+def to_verilog(top: Instance) -> str:
+    """The module is called `top`."""
     _name_hierarchy(top)
     with TemporaryDirectory() as folder, warnings.catch_warnings():
         # A forgotten `.next`, or a process that was not returned, only warns.
@@ -45,7 +46,7 @@ def to_verilog(top: Instance, name: str) -> str:
     verilog = re.sub(
         r"(^always .* begin): (\w+)$(?!\n +(reg|integer) )", r"\1 // \2", verilog, flags=re.M
     )
-    return verilog.replace("module top (", f"module {name} (", 1)
+    return re.sub(r"\n{3,}", "\n\n", verilog)
 
 
 def _name_hierarchy(instance: Instance) -> None:
@@ -85,6 +86,6 @@ if __name__ == "__main__":
     request = json.loads(Path("request.json").read_text())
     requested = find_block(request["block"]).design(settings=request["settings"])
     try:
-        Path("design.v").write_text(to_verilog(instantiate(requested), request["name"]))
+        Path("design.v").write_text(to_verilog(instantiate(requested)))
     except (CheckError, ConversionError, ToVerilogWarning) as error:
         raise SystemExit(str(error)) from None

@@ -3,6 +3,7 @@
 import os
 import select
 import subprocess
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -81,9 +82,13 @@ def stop_programs() -> None:
         child.kill()
 
 
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
 def in_parallel(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
     """Results in the order of the jobs. Each job is expected to wait on a program."""
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_WORKERS)) as pool:
+    with ThreadPoolExecutor(min(_cores(), MOST_WORKERS)) as pool:
         try:
             yield from pool.map(work, jobs)
         except BaseException:

@@ -17,15 +17,16 @@ from snnrtl.flows.catalog import Design
 from snnrtl.flows.convert import generate_verilog
 from snnrtl.flows.files import BUILD, fresh_folder
 from snnrtl.flows.process import stop_programs
+from snnrtl.flows.simulators import SIMULATORS
+from snnrtl.flows.simulators.base import Simulator
 from snnrtl.flows.waves import Waves
 from snnrtl.spec.ports import DATA_IN, DATA_OUT, Beat, Port
 from snnrtl.tb.common.arrays import Arrays, Columns
 from snnrtl.tb.common.batch import Batch
 from snnrtl.tb.common.bench import BlockBench, Transaction
 from snnrtl.tb.common.predictor import Expectation, Predictor, unexpected
-from snnrtl.tb.common.verdicts import PATIENCE_CYCLES
 
-ENGINES = ("model", "icarus")
+ENGINES = ("model", *SIMULATORS)
 
 
 @dataclass(frozen=True)
@@ -63,12 +64,12 @@ def run(
         harness = Harness(design, folder)
         beats = harness.write_stimulus(job.pieces())
         verilog = verilog or generate_verilog(design)
-        probe = Waves(design, folder, SCOPE) if waves else None
-        harness.build(verilog, probe)
+        probe = Waves(design, folder, SCOPE, SIMULATORS[on]) if waves else None
+        built = harness.build(SIMULATORS[on], verilog, probe)
         if probe:
             probe.write_layout(verilog, None)
         try:
-            return _simulate(job, harness, beats, probe)
+            return _simulate(job, harness, built, beats, probe)
         except CheckError as error:
             raise CheckError(f"{error}\n{probe.hint}") if probe else error from None
 
@@ -121,12 +122,13 @@ def _no_beats(port: Port) -> Arrays:
     }
 
 
-def _simulate(job: _Job, harness: Harness, beats: int, waves: Waves | None) -> Run:
-    patience = PATIENCE_CYCLES + job.bench.longest_silence
+def _simulate(
+    job: _Job, harness: Harness, built: Simulator, beats: int, waves: Waves | None
+) -> Run:
     # The model works while the simulator does.
     with ThreadPoolExecutor(1) as pool:
         try:
-            simulation = pool.submit(harness.run, beats, patience, job.bench.longest_answer)
+            simulation = pool.submit(harness.run, built, beats)
             expected, transactions = job.predict()
             ending = simulation.result()
         except BaseException:

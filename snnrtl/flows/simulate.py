@@ -1,4 +1,4 @@
-"""Runs a block's whole bench against its Verilog."""
+"""Runs a block's whole bench against its Verilog, or against a user's."""
 
 import hashlib
 import json
@@ -8,14 +8,22 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from snnrtl.errors import CheckError, InputError
-from snnrtl.flows import icarus
 from snnrtl.flows.catalog import Design
 from snnrtl.flows.cocotb_run import Failure, run_cocotb
 from snnrtl.flows.convert import generate_verilog
 from snnrtl.flows.files import BUILD, fresh_folder
-from snnrtl.flows.waves import PROBE_MODULE, Waves
+from snnrtl.flows.simulators import find_simulator
+from snnrtl.flows.simulators.base import CompileError, Simulator, Sources
+from snnrtl.flows.user_rtl import UserRtl, check_ports
+from snnrtl.flows.waves import Waves
 from snnrtl.tb.common.traffic import list_tests
-from snnrtl.tb.common.verdicts import REQUEST_VARIABLE, TALLY_FILE, Tally
+from snnrtl.tb.common.verdicts import (
+    PATIENCE_CYCLES,
+    REQUEST_VARIABLE,
+    TALLY_FILE,
+    Request,
+    Tally,
+)
 
 
 @dataclass(frozen=True)
@@ -24,7 +32,10 @@ class Simulation:
     seed: int = 1
     tests: Sequence[str] = ()  # none means all
     waves: bool = False
-    verilog: str | None = None  # in place of the block's own
+    simulator: str = "icarus"
+    rtl: UserRtl | None = None
+    verilog: str | None = None  # held to the same rules as the block's own, in its place
+    coverage: bool = False
     build: Path = BUILD
 
     @property
@@ -34,22 +45,20 @@ class Simulation:
 
     @property
     def folder(self) -> Path:
-        return self.build / "sim" / self.design.block.name / f"{self.label}-seed{self.seed}"
+        name = f"{self.label}-{self.simulator}-seed{self.seed}{'-rtl' * bool(self.rtl)}"
+        return self.build / "sim" / self.design.block.name / name
 
     @property
     def replay(self) -> list[str]:
         """The arguments that repeat this run, to the nanosecond, with waves."""
         config = self.design.config
-        selection = ["--config", config] if config else self.design.options
-        tests = [word for test in self.tests for word in ("--test", test)]
         return [
-            "sim",
-            self.design.block.name,
-            *selection,
-            *tests,
-            "--seed",
-            str(self.seed),
-            "--waves",
+            *("sim", self.design.block.name),
+            *(["--config", config] if config else self.design.options),
+            *(self.rtl.options if self.rtl else []),
+            *(["--simulator", self.simulator] if self.simulator != "icarus" else []),
+            *(word for test in self.tests for word in ("--test", test)),
+            *("--seed", str(self.seed), "--waves"),
         ]
 
 
@@ -58,7 +67,7 @@ class Outcome:
     simulation: Simulation
     tallies: Sequence[Tally]
     failure: Failure | None
-    waves: Waves | None
+    waves: Waves | None = None
 
     @property
     def passed(self) -> bool:
@@ -78,34 +87,62 @@ class Outcome:
 
 
 def simulate(simulation: Simulation) -> Outcome:
-    design, name = simulation.design, simulation.design.block.name
-    tests = _select_tests(simulation)
+    design, rtl = simulation.design, simulation.rtl
+    simulator = find_simulator(simulation.simulator)
+    top = rtl.top if rtl else design.block.name
+    _select_tests(simulation)
     with fresh_folder(simulation.folder) as folder:
-        try:
-            verilog = simulation.verilog or generate_verilog(design)
-            (folder / f"{name}.v").write_text(verilog)
-            sources, tops = [f"{name}.v"], [name]
-            waves = Waves(design, folder, scope=name) if simulation.waves else None
-            if waves:
-                sources.append(waves.write_probe())
-                tops.append(PROBE_MODULE)
-            icarus.compile_design(folder, sources, tops)
-        except CheckError as error:
-            return Outcome(simulation, [], Failure(str(error)), None)
-        request = {
-            "bench": design.bench_module,
-            "settings": design.spec.settings(),
-            "seed": simulation.seed,
-            "tests": tests,
-        }
-        variables = {REQUEST_VARIABLE: json.dumps(request)}
-        failure = run_cocotb(folder, name, "snnrtl.tb.common.suite", tests, variables)
-        tallies = _read_tallies(folder)
-        if failure is None and len(tallies) != len(tests):
-            failure = Failure("a test passed without reaching its final checks")
+        waves = Waves(design, folder, top, simulator) if simulation.waves else None
+        sources = Sources(top, {}, probe=waves and waves.probe(), coverage=simulation.coverage)
+        verilog = ""
+        if rtl:
+            built = _build_user_rtl(design, rtl, simulator, sources)
+            rtl.copy_memory_files(folder)
+        else:
+            try:
+                verilog = simulation.verilog or generate_verilog(design)
+                (folder / f"{top}.v").write_text(verilog)
+                built = simulator(sources._replace(texts={f"{top}.v": verilog}))
+            except CheckError as error:
+                return Outcome(simulation, [], Failure(str(error)))
+        tallies, failure = run_bench(simulation, built, folder)
         if waves:
             waves.write_layout(verilog, failure.time_ns if failure else None)
     return Outcome(simulation, tallies, failure, waves)
+
+
+def run_bench(
+    simulation: Simulation, built: Simulator, folder: Path, plusargs: Sequence[str] = ()
+) -> tuple[list[Tally], Failure | None]:
+    design, rtl, tests = simulation.design, simulation.rtl, _select_tests(simulation)
+    request = Request(
+        design.bench_module,
+        design.spec.settings(),
+        simulation.seed,
+        tests,
+        foreign=rtl is not None,
+        patience=(rtl and rtl.patience) or PATIENCE_CYCLES,
+        coverage=simulation.coverage,
+    )
+    variables = {REQUEST_VARIABLE: json.dumps(request)}
+    failure = run_cocotb(built, folder, "snnrtl.tb.common.suite", tests, variables, plusargs)
+    path = folder / TALLY_FILE
+    lines = path.read_text().splitlines() if path.exists() else []
+    if failure is None and len(lines) != len(tests):
+        failure = Failure("a test passed without reaching its final checks")
+    return [Tally(*json.loads(line)) for line in lines], failure
+
+
+def _build_user_rtl(
+    design: Design, rtl: UserRtl, simulator: type[Simulator], sources: Sources
+) -> Simulator:
+    sources = sources._replace(files=[path.absolute() for path in rtl.files])
+    try:
+        # The probe reads the ports, so it must wait until they are known to be right.
+        check_ports(design, rtl.top, simulator(sources._replace(probe=None)).ports())
+        return simulator(sources)
+    except CompileError as error:
+        raise InputError(str(error)) from None
 
 
 def _select_tests(simulation: Simulation) -> list[str]:
@@ -114,9 +151,3 @@ def _select_tests(simulation: Simulation) -> list[str]:
         if test not in tests:
             raise InputError(f"unknown test {test!r}; allowed: {', '.join(tests)}")
     return [test for test in tests if test in simulation.tests or not simulation.tests]
-
-
-def _read_tallies(folder: Path) -> list[Tally]:
-    path = folder / TALLY_FILE
-    lines = path.read_text().splitlines() if path.exists() else []
-    return [Tally(*json.loads(line)) for line in lines]

@@ -1,4 +1,4 @@
-"""An FST file with each field of each port as a signal of its own, and a GTKWave layout."""
+"""A wave file with each field of each port as a signal of its own, and a GTKWave layout."""
 
 import re
 import shlex
@@ -13,10 +13,10 @@ from vcd.gtkw import GTKWColor, GTKWSave
 from snnrtl.errors import ToolError
 from snnrtl.flows.catalog import Design
 from snnrtl.flows.process import run_program
+from snnrtl.flows.simulators.base import PROBE_MODULE, Simulator
 from snnrtl.flows.tools import find_tool
 from snnrtl.spec.ports import DATA_IN, DATA_OUT, Port
 
-PROBE_MODULE = "fields"
 MOST_LANES = 16
 _FOLDED_ABOVE_LANES = 4
 _PS_IN_NS = 1000
@@ -72,10 +72,11 @@ class Waves:
     design: Design
     folder: Path
     scope: str  # the design's instance
+    simulator: type[Simulator]
 
     @property
     def dump(self) -> Path:
-        return self.folder / f"{self.design.block.name}.fst"
+        return self.folder / f"{self.design.block.name}{self.simulator.wave_suffix}"
 
     @property
     def layout(self) -> Path:
@@ -85,7 +86,7 @@ class Waves:
     def hint(self) -> str:
         return f"  waves:    {shlex.join(['gtkwave', str(self.dump), str(self.layout)])}"
 
-    def write_probe(self) -> str:
+    def probe(self) -> str:
         wires = [
             f"wire {'signed ' * trace.signed}[{trace.bits - 1}:0] {trace.name} = "
             f"{self.scope}.{trace.source};"
@@ -95,8 +96,7 @@ class Waves:
         ]
         dump = f'$dumpfile("{self.dump.name}"); $dumpvars(0, {self.scope}, {PROBE_MODULE});'
         lines = [f"module {PROBE_MODULE};", *wires, f"initial begin {dump} end", "endmodule\n"]
-        (self.folder / "fields.v").write_text("\n".join(lines))
-        return "fields.v"
+        return "\n".join(lines)
 
     def write_layout(self, verilog: str, failure_ns: float | None) -> None:
         """The main streams, the inside, then the other ports; the marker stands on the failure."""
@@ -140,9 +140,10 @@ class Waves:
                     self._add_traces(save, lanes)
 
     def _add_traces(self, save: GTKWSave, traces: list[Trace]) -> None:
+        scope = self.simulator.probe_scope(self.scope.partition(".")[0])
         for trace in traces:
             style = "bin" if trace.is_mask else "signed" if trace.signed else "dec"
-            save.trace(_path(PROBE_MODULE, trace.name, trace.bits), trace.label, datafmt=style)
+            save.trace(_path(scope, trace.name, trace.bits), trace.label, datafmt=style)
 
     def _add_internals(self, save: GTKWSave, verilog: str) -> None:
         declaration = r"^(?:reg|wire) (signed )?(?:\[(\d+):0\] )?(\w+);"

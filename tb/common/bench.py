@@ -11,6 +11,7 @@ from snnrtl.spec.base import Spec
 from snnrtl.spec.ports import DATA_IN, Beat
 from snnrtl.tb.common.arrays import Arrays, Columns
 from snnrtl.tb.common.batch import Batch
+from snnrtl.tb.common.plan import Point
 
 SpecT = TypeVar("SpecT", bound=Spec)
 
@@ -42,6 +43,10 @@ class BlockBench(ABC, Generic[SpecT]):
     def predict(self, beats: Sequence[Beat], settings: Beat) -> Outputs:
         """The model's beats on each output, given the fields of the latest settings."""
 
+    def without_free_bits(self, beat: Beat) -> Beat:
+        """An output beat of a user's design, with zeros where any value would be right."""
+        return beat
+
     def cycles(self, transaction: Transaction) -> int:
         """The most cycles that the block may spend on it, when nothing stalls."""
         return len(transaction.beats)
@@ -71,6 +76,15 @@ class BlockBench(ABC, Generic[SpecT]):
     @abstractmethod
     def random(self, rng: Random) -> Iterator[Transaction]:
         """Endless legal traffic."""
+
+    @abstractmethod
+    def plan(self) -> Sequence[Point]:
+        """What a regression must hit, over all configurations. One point is called `corner`."""
+
+    @staticmethod
+    @abstractmethod
+    def draw_settings(rng: Random) -> Mapping[str, object]:
+        """Parameters for a regression. A combination that the spec refuses is drawn again."""
 
     def directed(self) -> dict[str, Callable[[Random], Stimulus]]:
         return {"examples": self.examples, "corners": self.corners, "patterns": self.patterns}

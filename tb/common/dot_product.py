@@ -11,6 +11,7 @@ from snnrtl.spec.ports import DATA_OUT, Beat
 from snnrtl.tb.common.arrays import Array, Arrays, Columns, take
 from snnrtl.tb.common.batch import Batch, load_batch
 from snnrtl.tb.common.bench import BlockBench, Stimulus, Transaction
+from snnrtl.tb.common.plan import CORNER, Point, point
 from snnrtl.tb.common.stimulus import WORKED_COUNTS, alone, draw, ends, load
 
 DotSpecT = TypeVar("DotSpecT", bound=DotProductSpec)
@@ -57,6 +58,29 @@ class DotProductBench(BlockBench[DotSpecT]):
             yield load(draw(rng, spec.weight_range, spec.inputs))
             for _ in range(rng.choice((0, 1, 2, 8, 20))):
                 yield Transaction(self.beats(draw(rng, spec.count_range, spec.inputs), rng))
+
+    def plan(self) -> list[Point]:
+        spec = self.spec
+        totals = [
+            spec.inputs * w * c for w, c in product(ends(spec.weight_range), ends(spec.count_range))
+        ]
+        return [
+            point(
+                CORNER,
+                "corners",
+                lowest=lambda seen: seen.result("potential") == min(totals),
+                highest=lambda seen: seen.result("potential") == max(totals),
+                zero=lambda seen: seen.result("potential") == 0,
+            ),
+            point(
+                "weights",
+                "random_steady_source_steady_sink",
+                both_signs=lambda seen: (
+                    min(seen.settings["weights"]) < 0 < max(seen.settings["weights"])
+                ),
+                a_zero=lambda seen: 0 in seen.settings["weights"],
+            ),
+        ]
 
     def from_arrays(self, arrays: Arrays) -> Iterable[Batch]:
         spec = self.spec

@@ -15,6 +15,7 @@ from snnrtl.tb.common.drivers import StreamDriver, StreamSink
 from snnrtl.tb.common.monitor import StreamMonitor
 from snnrtl.tb.common.scoreboard import ModelScoreboard
 from snnrtl.tb.common.traffic import PACES, WAITING
+from snnrtl.tb.common.verdicts import PATIENCE_CYCLES
 from snnrtl.tb.common.watchdog import Watchdog
 
 _CYCLES_TO_CATCH_EXTRA_BEATS = 64
@@ -22,17 +23,29 @@ _LONGEST_SETTING_PAUSE = 400
 
 
 class Environment:
-    def __init__(self, dut: Any, bench: BlockBench[Any], rng: Random) -> None:
-        self.bench, self.rng = bench, rng
+    """`foreign` is for a design that is not ours: only what the ports promise is checked."""
+
+    def __init__(
+        self,
+        dut: Any,
+        bench: BlockBench[Any],
+        rng: Random,
+        *,
+        foreign: bool = True,
+        patience: int = PATIENCE_CYCLES,
+    ) -> None:
+        self.bench, self.rng, self.foreign = bench, rng, foreign
         self.clocking = clocking = Clocking(dut.clk, dut.rst)
         ports = bench.spec.ports.values()
         self.drivers = {p.name: StreamDriver(dut, p, clocking, rng) for p in ports if p.is_input}
         self.sinks = [StreamSink(dut, port, clocking) for port in ports if not port.is_input]
         self.monitors = [StreamMonitor(dut, port, clocking) for port in ports]
-        self.scoreboard = ModelScoreboard(dut, bench)
+        self.scoreboard = ModelScoreboard(dut, bench, foreign)
         for monitor in self.monitors:
             self.scoreboard.add_interface(monitor)
-        Watchdog(clocking, self.monitors, self.scoreboard, bench.longest_silence)
+        self.watchdog = Watchdog(
+            clocking, self.monitors, self.scoreboard, patience + bench.longest_silence
+        )
 
     def set_pace(self, source: str, sink: str) -> None:
         for driver in self.drivers.values():
@@ -41,6 +54,14 @@ class Environment:
             each.waits_for_valid = sink == WAITING
             if sink != WAITING:
                 each.pauses = PACES[sink](self.rng)
+
+    def block_sinks(self, blocked: bool) -> None:
+        for sink in self.sinks:
+            sink.blocked = blocked
+
+    @property
+    def output_is_stalled(self) -> bool:
+        return any(each.is_stalled for each in self.monitors if not each.port.is_input)
 
     async def reset(self, cycles: int = 1) -> None:
         await self.clocking.reset(cycles)
@@ -64,12 +85,19 @@ class Environment:
         for task in tasks:
             await task
 
+    async def drain(self) -> None:
+        while not self.scoreboard.is_drained:
+            await self.clocking.sleep(4)
+
     async def finish(self) -> None:
         """Drain every queue, then look out for beats that nothing asked for."""
-        while not self.scoreboard.is_drained:
-            await self.clocking.sleep(16)
+        start = self.clocking.cycle
+        await self.drain()
+        # A slow design may be as slow with a beat too many.
+        latency = self.clocking.cycle - start if self.foreign else 0
         self.set_pace("steady", "steady")
-        await self.clocking.sleep(_CYCLES_TO_CATCH_EXTRA_BEATS)
+        self.watchdog.patience += latency + _CYCLES_TO_CATCH_EXTRA_BEATS
+        await self.clocking.sleep(latency + _CYCLES_TO_CATCH_EXTRA_BEATS)
         self.scoreboard.finish()
 
     def _pauses_up_to(self, longest: int) -> Iterator[int]:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
 from itertools import product
-from typing import TypeVar
+from random import Random
+from typing import Any, TypeVar
 
 import numpy as np
 from PIL import Image
@@ -15,6 +16,17 @@ Item = TypeVar("Item")
 
 def in_rows(items: Sequence[Item], width: int) -> list[Sequence[Item]]:
     return [items[first : first + width] for first in range(0, len(items), width)]
+
+
+def draw_raster(rng: Random, largest: int) -> dict[str, Any]:
+    kernel = rng.randint(1, 4), rng.randint(1, 4)
+    return {
+        "height": rng.randint(2, largest),
+        "width": rng.randint(2, largest),
+        "kernel": kernel,
+        "stride": (rng.randint(1, 3), rng.randint(1, 3)),
+        "padding": tuple(rng.randrange(side) for side in kernel),
+    }
 
 
 def fashion_mnist() -> dict[str, Array]:

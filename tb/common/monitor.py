@@ -17,7 +17,7 @@ class StreamMonitor(BusMonitor):
         self._signals = require_port(dut, port)
         super().__init__(dut, port.name, clocking.clk, clocking.rst, case_insensitive=False)
         self.port, self.clocking = port, clocking
-        self.last_beat_cycle = 0
+        self.last_beat_cycle = self.idle_cycles = self.stalled_cycles = 0
         self._valid, self._ready = Pin(self.bus.tvalid), Pin(self.bus.tready)
         self._wires = [
             (Pin(getattr(self.bus, wire)), bits.low) for wire, bits in port.wires.items()
@@ -25,6 +25,10 @@ class StreamMonitor(BusMonitor):
         self._held: int | None = None
         self._just_reset = False
         clocking.observers.append(self._observe)
+
+    @property
+    def is_stalled(self) -> bool:
+        return self._held is not None
 
     async def _monitor_recv(self) -> None:
         """Nothing to do: `Clocking` calls `_observe` on each edge."""
@@ -42,6 +46,7 @@ class StreamMonitor(BusMonitor):
         if not valid:
             if held is not None:
                 raise BenchFailure(f"{self.name}_tvalid fell before {self._show(held)} was taken")
+            self.idle_cycles += 1
             return
         word = 0
         for pin, low in self._wires:
@@ -55,6 +60,7 @@ class StreamMonitor(BusMonitor):
             self.last_beat_cycle = self.clocking.cycle
             self._recv(word)
         else:
+            self.stalled_cycles += 1
             self._held = word
 
     def _show(self, word: int) -> str:

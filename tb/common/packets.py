@@ -45,6 +45,20 @@ def draw_target(rng: Random, spec: PacketSpec) -> Target:
     return Target(*(draw(rng, values, 1)[0] for values in spec.target_ranges))
 
 
+def draw_format(rng: Random) -> dict[str, object]:
+    return {
+        "targets_per_packet": rng.randint(1, 12),
+        "chip_bits": rng.randint(0, 6),
+        "core_bits": rng.randint(1, 10),
+        "axon_bits": rng.randint(1, 12),
+        "format": rng.choice(("full", "compact")),
+    }
+
+
+def clear_invalid_segments(spec: PacketSpec, beat: Beat) -> Beat:
+    return packet_beat(spec, read_packet(spec, beat), beat["last"]) if "axon0" in beat else beat
+
+
 def packet_array(spec: PacketSpec, columns: Arrays) -> Array:
     """A row for each packet: chip, core, and T axons, -1 where invalid."""
     axons = [

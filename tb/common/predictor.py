@@ -1,11 +1,12 @@
 """Runs the golden model on transactions, in the order in which the hardware takes them."""
 
 import reprlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from snnrtl.spec.ports import DATA_IN, DATA_OUT, WEIGHTS_IN, Beat
 from snnrtl.tb.common.bench import BlockBench, Transaction
+from snnrtl.tb.common.plan import Seen
 
 _BEATS_SHOWN = 20
 _brief = reprlib.Repr()
@@ -60,15 +61,16 @@ class Predictor:
         self.bench = bench
         self.transactions = 0
         self.settings: Beat = {}
+        self.latest = Seen([], {}, {})
 
     def reset(self) -> None:
         self.settings = {}
 
-    def accept(self, transaction: Transaction) -> Iterator[Expectation]:
+    def accept(self, transaction: Transaction) -> list[Expectation]:
         """Call this when the transaction's first beat is taken."""
         if transaction.port != DATA_IN:
             self.settings = {**self.settings, **transaction.beats[0]}
-            return
+            return []
         if WEIGHTS_IN in self.bench.spec.ports and not self.settings:
             raise BenchFailure(f"{DATA_IN} took a beat before any weights were loaded")
         outputs = self.bench.predict(transaction.beats, self.settings)
@@ -76,9 +78,12 @@ class Predictor:
             _check_answer(outputs[DATA_OUT], transaction.answer)
         number = self.transactions
         self.transactions += 1
-        for port, beats in outputs.items():
-            for place, beat in enumerate(beats):
-                yield Expectation(port, beat, place, number, transaction, self.settings)
+        self.latest = Seen(transaction.beats, self.settings, outputs)
+        return [
+            Expectation(port, beat, place, number, transaction, self.settings)
+            for port, beats in outputs.items()
+            for place, beat in enumerate(beats)
+        ]
 
 
 def _check_answer(modelled: Sequence[Beat], answer: Sequence[Beat]) -> None:

@@ -11,6 +11,7 @@ from snnrtl.spec.ports import DATA_IN, Beat
 from snnrtl.tb.common.bench import BlockBench, Transaction
 from snnrtl.tb.common.monitor import StreamMonitor
 from snnrtl.tb.common.predictor import BenchFailure, Expectation, Predictor, show, unexpected
+from snnrtl.tb.common.recorder import CoverageRecorder
 
 
 class _Sent(NamedTuple):
@@ -31,10 +32,12 @@ class ModelScoreboard(Scoreboard):
     The model sees a transaction when the pins show that its first beat was taken.
     """
 
-    def __init__(self, dut: Any, bench: BlockBench[Any]) -> None:
+    def __init__(self, dut: Any, bench: BlockBench[Any], foreign: bool = True) -> None:
         super().__init__(dut, fail_immediately=True)
         self.ports = bench.spec.ports
         self.predictor = Predictor(bench)
+        self.foreign = foreign
+        self.recorder: CoverageRecorder | None = None
         self.beats_checked = 0
         self.start_cycles: list[int] = []
         self._queues: dict[str, deque[_Sent | Expectation]] = {}
@@ -55,6 +58,8 @@ class ModelScoreboard(Scoreboard):
     def reset(self) -> None:
         """A reset drops everything in flight, and the settings."""
         self.predictor.reset()
+        if self.recorder:
+            self.recorder.reset()
         for queue in self._queues.values():
             queue.clear()
 
@@ -71,14 +76,16 @@ class ModelScoreboard(Scoreboard):
         self, got: int, exp: _Sent | Expectation, log: object, strict_type: bool = True
     ) -> None:
         actual = self.ports[exp.port].unpack(got)
+        if self.foreign and isinstance(exp, Expectation):
+            actual = self.predictor.bench.without_free_bits(actual)
         if actual != exp.beat:
             self._fail(exp.mismatch(actual))
         self.beats_checked += 1
-        if isinstance(exp, _Sent) and exp.begins:
-            if exp.port == DATA_IN:
-                self.start_cycles.append(self._monitors[DATA_IN].last_beat_cycle)
-            for expectation in self.predictor.accept(exp.begins):
-                self._queues[expectation.port].append(expectation)
+        if isinstance(exp, _Sent):
+            if exp.begins:
+                self._begin(exp.begins)
+        elif self.recorder:
+            self.recorder.checked(exp.number)
 
     def finish(self) -> None:
         """Call at the end of every test."""
@@ -98,7 +105,21 @@ class ModelScoreboard(Scoreboard):
     def result(self) -> NoReturn:
         raise BenchFailure("Scoreboard.result ends a test early, as a pass; call finish()")
 
+    def _begin(self, transaction: Transaction) -> None:
+        for expectation in self.predictor.accept(transaction):
+            self._queues[expectation.port].append(expectation)
+        if transaction.port == DATA_IN:
+            self.start_cycles.append(self._monitors[DATA_IN].clocking.cycle)
+            if self.recorder:
+                self.recorder.started(self.predictor.transactions - 1, self.predictor.latest)
+
     def _next_expected(self, port: str, word: int) -> _Sent | Expectation:
+        if not self._queues[port] and self.foreign and self._monitors[DATA_IN].is_stalled:
+            # A design may answer a beat that it has not yet taken, since the beat must hold.
+            offered = self._queues[DATA_IN][0]
+            if isinstance(offered, _Sent) and offered.begins:
+                self._queues[DATA_IN][0] = offered._replace(begins=None)
+                self._begin(offered.begins)
         if not self._queues[port]:
             self._fail(unexpected(port, self.ports[port].unpack(word)))
         return self._queues[port].popleft()

@@ -1,7 +1,7 @@
 """Values that find faults."""
 
 from collections.abc import Iterator, Sequence
-from itertools import product
+from itertools import pairwise, product
 from random import Random
 
 from snnrtl.spec.ports import WEIGHTS_IN
@@ -56,6 +56,18 @@ def train(rng: Random, spikes: int, length: int) -> list[int]:
     """A train with its spikes at random places."""
     places = set(rng.sample(range(length), spikes))
     return [int(position in places) for position in range(length)]
+
+
+def draw_max_count(rng: Random, most_bits: int) -> int:
+    """Often all ones, as users choose it; otherwise anything."""
+    top = (1 << rng.randint(1, most_bits)) - 1
+    return rng.choice((top, rng.randint(1, top)))
+
+
+def draw_arrangement(rng: Random, taps: int) -> str:
+    cuts = sorted(rng.sample(range(1, taps), rng.randint(0, min(3, taps - 1))))
+    sizes = "+".join(str(stop - start) for start, stop in pairwise((0, *cuts, taps)))
+    return rng.choice(("auto", "sum", sizes, sizes))
 
 
 def load(weights: Sequence[int]) -> Transaction:

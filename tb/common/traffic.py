@@ -5,6 +5,7 @@ from itertools import count, product, repeat
 from random import Random
 from typing import Any
 
+from snnrtl.spec.ports import DATA_IN
 from snnrtl.tb.common.bench import BlockBench
 
 # A pace yields the cycles to pause before each active cycle.
@@ -33,7 +34,12 @@ _PAIRS = [
     ("bursty", "jittery"),
 ]
 CROSSES = {f"random_{source}_source_{sink}_sink": (source, sink) for source, sink in _PAIRS}
+RANDOM_TESTS = ("throughput", *CROSSES, "reset_while_flowing", "reset_while_stalled")
+LONGEST_CROSSED_TRANSACTION = 2000
 
 
 def list_tests(bench: BlockBench[Any]) -> list[str]:
-    return [*bench.directed(), "throughput", *CROSSES, "reset_while_flowing", "reset_while_stalled"]
+    first = next(item for item in bench.random(Random(0)) if item.port == DATA_IN)
+    # It repeats each corner six times, which only smaller configurations can afford.
+    crosses = ["corner_crosses"] * (bench.cycles(first) <= LONGEST_CROSSED_TRANSACTION)
+    return [*bench.directed(), *crosses, *RANDOM_TESTS]

@@ -1,5 +1,6 @@
 """What a bench inside the simulator and the flow outside it agree on."""
 
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 REQUEST_VARIABLE = "SNNRTL_BENCH"
@@ -9,6 +10,16 @@ PERIOD_NS = 10
 PATIENCE_CYCLES = 2000
 
 
+class Request(NamedTuple):
+    bench: str
+    settings: Mapping[str, str]
+    seed: int
+    tests: Sequence[str]
+    foreign: bool  # a user's RTL, which need not have our timing
+    patience: int
+    coverage: bool
+
+
 class Tally(NamedTuple):
     """Written by a test that ran to its end."""
 
@@ -16,3 +27,6 @@ class Tally(NamedTuple):
     transactions: int
     beats: int
     cycles: int
+    seconds: float
+    remark: str | None
+    samples: Sequence[Sequence[str]]  # each the bins that one transaction hit

@@ -6,7 +6,7 @@ from snnrtl.tb.common.clocking import Clocking
 from snnrtl.tb.common.monitor import StreamMonitor
 from snnrtl.tb.common.predictor import BenchFailure
 from snnrtl.tb.common.scoreboard import ModelScoreboard
-from snnrtl.tb.common.verdicts import HEARTBEAT, PATIENCE_CYCLES
+from snnrtl.tb.common.verdicts import HEARTBEAT
 
 _CYCLES_BETWEEN_LOOKS = 64
 
@@ -19,10 +19,10 @@ class Watchdog:
         clocking: Clocking,
         monitors: Sequence[StreamMonitor],
         scoreboard: ModelScoreboard,
-        longest_silence: int,
+        patience: int,
     ) -> None:
         self.clocking, self.monitors, self.scoreboard = clocking, monitors, scoreboard
-        self.patience = PATIENCE_CYCLES + longest_silence
+        self.patience = patience
         clocking.observers.append(self._observe)
 
     def _observe(self) -> None:

@@ -1,0 +1,111 @@
+"""Every configuration, and random ones, over many seeds; with lint and coverage."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from random import Random
+
+from snnrtl.errors import InputError
+from snnrtl.flows.catalog import Block, Design
+from snnrtl.flows.cocotb_run import Failure
+from snnrtl.flows.convert import generate_verilog
+from snnrtl.flows.coverage import Coverage, functional_coverage, line_coverage, merged
+from snnrtl.flows.files import BUILD
+from snnrtl.flows.process import in_parallel
+from snnrtl.flows.progress import progress_bar
+from snnrtl.flows.simulate import Outcome, Simulation, simulate
+from snnrtl.flows.simulators.verilator import lint
+from snnrtl.tb.common.traffic import RANDOM_TESTS
+
+FOLDER = BUILD / "regress"
+LEAST_FUNCTIONAL_COVERAGE = 1.0
+LEAST_LINE_COVERAGE = 0.95
+RANDOM_DESIGNS_ON_FIRST_SEED = 3
+NOTHING = Coverage(0, ())
+
+
+@dataclass
+class BlockResult:
+    block: Block
+    outcomes: list[Outcome] = field(default_factory=list)
+    functional: Coverage = NOTHING
+    lines: Coverage = NOTHING
+
+    @property
+    def shortfalls(self) -> dict[str, str | None]:
+        """For each kind of coverage, what is wrong with it, if anything."""
+        goals = {
+            "functional_coverage": (self.functional, LEAST_FUNCTIONAL_COVERAGE),
+            "line_coverage": (self.lines, LEAST_LINE_COVERAGE),
+        }
+        return {
+            name: f"{name} is {got.fraction:.1%}, below {least:.0%}"
+            if got.fraction < least
+            else None
+            for name, (got, least) in goals.items()
+        }
+
+    @property
+    def failures(self) -> int:
+        failed = sum(not outcome.passed for outcome in self.outcomes)
+        return failed + sum(map(bool, self.shortfalls.values()))
+
+    @property
+    def tests(self) -> int:
+        ran = sum(len(outcome.tallies) + (not outcome.passed) for outcome in self.outcomes)
+        return ran + len(self.shortfalls)
+
+
+def random_design(block: Block, seed: int, number: int = 0) -> Design:
+    rng, bench = Random(f"{block.name} {seed} {number}"), block.design().bench()
+    while True:
+        try:
+            return block.design(settings=bench.draw_settings(rng))
+        except InputError:
+            continue
+
+
+def plan_runs(block: Block, seeds: range, simulator: str) -> Iterator[Simulation]:
+    """Directed tests barely depend on the seed, so a design gets them once."""
+    named = [block.design(config) for config in block.configs]
+    template = Simulation(named[0], seeds[0], simulator=simulator, coverage=True, build=FOLDER)
+    for design in named:
+        # Verilator is the second opinion, and the source of line coverage.
+        for engine in dict.fromkeys((simulator, "verilator")):
+            yield replace(template, design=design, simulator=engine)
+    for seed in seeds:
+        is_first = seed == seeds[0]
+        for design in [] if is_first else named:
+            yield replace(template, design=design, seed=seed, tests=RANDOM_TESTS, coverage=False)
+        draws = range(RANDOM_DESIGNS_ON_FIRST_SEED if is_first else 1)
+        for design in dict.fromkeys(random_design(block, seed, number) for number in draws):
+            if design not in named:
+                yield replace(template, design=design, seed=seed, coverage=False)
+
+
+def regress(blocks: Sequence[Block], seeds: range, simulator: str = "icarus") -> list[BlockResult]:
+    runs = [run for block in blocks for run in plan_runs(block, seeds, simulator)]
+    runs.sort(key=lambda run: run.seed)
+    results = {block.name: BlockResult(block) for block in blocks}
+    for outcome, lines in progress_bar(len(runs), "runs", in_parallel(_run, runs)):
+        result = results[outcome.simulation.design.block.name]
+        result.outcomes.append(outcome)
+        result.lines = merged([result.lines, lines])
+    for result in results.values():
+        tallies = (tally for outcome in result.outcomes for tally in outcome.tallies)
+        samples = {tuple(sample) for tally in tallies for sample in tally.samples}
+        result.functional = functional_coverage(result.block, sorted(samples))
+    return list(results.values())
+
+
+def _run(simulation: Simulation) -> tuple[Outcome, Coverage]:
+    outcome, lines = simulate(simulation), NOTHING
+    if outcome.passed and not simulation.tests:
+        design = simulation.design
+        if warnings := lint(generate_verilog(design), design.block.name):
+            outcome = replace(outcome, failure=Failure(f"verilator -Wall:\n{warnings}"))
+    if outcome.passed:
+        if simulation.coverage and simulation.simulator == "verilator":
+            lines = line_coverage(simulation.folder, simulation.label)
+        shutil.rmtree(simulation.folder)
+    return outcome, lines

@@ -1,0 +1,63 @@
+"""A regression as JUnit XML, and as text."""
+
+from collections.abc import Sequence
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from snnrtl.flows.datasheet import Table
+from snnrtl.flows.regress import BlockResult
+from snnrtl.flows.simulate import Outcome
+
+
+def _title(outcome: Outcome) -> str:
+    run = outcome.simulation
+    return f"{run.design.block.name}.{run.label}.{run.simulator}.seed{run.seed}"
+
+
+def junit_xml(results: Sequence[BlockResult], program: str) -> bytes:
+    root = Element("testsuites", name="snnrtl")
+    for result in results:
+        name, counts = (
+            result.block.name,
+            {"tests": str(result.tests), "failures": str(result.failures)},
+        )
+        suite = SubElement(root, "testsuite", counts, name=name)
+        for outcome in result.outcomes:
+            for tally in outcome.tallies:
+                time = f"{tally.seconds:.3f}"
+                SubElement(suite, "testcase", classname=_title(outcome), name=tally.test, time=time)
+            if failure := outcome.failure:
+                _add_case(suite, _title(outcome), failure.test or "build", outcome.report(program))
+        for kind, shortfall in result.shortfalls.items():
+            _add_case(suite, name, kind, shortfall)
+    indent(root)
+    return bytes(tostring(root, "utf-8", xml_declaration=True))
+
+
+def _add_case(suite: Element, title: str, name: str, failure: str | None) -> None:
+    case = SubElement(suite, "testcase", classname=title, name=name)
+    if failure:
+        # XML has no way to hold most control characters.
+        text = "".join(char for char in failure if char >= " " or char == "\n")
+        SubElement(case, "failure", message=text.partition("\n")[0]).text = text
+
+
+def summary(results: Sequence[BlockResult], program: str, every_hole: bool) -> str:
+    """Holes in coverage are listed where they fail the run, or everywhere."""
+    rows, notes = [], []
+    for result in results:
+        name, coverages = result.block.name, (result.functional, result.lines)
+        numbers = (
+            len(result.outcomes),
+            result.tests,
+            result.failures,
+            sum(outcome.transactions for outcome in result.outcomes),
+        )
+        shares = (f"{each.hit}/{each.total} {each.fraction:.1%}" for each in coverages)
+        rows.append([name, *(f"{number:,}" for number in numbers), *shares])
+        notes += [f"FAIL {_title(o)}\n{o.report(program)}" for o in result.outcomes if not o.passed]
+        for (kind, shortfall), coverage in zip(result.shortfalls.items(), coverages, strict=True):
+            if shortfall or (every_hole and coverage.missed):
+                title = f"FAIL {name}: {shortfall}" if shortfall else f"{name}: holes in {kind}"
+                notes.append("\n  ".join([title, *coverage.missed]))
+    header = ("block", "runs", "tests", "failures", "transactions", "bins", "lines and branches")
+    return "\n\n".join([*notes, Table(header, rows).as_text()])

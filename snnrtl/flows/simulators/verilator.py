@@ -1,0 +1,159 @@
+"""Verilator: two-state and fast. Registers start at random values, to stand in for X.
+
+Its C++ is compiled here, not by its makefile, which refuses paths with spaces and would compile
+Verilator's own runtime again for every design.
+"""
+
+import os
+import re
+import shutil
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from cocotb_tools import config
+
+from snnrtl.errors import ToolError
+from snnrtl.flows.cache import cached, fingerprint
+from snnrtl.flows.process import Finished, run_program
+from snnrtl.flows.simulators.base import PROBE_MODULE, CompileError, PortShape, Simulator
+from snnrtl.flows.tools import find_tool
+
+LEAST_VERSION = (5, 36)  # what cocotb needs
+_FEATURES = ("COVERAGE", "TIMING", "TRACE", "TRACE_VCD", "VPI")
+
+
+class _Toolchain(NamedTuple):
+    program: Path
+    root: Path
+    compiler: Path
+    flags: Sequence[str]
+    libraries: Sequence[str]
+
+    def verilate(self, arguments: Sequence[str | Path], folder: Path) -> Finished:
+        environment = {**os.environ, "VERILATOR_ROOT": str(self.root)}
+        return run_program([self.program, *arguments], folder, environment)
+
+    def compile(self, arguments: Sequence[str | Path], folder: Path) -> None:
+        result = run_program([self.compiler, *self.flags, *arguments], folder)
+        if result.status:
+            raise ToolError(f"{self.compiler} failed on Verilator's C++:\n{result.ending}")
+
+
+@cache
+def _toolchain(front_end: Path) -> _Toolchain:
+    # The front end is a Perl script that only starts this program.
+    program = front_end.resolve().with_name("verilator_bin")
+    version = run_program([program, "--version"]).output
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < LEAST_VERSION:
+        raise ToolError(
+            f"{front_end} is {version}; allowed: 5.036 or later. Take it off PATH, and snnrtl "
+            "installs its own"
+        )
+    root = Path(run_program([program, "--getenv", "VERILATOR_ROOT"]).output.strip())
+    settings = _make_variables((root / "include" / "verilated.mk").read_text())
+    search = os.pathsep.join([str(program.parent), os.environ.get("PATH", "")])
+    compiler = shutil.which(settings["CXX"][0], path=search)
+    if not compiler:
+        raise ToolError(f"Verilator needs the C++ compiler {settings['CXX'][0]}; install it")
+    flags = [*settings["CFG_CXXFLAGS_STD_NEWEST"], *settings["CFG_CXXFLAGS_COROUTINES"], "-w"]
+    flags += [f"-I{root}/include", f"-I{root}/include/vltstd", "-faligned-new", "-DVM_SC=0"]
+    return _Toolchain(program, root, Path(compiler), flags, settings["CFG_LDLIBS_THREADS"])
+
+
+def _make_variables(text: str) -> dict[str, list[str]]:
+    found = re.findall(r"^(\w+) [+?]?=(.*)$", text.replace("\\\n", " "), re.MULTILINE)
+    return {name: value.split() for name, value in reversed(found)}
+
+
+def lint(verilog: str, module: str) -> str | None:
+    """What `verilator -Wall` has to say, if anything."""
+    with TemporaryDirectory() as folder:
+        Path(folder, f"{module}.v").write_text(verilog)
+        arguments = ["--lint-only", "-Wall", f"{module}.v"]
+        result = _toolchain(find_tool("verilator")).verilate(arguments, Path(folder))
+    return result.output if result.status else None
+
+
+class Verilator(Simulator):
+    tool = "verilator"
+    wave_suffix = ".vcd"  # its FST writer needs libraries that a machine may lack
+
+    def ports(self) -> dict[str, PortShape]:
+        declaration = r"VL_(INOUT|IN|OUT)\w*\(&?(\w+),(\d+),(\d+)"
+        directions = {"IN": "input", "OUT": "output", "INOUT": "inout"}
+        return {
+            name: PortShape(directions[direction], abs(int(high) - int(low)) + 1)
+            for direction, name, high, low in re.findall(
+                declaration, (self.build / "Vtop.h").read_text()
+            )
+        }
+
+    @classmethod
+    def probe_scope(cls, top: str) -> str:
+        return f"{top}.{PROBE_MODULE}"
+
+    def _compile(self, folder: Path, files: Sequence[str | Path]) -> None:
+        toolchain, objects = _toolchain(self.program), folder / "objects"
+        result = toolchain.verilate([*self._options(folder), *files], folder)
+        if result.status:
+            raise CompileError(f"Verilator could not compile the design:\n{result.output}")
+        classes = _make_variables((objects / "Vtop_classes.mk").read_text())
+        features = [f"-DVM_{name}={classes.get(f'VM_{name}', ['0'])[0]}" for name in _FEATURES]
+        # cocotb's main program keeps the time itself.
+        defines = [] if self.sources.for_cocotb else ["-DVL_TIME_CONTEXT"]
+        units = sorted(path.name for path in objects.glob("*.cpp"))
+        linking: list[str | Path] = [*toolchain.libraries]
+        if self.sources.for_cocotb:
+            shutil.copy(config.share_dir / "lib" / "verilator" / "verilator.cpp", objects)
+            units.append("verilator.cpp")
+            linking += [f"-L{config.libs_dir}", "-lcocotbvpi_verilator"]
+            linking += ["-Wl,--allow-shlib-undefined"]
+        (objects / "all.cpp").write_text("".join(f'#include "{unit}"\n' for unit in units))
+        # Under cocotb Python sets the pace, so a quick compile wins.
+        effort = "-O0" if self.sources.for_cocotb else "-O2"
+        runtime = _runtime(toolchain, classes["VM_GLOBAL_FAST"], defines)
+        toolchain.compile(
+            [effort, *features, *defines, "all.cpp", *runtime, *linking, "-s", "-o", "../design"],
+            objects,
+        )
+        (objects / "Vtop.h").rename(folder / "Vtop.h")
+        shutil.rmtree(objects)
+
+    def _options(self, folder: Path) -> list[str]:
+        sources = self.sources
+        options = ["--cc", "--prefix", "Vtop", "-Mdir", "objects", "--top-module", sources.top]
+        options += ["--timescale", "1ns/1ps", "-Wno-fatal", "-Wno-lint", "-Wno-style"]
+        options += ["--x-assign", "unique", "--x-initial", "unique", *self._include_options()]
+        if sources.for_cocotb:
+            ports = [
+                f'public_flat_rw -module "{sources.top}" -var "{pattern}"'
+                for pattern in ("clk", "rst", "s_axis*", "m_axis*")
+            ]
+            (folder / "ports.vlt").write_text("\n".join(["`verilator_config", *ports, ""]))
+            options += ["--vpi", "--no-timing", "ports.vlt"]
+        else:
+            options += ["--main", "--main-top-name", "-", "--timing"]
+        if sources.probe:
+            (folder / "bind.v").write_text(
+                f"bind {sources.top} {PROBE_MODULE} {PROBE_MODULE} ();\n"
+            )
+            options += ["--trace", "--trace-max-width", "0", "bind.v"]
+        return options + ["--coverage-line"] * sources.coverage
+
+    def _command(self, folder: Path) -> list[str | Path]:
+        return [self.build / "design", "+verilator+rand+reset+2", "+verilator+seed+1"]
+
+
+def _runtime(toolchain: _Toolchain, parts: Sequence[str], defines: Sequence[str]) -> list[Path]:
+    """Verilator's own objects, compiled once for all designs."""
+
+    def compiled(part: str) -> Path:
+        source = toolchain.root / "include" / f"{part}.cpp"
+        inputs = fingerprint(toolchain.compiler), fingerprint(source), toolchain.flags, defines
+        arguments: list[str | Path] = ["-O1", *defines, "-c", source, "-o", "part.o"]
+        return cached(part, inputs, lambda folder: toolchain.compile(arguments, folder)) / "part.o"
+
+    return [compiled(part) for part in parts]
