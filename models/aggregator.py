@@ -21,7 +21,7 @@ def aggregate(
     opened: list[tuple[int, int, list[int]]] = []
     latest: dict[tuple[int, int], int] = {}
     for target in targets:
-        chip, core, axon = spec.checked_target(*target)
+        chip, core, axon = spec.checked_target(target)
         place = latest.get((chip, core))
         if place is None or len(opened) - place > spec.capacity or len(opened[place][2]) == most:
             place = latest[chip, core] = len(opened)

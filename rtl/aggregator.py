@@ -9,7 +9,7 @@ from myhdl import always_comb, always_seq, block
 
 from snnrtl.rtl.parts.accumulate import track_first
 from snnrtl.rtl.parts.memory import ram, register, rom
-from snnrtl.rtl.parts.selection import gate, lowest_set
+from snnrtl.rtl.parts.selection import choose, gate, lowest_set
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, counter, flag, like, named, unsigned
 from snnrtl.rtl.parts.stream import Stream, handshake, skid_buffer
 from snnrtl.rtl.parts.wiring import join, split
@@ -120,7 +120,7 @@ def packet_ring(
     slots = capacity + SPARE_SLOTS
     head, sealed, tail = counter(slots), counter(slots), counter(slots)
     slot, age, newest, new_tail = like(tail), like(tail), like(tail), like(tail)
-    unsealed, after_tail = like(tail), like(tail)
+    unsealed, before_tail, after_tail, joined = like(tail), like(tail), like(tail), like(tail)
     lane, last_lane, head_lane = counter(lanes), counter(lanes), counter(lanes)
     base, axon = unsigned(spec.base_bits), unsigned(spec.axon_bits)
     head_base = like(base)
@@ -130,12 +130,13 @@ def packet_ring(
     def distances() -> None:
         after_tail.next = tail + 1
         unsealed.next = tail - sealed
-        newest.next = tail - 1 if joins else tail
+        before_tail.next = tail - 1
         lane.next = last_lane + 1 if joins else 0
 
     @always_comb
     def status() -> None:
-        slot.next = newest - age if joins else tail
+        newest.next = before_tail if joins else tail
+        joined.next = before_tail - age
         new_tail.next = tail if joins else after_tail
         fills.next = lane == top_lane
         targets.tready.next = after_tail != head
@@ -168,6 +169,7 @@ def packet_ring(
         distances,
         status,
         pointers,
+        choose(joins, tail, joined, slot),
         handshake(targets, taken),
         split(targets.tdata, [base, axon]),
         open_packets(clk, rst, taken, base, targets.tlast, fills, capacity, joins, age),

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from snnrtl.errors import CheckError
+from snnrtl.errors import CheckError, InputError
 from snnrtl.flows import convert
 from snnrtl.flows import run as running
 from snnrtl.flows import simulate as simulating
@@ -20,6 +20,8 @@ def run(
     block: str, arrays: Mapping[str, Any], *, on: str = "icarus", **parameters: object
 ) -> running.Run:
     """Put arrays through the block. On a simulator, any difference from the model raises."""
+    if not isinstance(arrays, Mapping):
+        raise InputError(f"arrays is a {type(arrays).__name__}; give a dict of arrays by name")
     return running.run(find_block(block).design(settings=parameters), arrays, on)
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -104,11 +105,15 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that clean-up runs
     try:
         arguments = _parser().parse_args(words, argparse.Namespace())
         arguments.words = words
         # Each command loads only what it uses.
         result = import_module(f"snnrtl.commands.{arguments.command}").execute(arguments)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
     except (SnnrtlError, OSError) as error:
         message = _explain(error)
         print(f"snnrtl: {message}", file=sys.stderr)

@@ -160,7 +160,8 @@ class Bench(BlockBench[AggregatorSpec]):
 
     def from_arrays(self, arrays: Arrays) -> Iterable[Batch]:
         spec = self.spec
-        table = take(arrays, "targets", ("N", 4), signed_range(64))
+        table = take(arrays, "targets", ("N", 4), None)
+        check_values("the request of targets", table[:, 0], signed_range(64))
         for column, name in enumerate(Target._fields):
             check_values(f"the {name} of targets", table[:, column + 1], spec.target_ranges[column])
         # Rows with one request number are one request, wherever they stand.

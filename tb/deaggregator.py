@@ -9,7 +9,6 @@ from snnrtl.models.deaggregator import deaggregate
 from snnrtl.spec.deaggregator import DeaggregatorSpec
 from snnrtl.spec.packet import Packet, Target
 from snnrtl.spec.ports import DATA_OUT, Beat
-from snnrtl.spec.values import signed_range
 from snnrtl.tb.common.arrays import Arrays, Columns, check_values, take
 from snnrtl.tb.common.batch import Batch
 from snnrtl.tb.common.bench import BlockBench, Outputs, Stimulus, Transaction
@@ -97,7 +96,7 @@ class Bench(BlockBench[DeaggregatorSpec]):
 
     def from_arrays(self, arrays: Arrays) -> Iterable[Batch]:
         spec = self.spec
-        table = take(arrays, "packets", ("P", 2 + spec.targets_per_packet), signed_range(64))
+        table = take(arrays, "packets", ("P", 2 + spec.targets_per_packet), None)
         for column, name in enumerate(Target._fields):
             check_values(f"the {name} of packets", table[:, column], spec.target_ranges[column])
         fields = {"chip": table[:, 0], "core": table[:, 1], "last": np.ones(len(table), bool)}

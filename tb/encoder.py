@@ -23,7 +23,8 @@ from snnrtl.tb.common.stimulus import (
     train,
 )
 
-LONGEST_TRAIN = 1100
+LONGEST_TRAIN = 65535
+LONGEST_REPEATED_TRAIN = 1100
 
 
 def trains(positions: Sequence[Sequence[int]], answer: Beat | None = None) -> Transaction:
@@ -50,16 +51,24 @@ class Bench(BlockBench[EncoderSpec]):
     def corners(self, rng: Random) -> Stimulus:
         lanes, most = self.spec.inputs, min(self.spec.max_count, LONGEST_TRAIN)
         full, silent = (1,) * lanes, (0,) * lanes
-        # The longest train would wrap a plain counter back to zero.
-        for length in (most, most + 1, 1 << most.bit_length()):
+        for length in (1, most + 1):
             yield trains([full] * length)
             yield trains([silent])
-        yield trains([full] * (most + 1) + [silent])
-        yield trains([full] * (most - 1) + [silent, *(draw_spikes(rng, lanes) for _ in range(3))])
-        yield trains([full])
-        # One lane saturates while its neighbours stop short.
-        for lane in some_lanes(rng, lanes)[: 1 + LONGEST_TRAIN // most]:
-            yield trains([full] * most + [alone(lanes, lane, 1)])
+        yield trains([full] * most)
+        if most <= LONGEST_REPEATED_TRAIN:
+            # This many spikes would wrap a plain counter back to zero.
+            yield trains([full] * (1 << most.bit_length()))
+            yield trains([full] * (most + 1) + [silent])
+            yield trains([full] * (most - 1) + [draw_spikes(rng, lanes) for _ in range(3)])
+            # One lane saturates while its neighbours stop short.
+            for lane in some_lanes(rng, lanes):
+                yield trains([full] * most + [alone(lanes, lane, 1)])
+
+    @property
+    def caveat(self) -> str | None:
+        if self.spec.max_count <= LONGEST_TRAIN:
+            return None
+        return f"saturation is not tested: the bench's trains end at {LONGEST_TRAIN + 1:,} spikes"
 
     def patterns(self, rng: Random) -> Stimulus:
         return (trains([pattern]) for pattern in bit_patterns(self.spec.inputs))

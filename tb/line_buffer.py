@@ -9,9 +9,11 @@ from snnrtl.spec.ports import DATA_OUT, Beat
 from snnrtl.tb.common.arrays import Arrays, Columns, take
 from snnrtl.tb.common.batch import Batch
 from snnrtl.tb.common.bench import BlockBench, Outputs, Stimulus, Transaction
-from snnrtl.tb.common.images import draw_raster, in_rows, pattern_images
+from snnrtl.tb.common.images import check_image_cost, draw_raster, in_rows, pattern_images
 from snnrtl.tb.common.plan import CORNER, Point, parameter_point, point
 from snnrtl.tb.common.stimulus import draw, ends
+
+MOST_VALUES_AN_IMAGE = 25_000_000
 
 
 class Bench(BlockBench[LineBufferSpec]):
@@ -23,6 +25,11 @@ class Bench(BlockBench[LineBufferSpec]):
             for signal in ("position", "in_image", "ends_window")
         )
     }
+
+    def __init__(self, spec: LineBufferSpec) -> None:
+        super().__init__(spec)
+        window_values = spec.raster.windows * spec.raster.taps * spec.channels
+        check_image_cost(self._values + window_values, MOST_VALUES_AN_IMAGE, "values")
 
     def predict(self, beats: Sequence[Beat], settings: Beat) -> Outputs:
         spec = self.spec

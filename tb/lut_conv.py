@@ -1,4 +1,6 @@
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
+from heapq import nsmallest
 from itertools import product
 from random import Random
 from typing import ClassVar
@@ -26,10 +28,24 @@ from snnrtl.tb.common.stimulus import (
 )
 
 MOST_ENTRIES_A_TAP = 11  # a table of six taps has 64
+SUMS_KEPT = 512
 
 
 def window(spikes: Sequence[int], answer: Beat | None = None) -> Transaction:
     return Transaction([{"spikes": tuple(spikes)}], answer=[answer] if answer else None)
+
+
+def windows_near(kernel: Sequence[int], threshold: int) -> Iterator[list[int]]:
+    """The windows whose sums come nearest to the threshold, from below and from above."""
+    masks = {0: 0}
+    for tap, weight in enumerate(kernel):
+        masks |= {total + weight: mask | 1 << tap for total, mask in masks.items()}
+        kept = nsmallest(SUMS_KEPT, masks, key=lambda total: abs(total - threshold))
+        masks = {total: masks[total] for total in kept}
+    totals = sorted(masks)
+    first_to_fire = bisect_left(totals, threshold)
+    for total in totals[max(0, first_to_fire - 2) : first_to_fire + 2]:
+        yield [masks[total] >> tap & 1 for tap in range(len(kernel))]
 
 
 class Bench(BlockBench[LutConvSpec]):
@@ -69,6 +85,7 @@ class Bench(BlockBench[LutConvSpec]):
             yield window((1,) * spec.size, {"sum": sum(kernel)})
             yield window([int(weight > 0) for weight in kernel])
             yield window([int(weight < 0) for weight in kernel])
+            yield from map(window, windows_near(kernel, spec.threshold))
 
     def patterns(self, rng: Random) -> Stimulus:
         """On the extreme kernels too, if they can be loaded. Past nine taps, each six in a row."""

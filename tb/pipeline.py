@@ -13,7 +13,13 @@ from snnrtl.spec.values import signed_range
 from snnrtl.tb.common.arrays import Array, Arrays, Columns, take
 from snnrtl.tb.common.batch import Batch
 from snnrtl.tb.common.bench import BlockBench, Outputs, Stimulus, Transaction
-from snnrtl.tb.common.images import draw_raster, fashion_mnist, in_rows, pattern_images
+from snnrtl.tb.common.images import (
+    check_image_cost,
+    draw_raster,
+    fashion_mnist,
+    in_rows,
+    pattern_images,
+)
 from snnrtl.tb.common.packets import (
     clear_invalid_segments,
     draw_format,
@@ -25,6 +31,8 @@ from snnrtl.tb.common.packets import (
 from snnrtl.tb.common.plan import CORNER, Point, Seen, parameter_point, point
 from snnrtl.tb.common.predictor import BenchFailure
 from snnrtl.tb.common.stimulus import WORKED_COUNTS, draw, draw_arrangement, draw_max_count
+
+MOST_BEATS_AN_IMAGE = 4_000_000
 
 
 def numpy_convolution(spec: PipelineSpec, image: Array) -> Array:
@@ -56,6 +64,11 @@ class Bench(BlockBench[PipelineSpec]):
         "aggregator": ("targets_tvalid", "targets_tlast", "aggregator_joins", "aggregator_lane"),
     }
 
+    def __init__(self, spec: PipelineSpec) -> None:
+        super().__init__(spec)
+        beats = self._pixels + spec.raster.windows * len(spec.kernels) // 4 + self._most_targets
+        check_image_cost(beats, MOST_BEATS_AN_IMAGE, "beats")
+
     def predict(self, beats: Sequence[Beat], settings: Beat) -> Outputs:
         spec = self.spec
         counts = in_rows([beat["count"] for beat in beats], spec.width)
@@ -74,10 +87,11 @@ class Bench(BlockBench[PipelineSpec]):
         return clear_invalid_segments(self.spec, beat)
 
     def cycles(self, transaction: Transaction) -> int:
-        """As if no two stages overlapped, and every neuron fired."""
-        spec = self.spec
-        fan_out = spec.pool_raster.windows * len(spec.kernels) * spec.fan_out**2
-        return spec.raster.padded_pixels + spec.raster.windows * spec.count_bits + fan_out
+        """b for each window, 1 for each other pixel; and unless nothing can fire, all fan-out."""
+        spec, raster = self.spec, self.spec.raster
+        silent = spec.threshold > 0 and not any(beat["count"] for beat in transaction.beats)
+        convolution = raster.padded_pixels + raster.windows * (spec.count_bits - 1)
+        return convolution + (0 if silent else self._most_targets)
 
     @property
     def longest_silence(self) -> int:
@@ -85,7 +99,7 @@ class Bench(BlockBench[PipelineSpec]):
 
     @property
     def longest_answer(self) -> int:
-        return self.cycles(Transaction([]))
+        return self.cycles(image([1]))
 
     def directed(self) -> dict[str, Callable[[Random], Stimulus]]:
         return {"fashion_mnist": self.real_images, **super().directed()}
@@ -97,6 +111,10 @@ class Bench(BlockBench[PipelineSpec]):
             ys, xs = (np.arange(size) * 28 // size for size in (spec.height, spec.width))
             counts = shipped[name][np.ix_(ys, xs)].astype(np.int64) * spec.max_count // 255
             yield image(counts.ravel().tolist())
+
+    def paced(self, rng: Random) -> Stimulus:
+        """Only on a black image does `cycles` leave no slack."""
+        return [image([0] * self._pixels), image(draw(rng, self.spec.count_range, self._pixels))]
 
     def examples(self, rng: Random) -> Stimulus:
         """Bands of the worked counts."""
@@ -192,6 +210,11 @@ class Bench(BlockBench[PipelineSpec]):
             "packets": packet_array(spec, columns[PACKETS_OUT]),
             "events": event_array(columns[DATA_OUT]),
         }
+
+    @property
+    def _most_targets(self) -> int:
+        spec = self.spec
+        return spec.pool_raster.windows * len(spec.kernels) * spec.fan_out**2
 
     @property
     def _pixels(self) -> int:

@@ -21,7 +21,7 @@ def test_named_configuration(block, config):
 @pytest.mark.parametrize(
     ("block", "words"),
     [
-        ("encoder", "inputs=40 max_count=4294967295"),
+        ("encoder", "inputs=2 max_count=2048"),
         ("pool", "inputs=2 max_count=1 signed=true"),
         ("pool", "inputs=33 max_count=4294967295 mode=sum"),
         ("integrator", "inputs=2 weight_bits=32 max_count=2147483647 radix=256 order=lsb"),

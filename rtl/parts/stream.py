@@ -65,6 +65,7 @@ def handshake(stream: Stream, taken: Wire) -> Instances:
 @block
 def stage(clk: Wire, rst: Reset, source: Stream, sink: Stream) -> Instances:
     """A pipeline register. Ready passes through it without one."""
+    taken = flag()
 
     @always_comb
     def room() -> None:
@@ -76,16 +77,16 @@ def stage(clk: Wire, rst: Reset, source: Stream, sink: Stream) -> Instances:
             sink.tvalid.next = source.tvalid
 
     registers = [
-        named(name, register(clk, source.tready, wire, sink.payload[name]))
+        named(name, register(clk, taken, wire, sink.payload[name]))
         for name, wire in source.payload.items()
     ]
-    return room, control, registers
+    return room, control, handshake(source, taken), registers
 
 
 @block
 def skid_buffer(clk: Wire, rst: Reset, source: Stream, sink: Stream) -> Instances:
     """Registers every output, ready too, and still moves a beat in each cycle."""
-    spare, offer = source.twin(), source.twin()
+    spare, offer, taken = source.twin(), source.twin(), flag()
 
     @always_comb
     def steer() -> None:
@@ -98,12 +99,12 @@ def skid_buffer(clk: Wire, rst: Reset, source: Stream, sink: Stream) -> Instance
 
     datapath = [
         (
-            named(f"catch_{name}", register(clk, source.tready, wire, spare.payload[name])),
+            named(f"catch_{name}", register(clk, taken, wire, spare.payload[name])),
             choose(spare.tvalid, wire, spare.payload[name], offer.payload[name]),
         )
         for name, wire in source.payload.items()
     ]
-    return steer, control, datapath, stage(clk, rst, offer, sink)
+    return steer, control, handshake(source, taken), datapath, stage(clk, rst, offer, sink)
 
 
 @block

@@ -3,13 +3,14 @@ from argparse import Namespace
 
 from snnrtl.commands.shared import Result, program, say, selected_design
 from snnrtl.errors import CheckError, InputError
-from snnrtl.flows.files import replacing
+from snnrtl.flows.files import check_writable, replacing
 from snnrtl.flows.npz import read_npz, write_npz
 from snnrtl.flows.run import run
 
 
 def execute(arguments: Namespace) -> Result:
     design, output = selected_design(arguments), arguments.output
+    check_writable(output)
     with read_npz(arguments.input) as arrays:
         if output.exists() and output.samefile(arguments.input):
             raise InputError(f"--output {output} would replace the input; choose another file")

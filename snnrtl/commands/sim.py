@@ -62,7 +62,8 @@ def _describe(outcome: Outcome) -> str:
         ]
     else:
         lines = [f"FAIL {title.rstrip()}", outcome.report(program())]
-    lines += [f"  note:     {tally.remark}" for tally in outcome.tallies if tally.remark]
+    remarks = (simulation.design.bench().caveat, *(tally.remark for tally in outcome.tallies))
+    lines += [f"  note:     {remark}" for remark in remarks if remark]
     if outcome.waves:
         lines.append(outcome.waves.hint)
     return "\n".join(lines)

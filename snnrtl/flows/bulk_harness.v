@@ -12,7 +12,8 @@ module harness;
     reg [8*IN_BYTES-1:0] in_word;
     wire [INPUTS-1:0] in_ready;
     wire [OUTPUTS-1:0] out_valid;
-    reg [63:0] cycle = 0, first_input = 0, last_input = 0, last_output = 0;
+    reg [63:0] cycle, first_input = 0, last_input = 0, last_output = 0;
+    reg exhausted = 0;
     reg [63:0] patience, longest_answer;
     integer stimulus;
     // INSTANCE
@@ -28,42 +29,47 @@ module harness;
     task stop(input [8*8-1:0] reason);
         begin
             close_responses;
-            $display("snnrtl: end %0s %0d %0d", reason, cycle, first_input);
+            $display("snnrtl: end %0s %0d %0d", reason, $time / 10, first_input);
             $finish;
         end
     endtask
 
-    always @(posedge clk) begin
-        cycle <= cycle + 1;
+    // Every statement on the clock costs simulation speed, so most cycles run just one.
+    wire unknown = ^{in_ready, out_valid} === 1'bx;
+    wire needs_beat = (in_valid & ~in_ready) == 0 && !exhausted;
+    wire busy = rst || unknown || needs_beat || out_valid != 0;
+
+    always @(posedge clk) if (busy) begin
+        cycle = $time / 10;
         if (rst) begin
             rst <= 0;
-        end else if ((in_valid & ~in_ready) !== in_valid || out_valid !== 0 || in_valid == 0) begin
-            if (^{in_ready, out_valid} === 1'bx) stop("unknown");
+        end else begin
+            if (unknown) stop("unknown");
             if (out_valid != 0) begin
                 write_responses;
                 last_output <= cycle;
             end
-            if ((in_valid & ~in_ready) == 0) begin
+            if (needs_beat) begin
                 if (in_valid[0] && first_input == 0) first_input <= cycle;
-                if (in_valid != 0) last_input <= cycle;
+                last_input <= cycle;
                 if ($fread(record, stimulus) == IN_BYTES + 1) begin
                     in_valid <= record[8*IN_BYTES+:INPUTS];
                     in_word <= record[8*IN_BYTES-1:0];
                 end else begin
                     in_valid <= 0;
+                    exhausted <= 1;
                 end
             end
         end
     end
 
-    // Kept off the clock, where every statement costs simulation speed.
     initial forever begin
         #2560;
         $display("snnrtl: at %0d", $ftell(stimulus) / (IN_BYTES + 1));
         $fflush;
-        if (cycle - last_input > patience && cycle - last_output > patience)
-            stop(in_valid == 0 ? "quiet" : "hang");
-        else if (cycle - last_input > longest_answer + 2 * patience)
+        if ($time / 10 - last_input > patience && $time / 10 - last_output > patience)
+            stop(exhausted ? "quiet" : "hang");
+        else if ($time / 10 - last_input > longest_answer + 2 * patience)
             stop("endless");
     end
 endmodule

@@ -41,11 +41,16 @@ def to_verilog(top: Instance) -> str:
             f"MyHDL wrote a negative case label, which never matches: {label[0].strip()}. "
             "Compare with a precomputed constant, or use separate ifs"
         )
+    return _tidy(verilog)
+
+
+def _tidy(verilog: str) -> str:
+    """The same logic, easier to read and faster to simulate."""
     # Icarus starts a thread for each named block, which nearly doubles its time. Only a block
     # that declares variables needs its name.
-    verilog = re.sub(
-        r"(^always .* begin): (\w+)$(?!\n +(reg|integer) )", r"\1 // \2", verilog, flags=re.M
-    )
+    named_block = r"(?m)(^always .* begin): (\w+)$(?!\n +(reg|integer) )"
+    verilog = re.sub(named_block, r"\1 // \2", verilog).replace("if (rst == 1)", "if (rst)")
+    verilog = re.sub(r"(?<=[\[:])(\d+)-1(?=[:\]])", lambda top: str(int(top[1]) - 1), verilog)
     return re.sub(r"\n{3,}", "\n\n", verilog)
 
 

@@ -15,11 +15,18 @@ from snnrtl.errors import InputError
 BUILD = Path("build")
 
 
+def check_writable(path: Path) -> None:
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is not a regular file; give the name of a file to write")
+    folder = next(folder for folder in path.resolve().parents if folder.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise InputError(f"{folder} is no folder that can be written; choose another than {path}")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """The file takes `path`'s place only if the block ends without an error."""
-    if path.exists() and not path.is_file():
-        raise InputError(f"{path} is not a regular file; give the name of a file to write")
+    check_writable(path)
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".snnrtl-{uuid4().hex}")

@@ -45,7 +45,8 @@ class Simulation:
 
     @property
     def folder(self) -> Path:
-        name = f"{self.label}-{self.simulator}-seed{self.seed}{'-rtl' * bool(self.rtl)}"
+        name = f"{self.label}-{self.simulator}-seed{self.seed}"
+        name += "-rtl" * bool(self.rtl) + "-waves" * self.waves
         return self.build / "sim" / self.design.block.name / name
 
     @property

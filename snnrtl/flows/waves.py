@@ -121,7 +121,8 @@ class Waves:
 
     def view(self) -> None:
         result = run_program([find_tool("gtkwave"), self.dump.name, self.layout.name], self.folder)
-        if result.status:
+        # With no display, GTKWave says so and exits with 0.
+        if result.status or "Could not initialize" in result.output:
             raise ToolError(
                 f"GTKWave did not open: {result.ending.strip()}\n"
                 f"On a machine with a display, open {self.dump} with {self.layout.name}"

@@ -1,5 +1,6 @@
 """The packet format: a base segment that names a core, and T address segments."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -7,7 +8,7 @@ from typing import NamedTuple
 from snnrtl.spec.base import Spec, parameter
 from snnrtl.spec.ports import Field, Port, last_flag
 from snnrtl.spec.rules import Choice, Whole
-from snnrtl.spec.values import BIT, unsigned_range, whole
+from snnrtl.spec.values import BIT, refusal, unsigned_range, whole
 
 
 class Target(NamedTuple):
@@ -42,8 +43,10 @@ class PacketSpec(Spec):
     def target_ranges(self) -> tuple[range, ...]:
         return tuple(map(unsigned_range, (self.chip_bits, self.core_bits, self.axon_bits)))
 
-    def checked_target(self, chip: int, core: int, axon: int) -> Target:
-        return Target(*map(whole, Target._fields, (chip, core, axon), self.target_ranges))
+    def checked_target(self, target: Sequence[int]) -> Target:
+        if not hasattr(target, "__len__") or len(target) != len(Target._fields):
+            raise refusal("a target", target, "(chip, core, axon)")
+        return Target(*map(whole, Target._fields, target, self.target_ranges))
 
     def has_valid_bit(self, segment: int) -> bool:
         return segment > 0 or self.format == "full"

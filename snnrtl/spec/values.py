@@ -64,9 +64,10 @@ def wholes(
     name: str, items: Iterable[Any], values: range, count: int | None = None
 ) -> tuple[int, ...]:
     """Every item checked as by `whole`, and their number against `count`."""
-    if not isinstance(items, Iterable):
-        raise refusal(name, items, "a sequence of whole numbers")
-    given = tuple(items)
+    try:
+        given = tuple(items)
+    except TypeError:
+        raise refusal(name, items, "a sequence of whole numbers") from None
     if count is not None and len(given) != count:
         raise InputError(f"{name} has {len(given)} values; it needs {count}")
     try:

@@ -16,15 +16,22 @@ Columns = Mapping[str, Arrays]
 _VALUES_AT_ONCE = 1 << 16
 
 
-def take(arrays: Arrays, name: str, shape: tuple[int | str, ...], values: range) -> Array:
-    """The named array, checked. A word in `shape` stands for any length."""
+def take(arrays: Arrays, name: str, shape: tuple[int | str, ...], values: range | None) -> Array:
+    """The named array, checked. A word in `shape` stands for any length.
+
+    With no `values`, the caller checks each column.
+    """
     wanted = f"({', '.join(map(str, shape))})"
     if name not in arrays:
         found = ", ".join(arrays) or "nothing"
         raise InputError(
             f"the input has no array {name!r} of shape {wanted}; it holds {found:.200}"
         )
-    array = np.asarray(arrays[name])
+    given = arrays[name]
+    try:
+        array = np.asarray(given)
+    except ValueError:
+        raise InputError(f"{name} has rows of different lengths; it needs shape {wanted}") from None
     if array.ndim != len(shape) or any(
         isinstance(size, int) and size != actual
         for size, actual in zip(shape, array.shape, strict=True)
@@ -32,7 +39,8 @@ def take(arrays: Arrays, name: str, shape: tuple[int | str, ...], values: range)
         raise InputError(f"{name} has shape {array.shape}; these parameters need {wanted}")
     if array.dtype.kind not in "biuf":
         raise InputError(f"{name} has type {array.dtype}; allowed: bool, integer or whole float")
-    check_values(name, array, values)
+    if values is not None:
+        check_values(name, array, values)
     return array
 
 

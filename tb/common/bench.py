@@ -77,6 +77,15 @@ class BlockBench(ABC, Generic[SpecT]):
     def random(self, rng: Random) -> Iterator[Transaction]:
         """Endless legal traffic."""
 
+    def paced(self, rng: Random) -> Stimulus:
+        """Traffic for the throughput test, which takes as much as it needs."""
+        return self.random(rng)
+
+    @property
+    def caveat(self) -> str | None:
+        """What these parameters put out of the bench's reach."""
+        return None
+
     @abstractmethod
     def plan(self) -> Sequence[Point]:
         """What a regression must hit, over all configurations. One point is called `corner`."""

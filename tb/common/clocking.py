@@ -1,29 +1,55 @@
 """The clock, and the one coroutine that wakes on its edges."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
 import cocotb
+from cocotb import simulator
 from cocotb.clock import Clock
-from cocotb.triggers import Event
+from cocotb.triggers import Event, GPITrigger
 
 from snnrtl.tb.common.pins import Pin
 from snnrtl.tb.common.verdicts import PERIOD_NS
 
 
-class Clocking:
-    """On each rising edge, all observers sample, in a fixed order; then all actors drive.
+class Clocked(Protocol):
+    def on_edge(self) -> None: ...
 
-    One wake-up for all of them is also much faster than a coroutine for each.
-    """
+    def can_skip_edge(self) -> bool:
+        """True only if `on_edge` would now find nothing to report and nothing to drive."""
+
+
+class _EdgeUnless(GPITrigger):
+    """A rising edge, unless `skip` says so. Asking costs far less than waking a coroutine."""
+
+    def __init__(self, clk: Any, skip: Callable[[], bool]) -> None:
+        super().__init__()
+        self._clk, self._skip = clk._handle, skip
+
+    def _prime(self) -> None:
+        self._cbhdl = simulator.register_value_change_callback(
+            self._clk, self._on_edge, simulator.RISING
+        )
+
+    def _on_edge(self) -> None:
+        if self._skip():
+            self._prime()
+        else:
+            self._react()
+
+
+class Clocking:
+    """On each rising edge, all observers sample, in a fixed order; then all actors drive."""
 
     def __init__(self, clk: Any, rst: Any) -> None:
         self.clk, self.rst = clk, rst
         self.cycle = 0
         self.in_reset = True
-        self.observers: list[Callable[[], None]] = []
-        self.actors: list[Callable[[], None]] = []
+        self.skips_quiet_edges = True
+        self.observers: list[Clocked] = []
+        self.actors: list[Clocked] = []
         self._alarms: dict[int, Event] = {}
+        self._rst = Pin(rst)
         rst.value = 1
         Clock(clk, PERIOD_NS, "ns", impl="gpi").start(start_high=False)
         cocotb.start_soon(self._run())
@@ -37,15 +63,24 @@ class Clocking:
         """Return on a later edge, once all observers and actors have had their turn."""
         await self._alarms.setdefault(self.cycle + cycles, Event()).wait()
 
+    def _count_edge_and_skip(self) -> bool:
+        self.cycle += 1
+        for observer in self.observers:
+            if not observer.can_skip_edge():
+                return False
+        for actor in self.actors:
+            if not actor.can_skip_edge():
+                return False
+        return self.skips_quiet_edges and self.cycle not in self._alarms and self._rst.text() == "0"
+
     async def _run(self) -> None:
-        edge, rst = self.clk.rising_edge, Pin(self.rst)
+        edge = _EdgeUnless(self.clk, self._count_edge_and_skip)
         while True:
             await edge
-            self.cycle += 1
-            self.in_reset = rst.is_high()
-            for observe in self.observers:
-                observe()
-            for act in self.actors:
-                act()
+            self.in_reset = self._rst.is_high()
+            for observer in self.observers:
+                observer.on_edge()
+            for actor in self.actors:
+                actor.on_edge()
             if alarm := self._alarms.pop(self.cycle, None):
                 alarm.set()

@@ -2,29 +2,29 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import repeat
 from random import Random
 from typing import Any
 
 from cocotb.triggers import Event
 from cocotb_bus.drivers import BusDriver
 
-from snnrtl.spec.ports import Beat, Port
+from snnrtl.spec.ports import Port
 from snnrtl.tb.common.clocking import Clocking
 from snnrtl.tb.common.pins import Pin, require_port
+from snnrtl.tb.common.traffic import NO_PAUSES
 
 
 class StreamDriver(BusDriver):
-    """`await send(beats)` returns when the last is taken, or when a reset drops them.
+    """`await send(words)` returns when the last is taken, or when a reset drops them.
 
-    `pauses` gives the idle cycles before each beat. While idle, the payload is noise.
+    `port.pack` makes a word. `pauses` gives the idle cycles before each beat. While idle, the payload is noise.
     """
 
     def __init__(self, dut: Any, port: Port, clocking: Clocking, rng: Random) -> None:
         self._signals = require_port(dut, port)
         super().__init__(dut, port.name, clocking.clk, case_insensitive=False)
         self.port, self.clocking, self.rng = port, clocking, rng
-        self.pauses: Iterator[int] = repeat(0)
+        self.pauses: Iterator[int] = NO_PAUSES
         self._wires = [
             (getattr(self.bus, wire), bits.low, (1 << bits.width) - 1)
             for wire, bits in port.wires.items()
@@ -35,33 +35,40 @@ class StreamDriver(BusDriver):
         self._offering = False
         self._sent = Event()
         self._go_idle()
-        clocking.actors.append(self._act)
+        clocking.actors.append(self)
 
-    async def _driver_send(self, transaction: Iterable[Beat], sync: bool = True) -> None:
-        self._words.extend(map(self.port.pack, transaction))
+    async def _driver_send(self, transaction: Iterable[int], sync: bool = True) -> None:
+        self._words.extend(transaction)
         if self._words:
             self._sent.clear()
             await self._sent.wait()
 
-    def _act(self) -> None:
+    def can_skip_edge(self) -> bool:
+        return not self._words or (self._offering and self._ready.text() == "0")
+
+    def on_edge(self) -> None:
+        words = self._words
+        if not words:
+            return
         if self.clocking.in_reset:
-            self._words.clear()
-            self._sent.set()
+            words.clear()
         elif self._offering:
-            if not self._ready.is_high():
+            # The monitor reports an X.
+            if self._ready.text() != "1":
                 return
-            self._words.popleft()
+            words.popleft()
             self._pause = next(self.pauses)
-            if not self._words:
-                self._sent.set()
-        if self._words and not self._pause:
-            self._put(self._words[0])
+        if words and not self._pause:
+            self._put(words[0])
             if not self._offering:
                 self.bus.tvalid.value = self._offering = True
-        else:
-            self._pause = max(0, self._pause - 1)
-            if self._offering:
-                self._go_idle()
+            return
+        if not words:
+            self._sent.set()
+        elif self._pause:
+            self._pause -= 1
+        if self._offering:
+            self._go_idle()
 
     def _go_idle(self) -> None:
         self.bus.tvalid.value = self._offering = False
@@ -79,15 +86,20 @@ class StreamSink(BusDriver):
         self._signals = require_port(dut, port)
         super().__init__(dut, port.name, clocking.clk, case_insensitive=False)
         self.clocking = clocking
-        self.pauses: Iterator[int] = repeat(0)
+        self.pauses: Iterator[int] = NO_PAUSES
         self.waits_for_valid = False
         self.blocked = False
         self._valid = Pin(self.bus.tvalid)
         self._pause = 0
         self.bus.tready.value = self._ready = False
-        clocking.actors.append(self._act)
+        clocking.actors.append(self)
 
-    def _act(self) -> None:
+    def can_skip_edge(self) -> bool:
+        if self.blocked:
+            return not self._ready
+        return self._ready and self.pauses is NO_PAUSES and not self.waits_for_valid
+
+    def on_edge(self) -> None:
         if self.blocked or self.clocking.in_reset:
             ready = False
         elif self.waits_for_valid:

@@ -104,5 +104,5 @@ class Environment:
         return (self.rng.choice((0, self.rng.randint(0, longest))) for _ in count())
 
     async def _send_burst(self, burst: Sequence[Transaction]) -> None:
-        self.scoreboard.will_send(burst)
-        await self.drivers[burst[0].port].send([beat for item in burst for beat in item.beats])
+        port = burst[0].port
+        await self.drivers[port].send(self.scoreboard.will_send(port, burst))

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 from PIL import Image
 
+from snnrtl.errors import InputError
 from snnrtl.tb.common.arrays import Array
 
 Item = TypeVar("Item")
@@ -16,6 +17,15 @@ Item = TypeVar("Item")
 
 def in_rows(items: Sequence[Item], width: int) -> list[Sequence[Item]]:
     return [items[first : first + width] for first in range(0, len(items), width)]
+
+
+def check_image_cost(cost: int, most: int, unit: str) -> None:
+    """A model holds one whole image, with all that follows from it."""
+    if cost > most:
+        raise InputError(
+            f"one image would take {cost:,} {unit} to check; allowed: at most {most:,}. "
+            "Lower height or width: only the Verilog can be had at this size"
+        )
 
 
 def draw_raster(rng: Random, largest: int) -> dict[str, Any]:

@@ -23,45 +23,66 @@ class StreamMonitor(BusMonitor):
             (Pin(getattr(self.bus, wire)), bits.low) for wire, bits in port.wires.items()
         ]
         self._held: int | None = None
+        self._is_input = port.is_input
         self._just_reset = False
-        clocking.observers.append(self._observe)
+        clocking.observers.append(self)
 
     @property
     def is_stalled(self) -> bool:
-        return self._held is not None
+        handshake = self._valid.text(), self._ready.text()
+        return handshake == ("1", "0") and not self.clocking.in_reset
 
     async def _monitor_recv(self) -> None:
-        """Nothing to do: `Clocking` calls `_observe` on each edge."""
+        """Nothing to do: `Clocking` calls `on_edge` on each edge."""
 
-    def _observe(self) -> None:
+    def can_skip_edge(self) -> bool:
+        if self._just_reset:
+            return False
+        valid, ready = self._valid.text(), self._ready.text()
+        if valid == "0":
+            return self._held is None and ready in "01"
+        return self._is_input and valid == "1" and ready == "0"
+
+    def on_edge(self) -> None:
         if self.clocking.in_reset:
             self._held, self._just_reset = None, True
             return
-        valid, ready = self._valid.is_high(), self._ready.is_high()
+        valid, ready = self._valid.text(), self._ready.text()
+        if valid not in "01" or ready not in "01":
+            raise (self._ready if valid in "01" else self._valid).unknown()
         if self._just_reset:
             self._just_reset = False
-            if valid and not self.port.is_input:
+            if valid == "1" and not self._is_input:
                 raise BenchFailure(f"{self.name}_tvalid is high straight after reset")
-        held, self._held = self._held, None
-        if not valid:
+        held = self._held
+        if valid == "0":
             if held is not None:
                 raise BenchFailure(f"{self.name}_tvalid fell before {self._show(held)} was taken")
             self.idle_cycles += 1
-            return
+        elif ready == "1":
+            word, self._held = self._read_payload(), None
+            self.last_beat_cycle = self.clocking.cycle
+            self._check_unchanged(held, word)
+            self._recv(word)
+        else:
+            self.stalled_cycles += 1
+            # The bench holds an input itself, and the scoreboard checks what it carried.
+            if not self._is_input:
+                self._held = self._read_payload()
+                self._check_unchanged(held, self._held)
+
+    def _read_payload(self) -> int:
         word = 0
         for pin, low in self._wires:
             word |= pin.number() << low
+        return word
+
+    def _check_unchanged(self, held: int | None, word: int) -> None:
         if held is not None and word != held:
             raise BenchFailure(
                 f"{self.name} changed while it was stalled\n"
                 f"  before: {self._show(held)}\n  now:    {self._show(word)}"
             )
-        if ready:
-            self.last_beat_cycle = self.clocking.cycle
-            self._recv(word)
-        else:
-            self.stalled_cycles += 1
-            self._held = word
 
     def _show(self, word: int) -> str:
         return show(self.port.unpack(word))

@@ -19,7 +19,10 @@ class Pin:
             return False
         if text == "1":
             return True
-        raise BenchFailure(f"{self.name} is {text.upper()}, not 0 or 1")
+        raise self.unknown()
+
+    def unknown(self) -> BenchFailure:
+        return BenchFailure(f"{self.name} is {self.text().upper()}, not 0 or 1")
 
     def number(self) -> int:
         try:

@@ -24,6 +24,7 @@ class CoverageRecorder:
         self.plan = plan
         self.samples: set[tuple[str, ...]] = set()
         [self._source] = [each for each in monitors if each.name == DATA_IN]
+        self._source.clocking.skips_quiet_edges = False  # idle cycles count here
         self._settings = [each for each in monitors if each.port.is_input][1:]
         self._outputs = [each for each in monitors if not each.port.is_input]
         self._in_flight: dict[int, _InFlight] = {}

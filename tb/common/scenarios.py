@@ -4,17 +4,19 @@ from collections.abc import Iterator
 from itertools import chain
 
 import cocotb
+from cocotb.task import Task
 
 from snnrtl.spec.ports import DATA_IN
 from snnrtl.tb.common.bench import Transaction
 from snnrtl.tb.common.environment import Environment
 from snnrtl.tb.common.plan import CORNER, Seen
 from snnrtl.tb.common.predictor import BenchFailure
-from snnrtl.tb.common.traffic import CROSSES
+from snnrtl.tb.common.traffic import CROSSES, LONG_TRANSACTION, RANDOM_CYCLES, is_heavy, take_cycles
 
-RANDOM_CYCLES = 400
 RESETS = 12
 LONGEST_RUN_UP = 1500
+CYCLES_TO_SETTLE = 32
+CYCLES_TO_BACK_UP = 200
 
 
 async def run_test(name: str, env: Environment) -> str | None:
@@ -28,8 +30,10 @@ async def run_test(name: str, env: Environment) -> str | None:
         remark = await throughput(env)
     elif name == "corner_crosses":
         await corner_crosses(env)
-    elif name.startswith("reset_"):
-        await reset_in_traffic(env, stalled=name.endswith("stalled"))
+    elif name == "reset_while_flowing":
+        await reset_while_flowing(env)
+    elif name == "reset_while_stalled":
+        await reset_while_stalled(env)
     else:
         await env.send(env.bench.directed()[name](env.rng))
     await env.finish()
@@ -38,19 +42,13 @@ async def run_test(name: str, env: Environment) -> str | None:
 
 def draw_traffic(env: Environment, cycles: int) -> list[Transaction]:
     """Random transactions that keep the block busy for about this long."""
-    drawn = []
-    for transaction in env.bench.random(env.rng):
-        drawn.append(transaction)
-        if transaction.port == DATA_IN:
-            cycles -= env.bench.cycles(transaction)
-            if cycles <= 0:
-                break
-    return drawn
+    return take_cycles(env.bench, env.bench.random(env.rng), cycles)
 
 
 async def throughput(env: Environment) -> str | None:
     """With nothing stalled, each transaction must start as soon as the one before allows."""
-    drawn = draw_traffic(env, RANDOM_CYCLES) + draw_traffic(env, 1)
+    traffic = iter(env.bench.paced(env.rng))
+    drawn = take_cycles(env.bench, traffic, RANDOM_CYCLES) + take_cycles(env.bench, traffic, 1)
     settings = [item for item in drawn if item.port != DATA_IN]
     data = [item for item in drawn if item.port == DATA_IN]
     await env.send([*settings[:1], *data])
@@ -73,18 +71,41 @@ def _run_ups(env: Environment) -> Iterator[int]:
     return (env.rng.randint(1 + n * longest // resets, longest) for n in range(resets))
 
 
-async def reset_in_traffic(env: Environment, stalled: bool) -> None:
+async def _reset_and_check(env: Environment, sending: Task[None], is_last: bool) -> None:
     """One cycle of reset must drop all that is in flight, and leave a block that works."""
-    env.set_pace("steady", "jittery")
-    for cycles in _run_ups(env):
-        env.block_sinks(stalled)
-        sending = cocotb.start_soon(env.race(draw_traffic(env, cycles + 1)))
-        await env.clocking.sleep(cycles)
-        await env.reset()
-        await sending
+    await env.reset()
+    await sending
     env.block_sinks(False)
     env.set_pace("steady", "steady")
-    await env.race(draw_traffic(env, RANDOM_CYCLES // 4))
+    await env.clocking.sleep(env.rng.choice((1, CYCLES_TO_SETTLE)))
+    if is_last or not is_heavy(env.bench):
+        await env.race(draw_traffic(env, CYCLES_TO_SETTLE))
+        await env.drain()
+
+
+async def reset_while_flowing(env: Environment) -> None:
+    run_ups = list(_run_ups(env))
+    for n, cycles in enumerate(run_ups, 1):
+        env.set_pace("steady", "jittery")
+        sending = cocotb.start_soon(env.race(draw_traffic(env, cycles + 1)))
+        await env.clocking.sleep(cycles)
+        await _reset_and_check(env, sending, is_last=n == len(run_ups))
+
+
+async def reset_while_stalled(env: Environment) -> None:
+    """Each output in turn stalls, after some beats, until every buffer before it is full."""
+    bench = env.bench
+    rounds = env.sinks * (1 if is_heavy(bench) else max(2, RESETS // 3 // len(env.sinks)))
+    for n, sink in enumerate(rounds, 1):
+        run_up = next(_run_ups(env))
+        longest = max(map(bench.cycles, draw_traffic(env, 1)))
+        cycles = run_up + CYCLES_TO_BACK_UP + (0 if is_heavy(bench) else 4 * longest)
+        sending = cocotb.start_soon(env.race(draw_traffic(env, cycles)))
+        await env.clocking.sleep(run_up)
+        sink.blocked = True
+        while env.watchdog.silence < CYCLES_TO_SETTLE + bench.longest_silence:
+            await env.clocking.sleep(8)
+        await _reset_and_check(env, sending, is_last=n == len(rounds))
 
 
 def _corner_cases(env: Environment) -> Iterator[list[Transaction]]:
@@ -98,7 +119,7 @@ def _corner_cases(env: Environment) -> Iterator[list[Transaction]]:
         settings = setting[0].beats[0] if setting else {}
         seen = Seen(item.beats, settings, bench.predict(item.beats, settings))
         hits = [name for name, hit in wanted.items() if hit(seen)]
-        if hits and any(seen.outputs.values()):
+        if hits and any(seen.outputs.values()) and bench.cycles(item) <= LONG_TRANSACTION:
             yield [*setting, item]
             wanted = {name: hit for name, hit in wanted.items() if name not in hits}
         if not wanted:

@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Iterable
-from functools import partial
 from typing import Any, NamedTuple, NoReturn
 
 from cocotb_bus.scoreboard import Scoreboard
@@ -17,6 +16,7 @@ from snnrtl.tb.common.recorder import CoverageRecorder
 class _Sent(NamedTuple):
     port: str
     beat: Beat
+    word: int
     begins: Transaction | None
 
     def mismatch(self, actual: Beat) -> str:
@@ -44,16 +44,24 @@ class ModelScoreboard(Scoreboard):
         self._monitors: dict[str, StreamMonitor] = {}
 
     def add_interface(self, monitor: StreamMonitor) -> None:
-        """There is no `compare_fn`: cocotb-bus ignores what one returns."""
+        """Callers get no `compare_fn`: cocotb-bus ignores what one returns. Ours raises."""
         self._queues[monitor.name], self._monitors[monitor.name] = deque(), monitor
-        super().add_interface(monitor, partial(self._next_expected, monitor.name))
 
-    def will_send(self, transactions: Iterable[Transaction]) -> None:
-        for transaction in transactions:
-            self._queues[transaction.port].extend(
-                _Sent(transaction.port, beat, None if place else transaction)
-                for place, beat in enumerate(transaction.beats)
-            )
+        def check(word: int) -> None:
+            self.compare(word, self._next_expected(monitor.name, word), self.log)
+
+        super().add_interface(monitor, self._queues[monitor.name], compare_fn=check)
+
+    def will_send(self, port: str, transactions: Iterable[Transaction]) -> list[int]:
+        """Returns the words that the port must carry."""
+        pack = self.ports[port].pack
+        sent = [
+            _Sent(port, beat, pack(beat), None if place else transaction)
+            for transaction in transactions
+            for place, beat in enumerate(transaction.beats)
+        ]
+        self._queues[port].extend(sent)
+        return [each.word for each in sent]
 
     def reset(self) -> None:
         """A reset drops everything in flight, and the settings."""
@@ -75,17 +83,21 @@ class ModelScoreboard(Scoreboard):
     def compare(
         self, got: int, exp: _Sent | Expectation, log: object, strict_type: bool = True
     ) -> None:
-        actual = self.ports[exp.port].unpack(got)
-        if self.foreign and isinstance(exp, Expectation):
-            actual = self.predictor.bench.without_free_bits(actual)
-        if actual != exp.beat:
-            self._fail(exp.mismatch(actual))
-        self.beats_checked += 1
+        port = self.ports[exp.port]
         if isinstance(exp, _Sent):
+            if got != exp.word:
+                self._fail(exp.mismatch(port.unpack(got)))
             if exp.begins:
                 self._begin(exp.begins)
-        elif self.recorder:
-            self.recorder.checked(exp.number)
+        else:
+            actual = port.unpack(got)
+            if self.foreign:
+                actual = self.predictor.bench.without_free_bits(actual)
+            if actual != exp.beat:
+                self._fail(exp.mismatch(actual))
+            if self.recorder:
+                self.recorder.checked(exp.number)
+        self.beats_checked += 1
 
     def finish(self) -> None:
         """Call at the end of every test."""

@@ -6,14 +6,15 @@ from random import Random
 from typing import Any
 
 from snnrtl.spec.ports import DATA_IN
-from snnrtl.tb.common.bench import BlockBench
+from snnrtl.tb.common.bench import BlockBench, Transaction
 
 # A pace yields the cycles to pause before each active cycle.
 Pace = Callable[[Random], Iterator[int]]
+NO_PAUSES = repeat(0)
 
 
 def steady(rng: Random) -> Iterator[int]:
-    return repeat(0)
+    return NO_PAUSES
 
 
 def jittery(rng: Random) -> Iterator[int]:
@@ -35,11 +36,27 @@ _PAIRS = [
 ]
 CROSSES = {f"random_{source}_source_{sink}_sink": (source, sink) for source, sink in _PAIRS}
 RANDOM_TESTS = ("throughput", *CROSSES, "reset_while_flowing", "reset_while_stalled")
-LONGEST_CROSSED_TRANSACTION = 2000
+RANDOM_CYCLES = 400
+LONG_TRANSACTION = 3000  # cycles; too long to repeat many times
+
+
+def is_heavy(bench: BlockBench[Any]) -> bool:
+    return bench.cycles(take_cycles(bench, bench.random(Random(0)), 1)[-1]) > LONG_TRANSACTION
+
+
+def take_cycles(
+    bench: BlockBench[Any], traffic: Iterator[Transaction], cycles: int
+) -> list[Transaction]:
+    """Transactions that keep the block busy for about this long."""
+    taken = []
+    for transaction in traffic:
+        taken.append(transaction)
+        if transaction.port == DATA_IN:
+            cycles -= bench.cycles(transaction)
+            if cycles <= 0:
+                break
+    return taken
 
 
 def list_tests(bench: BlockBench[Any]) -> list[str]:
-    first = next(item for item in bench.random(Random(0)) if item.port == DATA_IN)
-    # It repeats each corner six times, which only smaller configurations can afford.
-    crosses = ["corner_crosses"] * (bench.cycles(first) <= LONGEST_CROSSED_TRANSACTION)
-    return [*bench.directed(), *crosses, *RANDOM_TESTS]
+    return [*bench.directed(), *["corner_crosses"] * (not is_heavy(bench)), *RANDOM_TESTS]

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 
+import cocotb
+
 from snnrtl.tb.common.clocking import Clocking
 from snnrtl.tb.common.monitor import StreamMonitor
 from snnrtl.tb.common.predictor import BenchFailure
 from snnrtl.tb.common.scoreboard import ModelScoreboard
 from snnrtl.tb.common.verdicts import HEARTBEAT
 
-_CYCLES_BETWEEN_LOOKS = 64
+_CYCLES_BETWEEN_LOOKS = 256
 
 
 class Watchdog:
@@ -23,14 +25,21 @@ class Watchdog:
     ) -> None:
         self.clocking, self.monitors, self.scoreboard = clocking, monitors, scoreboard
         self.patience = patience
-        clocking.observers.append(self._observe)
+        cocotb.start_soon(self._watch())
 
-    def _observe(self) -> None:
-        if self.clocking.cycle % _CYCLES_BETWEEN_LOOKS:
-            return
+    @property
+    def silence(self) -> int:
+        """Cycles since the last beat on any port."""
+        return self.clocking.cycle - max(monitor.last_beat_cycle for monitor in self.monitors)
+
+    async def _watch(self) -> None:
+        while True:
+            await self.clocking.sleep(_CYCLES_BETWEEN_LOOKS)
+            self._look()
+
+    def _look(self) -> None:
         # If simulated time itself stops, the flow notices that this stops too.
         print(HEARTBEAT, flush=True)
-        silence = self.clocking.cycle - max(monitor.last_beat_cycle for monitor in self.monitors)
-        if silence > self.patience:
+        if (silence := self.silence) > self.patience:
             owed = self.scoreboard.awaited
             raise BenchFailure("\n".join([f"hang: no beat moved for {silence} cycles", *owed[:1]]))
