@@ -95,7 +95,7 @@ def _parser() -> argparse.ArgumentParser:
     sub.add_argument("--seed", type=int, default=1, metavar="N", help="the first of them (1)")
     sub.add_argument("--simulator", default="icarus", help=_SIMULATORS)
 
-    command("prove", "prove the blocks and the stream parts with yosys", "lut_conv", True)
+    command("prove", "prove the blocks, and the stream `parts`, with yosys", "lut_conv", True)
 
     sub = command("mutate", "grade the benches by faults planted in the netlist", "pool", True)
     sub.add_argument("--mutants", type=int, default=200, metavar="N", help="for each block (200)")

@@ -29,6 +29,7 @@ from snnrtl.tb.common.packets import (
     target_beats,
 )
 from snnrtl.tb.common.plan import CORNER, Point, Seen, parameter_point, point
+from snnrtl.tb.common.proof import Bug, Proof
 from snnrtl.tb.common.stimulus import PATTERN_BITS, bit_patterns
 
 
@@ -153,6 +154,26 @@ class Bench(BlockBench[AggregatorSpec]):
             ),
             parameter_point("format", spec.format, "full", "compact"),
         ]
+
+    @staticmethod
+    def proofs() -> Iterator[Proof]:
+        for packet_format in ("full", "compact"):
+            fields = {"chip_bits": 1, "core_bits": 1, "axon_bits": 1, "targets_per_packet": 2}
+            shared = {**fields, "format": packet_format}
+            spec = AggregatorSpec.from_settings({**shared, "capacity": 2})
+            defines = {
+                "TARGET_BITS": spec.base_bits + spec.axon_bits,
+                "LIMIT_BITS": spec.limit.bits,
+                "PACKET_BITS": spec.packet_bits(spec.targets_per_packet),
+            }
+            yield Proof(
+                f"each target exactly once, {packet_format} format",
+                "aggregator.v",
+                {"aggregator": spec.settings(), "deaggregator": shared},
+                defines,
+                Bug(r"\(ring_lane == top_lane\)", "1'b0"),
+                depth=16,
+            )
 
     @staticmethod
     def draw_settings(rng: Random) -> dict[str, object]:

@@ -1,4 +1,5 @@
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
 from random import Random
 
 import numpy as np
@@ -11,6 +12,7 @@ from snnrtl.tb.common.batch import Batch
 from snnrtl.tb.common.bench import Outputs, Stimulus, Transaction
 from snnrtl.tb.common.dot_product import DotProductBench
 from snnrtl.tb.common.plan import Point, parameter_point, point
+from snnrtl.tb.common.proof import Bug, Proof
 from snnrtl.tb.common.stimulus import (
     alone,
     bit_patterns,
@@ -75,6 +77,26 @@ class Bench(DotProductBench[IntegratorSpec]):
             parameter_point("max_count", spec.max_count, 1, 255, 300, 1023),
             parameter_point("padded", spec.digits.padded_bits > spec.count_bits, False, True),
         ]
+
+    @staticmethod
+    def proofs() -> Iterator[Proof]:
+        for radix, order, signed in product((2, 4, 8, 16), ("msb", "lsb"), (False, True)):
+            spec = IntegratorSpec(
+                inputs=2, weight_bits=3, max_count=31, radix=radix, order=order, signed=signed
+            )
+            defines = {
+                "INPUTS": spec.inputs,
+                "COUNT_BITS": spec.count_bits,
+                "WEIGHT_BITS": spec.weight_bits,
+                "RESULT_BITS": spec.potential.bits,
+                "SIGNED": int(signed),
+                "LATENCY": spec.digits.places + 2,
+            }
+            name = f"dot product, radix {radix}, {order}{', signed' * signed}"
+            never_cleared = Bug(r"shift_add_first \? 0", "shift_add_first && 0 ? 0")
+            depth = 2 * spec.digits.places + 7
+            blocks = {"integrator": spec.settings()}
+            yield Proof(name, "integrator.v", blocks, defines, never_cleared, depth)
 
     @staticmethod
     def draw_settings(rng: Random) -> dict[str, object]:

@@ -16,6 +16,7 @@ from snnrtl.tb.common.arrays import Arrays, Columns, take
 from snnrtl.tb.common.batch import Batch, load_batch
 from snnrtl.tb.common.bench import BlockBench, Outputs, Stimulus, Transaction
 from snnrtl.tb.common.plan import CORNER, Point, parameter_point, point
+from snnrtl.tb.common.proof import Bug, Proof
 from snnrtl.tb.common.stimulus import (
     alone,
     bit_patterns,
@@ -29,6 +30,8 @@ from snnrtl.tb.common.stimulus import (
 
 MOST_ENTRIES_A_TAP = 11  # a table of six taps has 64
 SUMS_KEPT = 512
+# Cycles for the load, and for two windows after it.
+PROOF_DEPTHS = {"4+4+1": 37, "4+5": 53, "9": 53, "sum": 6}
 
 
 def window(spikes: Sequence[int], answer: Beat | None = None) -> Transaction:
@@ -46,6 +49,21 @@ def windows_near(kernel: Sequence[int], threshold: int) -> Iterator[list[int]]:
     first_to_fire = bisect_left(totals, threshold)
     for total in totals[max(0, first_to_fire - 2) : first_to_fire + 2]:
         yield [masks[total] >> tap & 1 for tap in range(len(kernel))]
+
+
+def _proof(name: str, spec: LutConvSpec, depth: int | None) -> Proof:
+    defines: dict[str, object] = {
+        "TAPS": spec.size,
+        "WEIGHT_BITS": spec.weight_bits,
+        "SUM_BITS": spec.total.bits,
+        "THRESHOLD": spec.threshold,
+    }
+    if spec.loadable:
+        defines["LOADABLE"] = 1
+    else:
+        defines["WEIGHTS"] = f"{spec.kernel.width}'h{spec.kernel.pack(spec.weights):x}"
+    wrong_tap = Bug(r"s_axis_tdata\[5\]", "s_axis_tdata[6]")
+    return Proof(name, "lut_conv.v", {"lut_conv": spec.settings()}, defines, wrong_tap, depth)
 
 
 class Bench(BlockBench[LutConvSpec]):
@@ -119,6 +137,24 @@ class Bench(BlockBench[LutConvSpec]):
             parameter_point("loadable", spec.loadable, False, True),
             parameter_point("taps", spec.size, 9, 25),
         ]
+
+    @staticmethod
+    def proofs() -> Iterator[Proof]:
+        kernels = {
+            "mixed": (-128, 127, -77, 45, 101, -3, 64, -110, 19),
+            "all -128": (-128,) * 9,
+            "all 127": (127,) * 9,
+        }
+        for arrangement in ("4+4+1", "4+5", "9", "sum"):
+            for name, kernel in kernels.items():
+                spec = LutConvSpec(
+                    weights=kernel, arrangement=arrangement, threshold=sum(kernel[:4])
+                )
+                yield _proof(f"weighted sum, {arrangement}, {name}", spec, None)
+            spec = LutConvSpec(arrangement=arrangement, loadable=True, weight_bits=2, threshold=1)
+            yield _proof(
+                f"weighted sum, {arrangement}, any loaded weights", spec, PROOF_DEPTHS[arrangement]
+            )
 
     @staticmethod
     def draw_settings(rng: Random) -> dict[str, object]:

@@ -17,6 +17,10 @@ def flag(initial: bool = False) -> Wire:
     return Signal(initial)
 
 
+def reset() -> Reset:
+    return ResetSignal(False, active=True, isasync=False)
+
+
 def unsigned(bits: int, initial: int = 0) -> Wire:
     return Signal(modbv(initial, min=0, max=1 << bits))
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from snnrtl.errors import CheckError
 from snnrtl.flows.catalog import Design
+from snnrtl.flows.port_text import connect, instance
 from snnrtl.flows.progress import progress_bar
 from snnrtl.flows.simulators.base import Simulator, Sources
 from snnrtl.flows.waves import Waves
@@ -97,7 +98,10 @@ class Harness:
             raise CheckError(f"the simulation stopped early:\n{finished.ending}")
         return endings[0]
 
-    def read_response(self, port: Port) -> Response:
+    def read_responses(self) -> dict[str, Response]:
+        return {port.name: self._read_response(port) for port in self.outputs}
+
+    def _read_response(self, port: Port) -> Response:
         size = _CYCLE_BYTES + whole_bytes(port.width)
         parts = [_decode(port, np.zeros((0, size), np.uint8))]
         with (self.folder / f"{port.name}.hex").open() as file:
@@ -118,13 +122,13 @@ class Harness:
         )
 
     def _instance(self) -> str:
-        connections = [".clk(clk)", ".rst(rst)"]
+        connections: list[str] = []
         declarations, opens, writes, closes = [], [], [], []
         for n, port in enumerate(self.inputs):
-            connections += _connect(port, f"in_valid[{n}]", f"in_ready[{n}]", "in_word")
+            connections += connect(port, f"in_valid[{n}]", f"in_ready[{n}]", "in_word")
         for n, port in enumerate(self.outputs):
             word, file = f"{port.name}_word", f"{port.name}_file"
-            connections += _connect(port, f"out_valid[{n}]", "1'b1", word)
+            connections += connect(port, f"out_valid[{n}]", "1'b1", word)
             declarations.append(f"wire [{port.width - 1}:0] {word}; integer {file};")
             opens.append(f'{file} = $fopen("{port.name}.hex", "w");')
             writes.append(f"if (out_valid[{n}]) $fdisplay({file}, {_record(word, port.width)});")
@@ -133,7 +137,7 @@ class Harness:
         return "\n".join(
             [
                 *declarations,
-                f"{self.design.block.name} dut ({', '.join(connections)});",
+                instance(self.design.block.name, "dut", connections),
                 *(
                     f"task {verb}_responses; begin {' '.join(body)} end endtask"
                     for verb, body in tasks.items()
@@ -141,12 +145,6 @@ class Harness:
                 "",
             ]
         )
-
-
-def _connect(port: Port, valid: str, ready: str, word: str) -> list[str]:
-    payload = {wire: f"{word}[{bits.high}:{bits.low}]" for wire, bits in port.wires.items()}
-    wires = {"tvalid": valid, "tready": ready, **payload}
-    return [f".{port.name}_{wire}({signal})" for wire, signal in wires.items()]
 
 
 def _record(word: str, width: int) -> str:

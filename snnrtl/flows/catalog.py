@@ -3,7 +3,7 @@
 A block called `x` has its RTL in `snnrtl.rtl.x.x` and its bench in `snnrtl.tb.x.Bench`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -32,6 +32,8 @@ class Block:
     summary: str
     spec_type: type[Spec]
     variants: Mapping[str, str]  # beside the default; each as NAME=VALUE words
+    # The configurations that `mutate` grades. The first also gets the proof of the handshake.
+    graded: Sequence[str] = (DEFAULT_CONFIG,)
 
     @property
     def configs(self) -> list[str]:
@@ -89,6 +91,7 @@ _BLOCKS = (
             "max300": "inputs=3 max_count=300",
             "max1023": "inputs=2 max_count=1023",
         },
+        graded=("default", "max300"),
     ),
     Block(
         "pool",
@@ -100,6 +103,7 @@ _BLOCKS = (
             "sum": "mode=sum",
             "sum3x3_signed": "inputs=9 mode=sum signed=true max_count=1023",
         },
+        graded=("default", "sum3x3_signed"),
     ),
     Block(
         "integrator",
@@ -113,12 +117,14 @@ _BLOCKS = (
             "radix16_lsb_signed": "inputs=4 radix=16 order=lsb signed=true max_count=1023",
             "single_spike": "inputs=1 max_count=1 weight_bits=2",
         },
+        graded=("default", "radix16_lsb_signed"),
     ),
     Block(
         "rate_integrator",
         "the rate-coded baseline: one position of the trains a cycle",
         RateIntegratorSpec,
         {"short_trains": "inputs=9 max_count=5", "single_spike": "inputs=1 max_count=1"},
+        graded=("short_trains", "default"),
     ),
     Block(
         "lut_conv",
@@ -134,6 +140,7 @@ _BLOCKS = (
             "9_loadable": "arrangement=9 loadable=true",
             "sum_loadable": "arrangement=sum loadable=true threshold=1",
         },
+        graded=("default", "9", "4+4+1_loadable"),
     ),
     Block(
         "line_buffer",
@@ -144,6 +151,7 @@ _BLOCKS = (
             "strided": "height=9 width=8 kernel=2x5 stride=3x2 padding=0x2",
             "pointwise": "height=2 width=1 kernel=1",
         },
+        graded=("padded", "strided"),
     ),
     Block(
         "aggregator",
@@ -155,6 +163,7 @@ _BLOCKS = (
             "tiny": "targets_per_packet=4 capacity=2 chip_bits=0 core_bits=2 axon_bits=1",
             "wide": "targets_per_packet=16 capacity=5 chip_bits=32 core_bits=32 axon_bits=13",
         },
+        graded=("compact", "default"),
     ),
     Block(
         "deaggregator",
@@ -165,6 +174,7 @@ _BLOCKS = (
             "unicast": "targets_per_packet=1 format=compact",
             "wide": "targets_per_packet=9 chip_bits=0 core_bits=32 axon_bits=13",
         },
+        graded=("default", "compact"),
     ),
     Block(
         "pipeline",
@@ -176,6 +186,7 @@ _BLOCKS = (
             "strided": "height=8 width=11 kernel=2x3 stride=1x2 weights=-128,127,5,-9,77,1 "
             "arrangement=sum pool=1 threshold=0 fan_out=5 tile=3 capacity=2",
         },
+        graded=("small",),
     ),
 )
 BLOCKS = {block.name: block for block in _BLOCKS}

@@ -1,6 +1,7 @@
 """MyHDL to Verilog, with the guards against silent miscompiles.
 
 `convert.py` runs this as a program: only a fresh process gives the same bytes every time.
+It reads `request.json`: a `block` and its `settings`, or a stream `part`.
 """
 
 import json
@@ -11,12 +12,13 @@ from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from myhdl import ConversionError, ResetSignal, SignalType, ToVerilogWarning
+from myhdl import ConversionError, SignalType, ToVerilogWarning
 
 from snnrtl.errors import CheckError
 from snnrtl.flows import myhdl_speedups
 from snnrtl.flows.catalog import Design, find_block
-from snnrtl.rtl.parts.signals import Instance, flag
+from snnrtl.flows.stream_parts import instantiate_part
+from snnrtl.rtl.parts.signals import Instance, flag, reset
 from snnrtl.rtl.parts.stream import Stream
 
 
@@ -80,17 +82,19 @@ def _name_hierarchy(instance: Instance) -> None:
 def instantiate(design: Design) -> Instance:
     name = design.block.name
     streams = {port.name: Stream.of(port) for port in design.spec.ports.values()}
-    rst = ResetSignal(False, active=True, isasync=False)
     generator = getattr(import_module(f"snnrtl.rtl.{name}"), name)
-    top: Instance = generator(clk=flag(), rst=rst, spec=design.spec, **streams)
+    top: Instance = generator(clk=flag(), rst=reset(), spec=design.spec, **streams)
     return top
 
 
 if __name__ == "__main__":
     myhdl_speedups.apply()
     request = json.loads(Path("request.json").read_text())
-    requested = find_block(request["block"]).design(settings=request["settings"])
+    if "part" in request:
+        requested = instantiate_part(**request)
+    else:
+        requested = instantiate(find_block(request["block"]).design(settings=request["settings"]))
     try:
-        Path("design.v").write_text(to_verilog(instantiate(requested)))
+        Path("design.v").write_text(to_verilog(requested))
     except (CheckError, ConversionError, ToVerilogWarning) as error:
         raise SystemExit(str(error)) from None

@@ -1,6 +1,6 @@
 """Many transactions at once, as arrays: how a user's data travels."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -52,6 +52,17 @@ class Batch(NamedTuple):
         beats = (dict(zip(self.fields, row, strict=True)) for row in zip(*columns, strict=True))
         for length in np.diff(self.ends(), prepend=0).tolist():
             yield list(islice(beats, length))
+
+
+def batch_of(transactions: Sequence[Sequence[Beat]], port: str = DATA_IN) -> Batch:
+    """Transactions of different lengths must end in the field `last`."""
+    lengths = set(map(len, transactions))
+    beats = [beat for transaction in transactions for beat in transaction]
+    return Batch(as_columns(beats), lengths.pop() if len(lengths) == 1 else None, port)
+
+
+def as_columns(beats: Sequence[Beat]) -> Arrays:
+    return {name: np.array([beat[name] for beat in beats]) for name in beats[0]}
 
 
 def load_batch(weights: Array) -> Batch:

@@ -5,13 +5,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from random import Random
 from typing import ClassVar, Generic, NamedTuple, TypeVar
 
-import numpy as np
-
 from snnrtl.spec.base import Spec
 from snnrtl.spec.ports import DATA_IN, Beat
 from snnrtl.tb.common.arrays import Arrays, Columns
-from snnrtl.tb.common.batch import Batch
+from snnrtl.tb.common.batch import Batch, as_columns
 from snnrtl.tb.common.plan import Point
+from snnrtl.tb.common.proof import Proof
 
 SpecT = TypeVar("SpecT", bound=Spec)
 
@@ -95,6 +94,11 @@ class BlockBench(ABC, Generic[SpecT]):
     def draw_settings(rng: Random) -> Mapping[str, object]:
         """Parameters for a regression. A combination that the spec refuses is drawn again."""
 
+    @staticmethod
+    def proofs() -> Iterable[Proof]:
+        """Beside that of the handshake, which every block gets."""
+        return ()
+
     def directed(self) -> dict[str, Callable[[Random], Stimulus]]:
         return {"examples": self.examples, "corners": self.corners, "patterns": self.patterns}
 
@@ -108,11 +112,7 @@ class BlockBench(ABC, Generic[SpecT]):
         for transaction in batch.transactions():
             for port, outputs in self.predict(transaction, settings).items():
                 beats.setdefault(port, []).extend(outputs)
-        return {
-            port: {name: np.array([beat[name] for beat in outputs]) for name in outputs[0]}
-            for port, outputs in beats.items()
-            if outputs
-        }
+        return {port: as_columns(outputs) for port, outputs in beats.items() if outputs}
 
     @abstractmethod
     def to_arrays(self, columns: Columns) -> Arrays:

@@ -1,0 +1,28 @@
+from argparse import Namespace
+from functools import partial
+
+from snnrtl.commands.shared import Result, record, say, selected_blocks
+from snnrtl.flows.files import fresh_folder
+from snnrtl.flows.process import in_parallel
+from snnrtl.flows.prove import FOLDER, PARTS, block_obligations, part_obligations, prove
+
+
+def execute(arguments: Namespace) -> Result:
+    blocks = [] if arguments.block == PARTS else selected_blocks(arguments)
+    obligations = list(part_obligations()) if arguments.block in (None, PARTS) else []
+    obligations += [each for block in blocks for each in block_obligations(block)]
+    proofs = []
+    with fresh_folder(FOLDER) as folder:
+        for obligation, problem in in_parallel(partial(prove, parent=folder), obligations):
+            owner, name, depth = obligation.owner, obligation.name, obligation.depth
+            scope = f"{depth} cycles" if depth else "for all time"
+            verdict = "FAILED" if problem else "PROVEN"
+            say(
+                arguments,
+                f"{verdict} {owner:16}{name} ({scope})" + f"\n  {problem}" * bool(problem),
+            )
+            proofs.append({"block": owner, "name": name, "depth": depth, "problem": problem})
+        failed = sum(bool(proof["problem"]) for proof in proofs)
+        say(arguments, f"{len(proofs) - failed} proven, {failed} failed")
+        totals = {"proven": len(proofs) - failed, "failed": failed}
+        return record(folder, {"passed": not failed, **totals, "proofs": proofs})

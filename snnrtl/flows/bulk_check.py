@@ -1,0 +1,111 @@
+"""What the model expects of a bulk run, and where a response first departs from it."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from snnrtl.flows.bulk import Ending, Response, time_ns
+from snnrtl.spec.ports import DATA_IN, Beat, Port
+from snnrtl.tb.common.arrays import Arrays, Columns
+from snnrtl.tb.common.batch import Batch
+from snnrtl.tb.common.bench import BlockBench, Transaction
+from snnrtl.tb.common.predictor import Predictor, unexpected
+
+_BAD_ENDINGS = {
+    "hang": "hang: the design stopped taking input",
+    "endless": "hang: the design never fell quiet",
+    "unknown": "a tvalid or tready is X or Z",
+}
+
+
+class Fault(NamedTuple):
+    """With no port, the run itself ended badly."""
+
+    cycle: int
+    port: str
+    index: int
+
+
+class Prediction(NamedTuple):
+    columns: Columns
+    transactions: int
+
+
+@dataclass(frozen=True)
+class Workload:
+    bench: BlockBench[Any]
+    batches: Callable[[], Iterable[Batch]]  # the same ones at each call
+
+    def pieces(self) -> Iterator[Batch]:
+        return (piece for batch in self.batches() for piece in batch.pieces())
+
+    @cached_property
+    def prediction(self) -> Prediction:
+        outputs = [port for port in self.bench.spec.ports.values() if not port.is_input]
+        settings: Beat = {}
+        parts, transactions = [{port.name: _no_beats(port) for port in outputs}], 0
+        for piece in self.pieces():
+            if piece.port == DATA_IN:
+                parts.append(dict(self.bench.predict_batch(piece, settings)))
+                transactions += len(piece.ends())
+            else:
+                settings = {**settings, **list(piece.transactions())[-1][0]}
+        columns = {
+            port.name: {
+                name: np.concatenate([part[port.name][name] for part in parts if port.name in part])
+                for name in port.places
+            }
+            for port in outputs
+        }
+        return Prediction(columns, transactions)
+
+    def first_fault(self, responses: Mapping[str, Response], ending: Ending) -> Fault | None:
+        """The earliest beat that is wrong, missing or extra."""
+        faults = [Fault(ending.cycle, "", 0)] if ending.reason in _BAD_ENDINGS else []
+        for port, (fields, cycles) in responses.items():
+            expected = self.prediction.columns[port]
+            owed = Batch(expected).beat_count
+            both = min(owed, len(cycles))
+            differs = np.zeros(both, bool)
+            for name, actual in fields.items():
+                unequal = actual[:both] != expected[name][:both]
+                differs |= unequal.any(axis=1) if unequal.ndim > 1 else unequal
+            if differs.any() or owed != len(cycles):
+                index = int(differs.argmax()) if differs.any() else both
+                cycle = int(cycles[index]) if index < len(cycles) else ending.cycle
+                faults.append(Fault(cycle, port, index))
+        return min(faults, default=None)
+
+    def explain(self, fault: Fault, responses: Mapping[str, Response], ending: Ending) -> str:
+        """It runs the model again, beat by beat, to find the transaction."""
+        cycle, port, index = fault
+        time = f"at {time_ns(cycle):.0f} ns"
+        if not port:
+            return f"{time}: {_BAD_ENDINGS[ending.reason]}"
+        predictor = Predictor(self.bench)
+        expectations = (
+            expectation
+            for piece in self.pieces()
+            for beats in piece.transactions()
+            for expectation in predictor.accept(Transaction(beats, piece.port))
+            if expectation.port == port
+        )
+        expectation = next(islice(expectations, index, None), None)
+        row = Batch(
+            {name: rows[index : index + 1] for name, rows in responses[port].fields.items()}
+        )
+        for [actual] in row.transactions():
+            return f"{time}: {expectation.mismatch(actual) if expectation else unexpected(port, actual)}"
+        assert expectation
+        return f"{time}: {expectation.missing()}"
+
+
+def _no_beats(port: Port) -> Arrays:
+    return {
+        field.name: np.zeros((0, field.lanes) if field.lanes else 0, np.int64)
+        for field in port.fields
+    }

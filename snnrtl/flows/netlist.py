@@ -1,0 +1,108 @@
+"""Mutants of a design's netlist, and whether one can ever be told from the original."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from random import Random
+from typing import NamedTuple
+
+from snnrtl.flows.catalog import Design
+from snnrtl.flows.convert import generate_verilog
+from snnrtl.flows.model_checker import Verdict, can_happen, formal_source, open_wrapper, yosys
+from snnrtl.flows.port_text import instance
+
+EQUIVALENCE_SECONDS = 30
+_SELECT_BITS = 16
+_MODES = {
+    "inv": "inverted",
+    "const0": "stuck at 0",
+    "const1": "stuck at 1",
+    "cnot0": "inverted while bit {} is 0",
+    "cnot1": "inverted while bit {} is 1",
+}
+
+
+class Mutant(NamedTuple):
+    number: int  # 0 would be the original
+    options: str  # of yosys's `mutate`
+
+    def describe(self, source: Sequence[str]) -> str:
+        found = dict(re.findall(r"-(\w+) (\S+)", self.options))
+        lines = re.findall(r"-src \S+?:(\d+)\.", self.options)
+        where = (
+            f"line {lines[-1]}: {source[int(lines[-1]) - 1].strip()}" if lines else found["cell"]
+        )
+        kind = found["cell"].lstrip("$").partition("$")[0]
+        change = _MODES[found["mode"]].format(found.get("ctrlbit"))
+        return f"{kind} {found['port']}[{found['portbit']}] {change}, {where}"
+
+
+class Netlist:
+    """Word-level cells. Tables become logic, so that their entries are mutated too."""
+
+    def __init__(self, design: Design, folder: Path, count: int, seed: int) -> None:
+        self.design, self.folder, self.name = design, folder, design.block.name
+        self.source = generate_verilog(design)
+        (folder / f"{self.name}.v").write_text(self.source)
+        (folder / "streams.v").write_text(formal_source("streams.v"))
+        (folder / "miter.v").write_text(self._miter())
+        preparing = [f"read_verilog {self.name}.v", "proc -norom", f"prep -top {self.name}"]
+        listing = f"mutate -list {2 * count} -seed {seed} -o mutants.txt"
+        yosys(folder, "list", [*preparing, "write_rtlil original.il", listing])
+        # A broken clock is no fault of the logic.
+        listed = (folder / "mutants.txt").read_text().splitlines()
+        usable = [line for line in listed if not re.search(r"-port \w*CLK ", line)]
+        chosen = Random(seed).sample(usable, min(count, len(usable)))
+        self.mutants = [Mutant(n, line.removeprefix("mutate ")) for n, line in enumerate(chosen, 1)]
+
+    def all_in_one(self) -> str:
+        """One design with the block's ports, in which `+mutant=N` switches a mutant on."""
+        planting = [
+            f"mutate -ctrl mutant {_SELECT_BITS} {n} {options}" for n, options in self.mutants
+        ]
+        writing = [f"rename {self.name} mutants", "opt_clean", "write_verilog -noattr mutants.v"]
+        yosys(self.folder, "plant", ["read_rtlil original.il", *planting, *writing])
+        ports = {
+            f"{port.name}_{wire}": (port.is_input != (wire == "tready"), width)
+            for port in self.design.spec.ports.values()
+            for wire, width in port.widths.items()
+        }
+        declared = [
+            f"{'input' if is_input else 'output'} [{width - 1}:0] {name}"
+            for name, (is_input, width) in ports.items()
+        ]
+        return "\n".join(
+            [
+                (self.folder / "mutants.v").read_text(),
+                f"module {self.name} (input clk, input rst, {', '.join(declared)});",
+                f"reg [{_SELECT_BITS - 1}:0] mutant;",
+                'initial if (!$value$plusargs("mutant=%d", mutant)) $finish;',
+                instance("mutants", "all", [f".{name}({name})" for name in ("mutant", *ports)]),
+                "endmodule\n",
+            ]
+        )
+
+    def can_differ(self, mutant: Mutant) -> Verdict:
+        """From equal states, under any legal traffic and resets, for all time."""
+        reading = [
+            "read_rtlil original.il",
+            f"copy {self.name} original",
+            f"mutate {mutant.options}",
+            f"rename {self.name} mutant",
+            "memory_map; opt_clean; setundef -zero -init",
+            "read_verilog -formal streams.v miter.v",
+        ]
+        name = f"mutant{mutant.number}"
+        return can_happen(self.folder, name, reading, False, None, EQUIVALENCE_SECONDS)
+
+    def _miter(self) -> str:
+        body = []
+        for name, port in self.design.spec.ports.items():
+            wires = ["ready"] if port.is_input else ["valid", "word"]
+            for wire in wires:
+                matters = f"original_{name}_valid && " if wire == "word" else ""
+                same = f"original_{name}_{wire} == mutant_{name}_{wire}"
+                body.append(f"always @* if ({matters}!rst) assert ({same});")
+        return open_wrapper(
+            self.design.spec, ["original", "mutant"], [*body, "assign reached = 0;"]
+        )

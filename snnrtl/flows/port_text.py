@@ -1,0 +1,15 @@
+"""Verilog that connects a harness or a wrapper to a design's ports."""
+
+from collections.abc import Iterable
+
+from snnrtl.spec.ports import Port
+
+
+def connect(port: Port, valid: str, ready: str, word: str) -> list[str]:
+    payload = {wire: f"{word}[{bits.high}:{bits.low}]" for wire, bits in port.wires.items()}
+    wires = {"tvalid": valid, "tready": ready, **payload}
+    return [f".{port.name}_{wire}({signal})" for wire, signal in wires.items()]
+
+
+def instance(module: str, name: str, connections: Iterable[str]) -> str:
+    return f"{module} {name} ({', '.join(['.clk(clk)', '.rst(rst)', *connections])});"

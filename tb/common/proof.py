@@ -1,0 +1,22 @@
+"""What a block asks the prover for."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+
+class Bug(NamedTuple):
+    """A regular expression and its replacement, for the generated Verilog."""
+
+    pattern: str
+    replacement: str
+
+
+class Proof(NamedTuple):
+    """It counts only if it holds, its wrapper's `reached` can rise, and its bug breaks it."""
+
+    name: str
+    wrapper: str  # a file of `formal/`
+    blocks: Mapping[str, Mapping[str, object]]  # the parameters of each block in the wrapper
+    defines: Mapping[str, object]
+    bug: Bug
+    depth: int | None = None  # cycles from reset; None is for all time, by induction
