@@ -32,6 +32,8 @@ from snnrtl.tb.common.plan import CORNER, Point, Seen, parameter_point, point
 from snnrtl.tb.common.proof import Bug, Proof
 from snnrtl.tb.common.stimulus import PATTERN_BITS, bit_patterns
 
+CROWDED_ROUNDS = 8
+
 
 def request(targets: Sequence[Target], packets: int | None = None) -> Transaction:
     """`packets` is how many the request must take."""
@@ -94,6 +96,11 @@ class Bench(BlockBench[AggregatorSpec]):
             bases = [divmod(n % (1 << spec.base_bits), 1 << spec.core_bits) for n in range(cores)]
             targets = [Target(*base, 0) for base in bases] * 2 or [zeros]
             yield request(self._with_axons(rng, targets))
+        # As many cores as stay open, with packets that fill and are joined at every age.
+        for limit in (2, 3, spec.targets_per_packet) * CROWDED_ROUNDS:
+            yield set_limit(min(limit, spec.targets_per_packet))
+            crowd = [draw_target(rng, spec) for _ in range(spec.capacity)]
+            yield request(self._with_axons(rng, crowd + rng.choices(crowd, k=2 * spec.capacity)))
         for code in spec.limit.values:
             yield set_limit(code)
             yield request(self._with_axons(rng, [ones] * (spec.targets_per_packet + 1)))
@@ -109,7 +116,9 @@ class Bench(BlockBench[AggregatorSpec]):
         spec = self.spec
         while True:
             length = rng.randint(1, rng.choice((2, 9, spec.capacity, 4 * spec.capacity)))
-            cores = [draw_target(rng, spec) for _ in range(rng.choice((1, 3, length)))]
+            cores = [
+                draw_target(rng, spec) for _ in range(rng.choice((1, 3, spec.capacity, length)))
+            ]
             yield request(self._with_axons(rng, rng.choices(cores, k=length)))
             if rng.random() < 0.3:
                 yield set_limit(rng.choice(spec.limit.values))

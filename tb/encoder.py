@@ -35,6 +35,7 @@ def trains(positions: Sequence[Sequence[int]], answer: Beat | None = None) -> Tr
 
 class Bench(BlockBench[EncoderSpec]):
     spec_type = EncoderSpec
+    holds = 3
     waves: ClassVar = {"counter 0": ("first", "taken", "train0_count", "train0_full")}
 
     def predict(self, beats: Sequence[Beat], settings: Beat) -> Outputs:

@@ -26,6 +26,7 @@ from snnrtl.tb.common.stimulus import (
 
 class Bench(DotProductBench[IntegratorSpec]):
     spec_type = IntegratorSpec
+    holds = 4
 
     def predict(self, beats: Sequence[Beat], settings: Beat) -> Outputs:
         potential = integrate(self.spec, beats[0]["counts"], settings["weights"])

@@ -68,6 +68,7 @@ def _proof(name: str, spec: LutConvSpec, depth: int | None) -> Proof:
 
 class Bench(BlockBench[LutConvSpec]):
     spec_type = LutConvSpec
+    holds = 3
     waves: ClassVar = {
         "filler": ("loaded", "loader_address", "loader_entry"),
         "lookup": (*(f"lookup_group{n}_total" for n in range(3)), "total", "sums_tdata", "fired"),

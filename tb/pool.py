@@ -26,6 +26,7 @@ def window(counts: Sequence[int], answer: Beat | None = None) -> Transaction:
 
 class Bench(BlockBench[PoolSpec]):
     spec_type = PoolSpec
+    holds = 2
 
     def predict(self, beats: Sequence[Beat], settings: Beat) -> Outputs:
         value, winner = pool(self.spec, beats[0]["counts"])

@@ -1,4 +1,5 @@
 from argparse import Namespace
+from itertools import chain
 
 from snnrtl.commands.shared import Result, program, say, selected_blocks, selected_design
 from snnrtl.errors import InputError
@@ -6,6 +7,7 @@ from snnrtl.flows.catalog import BLOCKS, Design
 from snnrtl.flows.process import in_parallel
 from snnrtl.flows.simulate import Outcome, Simulation, simulate
 from snnrtl.flows.user_rtl import find_user_rtl
+from snnrtl.tb.common.traffic import list_tests
 
 
 def execute(arguments: Namespace) -> Result:
@@ -17,8 +19,8 @@ def execute(arguments: Namespace) -> Result:
         raise InputError("--top and --patience describe your own design; give --rtl too")
     waves = arguments.waves or arguments.view
     jobs = [
-        Simulation(design, arguments.seed, arguments.tests, waves, arguments.simulator, rtl)
-        for design in designs
+        Simulation(design, arguments.seed, tests, waves, arguments.simulator, rtl)
+        for design, tests in _with_tests(designs, arguments.tests)
     ]
     outcomes = []
     for outcome in in_parallel(simulate, jobs):
@@ -50,6 +52,19 @@ def _designs(arguments: Namespace) -> list[Design]:
     blocks = selected_blocks(arguments)
     count = 1 if arguments.waves else None
     return [block.design(config) for block in blocks for config in block.configs[:count]]
+
+
+def _with_tests(designs: list[Design], wanted: list[str]) -> list[tuple[Design, list[str]]]:
+    """Not every design has every test; one that has none of those wanted is left out."""
+    if not wanted:
+        return [(design, []) for design in designs]
+    offered = [list_tests(design.bench()) for design in designs]
+    known = dict.fromkeys(chain(*offered))
+    for test in wanted:
+        if test not in known:
+            raise InputError(f"unknown test {test!r}; allowed: {', '.join(known)}")
+    chosen = [[test for test in tests if test in wanted] for tests in offered]
+    return [(design, tests) for design, tests in zip(designs, chosen, strict=True) if tests]
 
 
 def _describe(outcome: Outcome) -> str:

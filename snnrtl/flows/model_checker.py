@@ -8,7 +8,7 @@ from pathlib import Path
 
 from snnrtl.errors import ToolError
 from snnrtl.flows.port_text import connect, instance
-from snnrtl.flows.process import run_program
+from snnrtl.flows.process import Silence, run_program
 from snnrtl.flows.tools import find_tool
 from snnrtl.spec.base import Spec
 
@@ -43,11 +43,14 @@ def can_happen(
     writing = f"write_aiger -zinit -no-startoffset {name}.aig"
     yosys(folder, name, [*reading, "prep -top proof -flatten", question, _TO_AIGER, writing])
     # Induction merges the registers that always agree; PDR then finds an inductive invariant.
-    unbounded = f"dprove -r -m -j -V 0 -T {seconds}"
+    unbounded = f"&get; &lcorr; &put; dprove -r -m -j -V 0 -T {seconds}"
     engine = f"bmc3 -g -F {depth} -T {seconds}" if depth else unbounded
     script = f"read_aiger {name}.aig; orpos; strash; {engine}"
     abc = find_tool("yosys").with_name("yosys-abc")
-    output = run_program([abc, "-c", script], folder).output
+    try:
+        output = run_program([abc, "-c", script], folder, quiet_seconds=seconds).output
+    except Silence:
+        output = f"undecided after {seconds} s"
     (folder / f"{name}.log").write_text(output + "\n")
     if re.search(r"was asserted in frame|NOT EQUIVALENT|\bSATISFIABLE", output):
         return Verdict.HAPPENS

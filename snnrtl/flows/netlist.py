@@ -47,6 +47,8 @@ class Netlist:
         (folder / "streams.v").write_text(formal_source("streams.v"))
         (folder / "miter.v").write_text(self._miter())
         preparing = [f"read_verilog {self.name}.v", "proc -norom", f"prep -top {self.name}"]
+        # With every value defined, the simulator and the prover see the same mutant.
+        preparing += ["pmuxtree", "setundef -zero", "opt_clean"]
         listing = f"mutate -list {2 * count} -seed {seed} -o mutants.txt"
         yosys(folder, "list", [*preparing, "write_rtlil original.il", listing])
         # A broken clock is no fault of the logic.

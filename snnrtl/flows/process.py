@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from snnrtl.errors import CheckError, ToolError
+from snnrtl.errors import ToolError
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -18,6 +18,10 @@ Result = TypeVar("Result")
 MOST_WORKERS = 8
 _LINES_KEPT = 10_000
 _running: set["subprocess.Popen[bytes]"] = set()
+
+
+class Silence(Exception):
+    """A program printed nothing for too long, and was stopped."""
 
 
 class Finished(NamedTuple):
@@ -38,7 +42,7 @@ def run_program(
 ) -> Finished:
     """Run to the end, with no shell. Lines that `consume` takes are left out of the output.
 
-    A program that prints nothing for `quiet_seconds` is stopped, as a hang.
+    A program that prints nothing for `quiet_seconds` is stopped.
     """
     try:
         child = subprocess.Popen(
@@ -71,10 +75,7 @@ def _read_lines(child: "subprocess.Popen[bytes]", quiet_seconds: float | None) -
             return
         *lines, unfinished = (unfinished + data).split(b"\n")
         yield from (line.decode(errors="replace") for line in lines)
-    raise CheckError(
-        f"hang: simulated time stood still for {quiet_seconds:g} s. Look for a combinational "
-        "loop, or a loop with no delay"
-    )
+    raise Silence
 
 
 def stop_programs() -> None:

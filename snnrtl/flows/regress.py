@@ -21,6 +21,7 @@ FOLDER = BUILD / "regress"
 LEAST_FUNCTIONAL_COVERAGE = 1.0
 LEAST_LINE_COVERAGE = 0.95
 RANDOM_DESIGNS_ON_FIRST_SEED = 3
+SEEDS_A_PROCESS = 10  # starting cocotb costs as much as one seed's tests
 NOTHING = Coverage(0, ())
 
 
@@ -73,11 +74,14 @@ def plan_runs(block: Block, seeds: range, simulator: str) -> Iterator[Simulation
         # Verilator is the second opinion, and the source of line coverage.
         for engine in dict.fromkeys((simulator, "verilator")):
             yield replace(template, design=design, simulator=engine)
+        later = seeds[1:]
+        for first in later[::SEEDS_A_PROCESS]:
+            count = min(SEEDS_A_PROCESS, later.stop - first)
+            yield replace(
+                template, design=design, seed=first, seeds=count, tests=RANDOM_TESTS, coverage=False
+            )
     for seed in seeds:
-        is_first = seed == seeds[0]
-        for design in [] if is_first else named:
-            yield replace(template, design=design, seed=seed, tests=RANDOM_TESTS, coverage=False)
-        draws = range(RANDOM_DESIGNS_ON_FIRST_SEED if is_first else 1)
+        draws = range(RANDOM_DESIGNS_ON_FIRST_SEED if seed == seeds[0] else 1)
         for design in dict.fromkeys(random_design(block, seed, number) for number in draws):
             if design not in named:
                 yield replace(template, design=design, seed=seed, coverage=False)
@@ -98,8 +102,22 @@ def regress(blocks: Sequence[Block], seeds: range, simulator: str = "icarus") ->
     return list(results.values())
 
 
+def _replayable(failed: Outcome) -> Outcome:
+    """The failing seed by itself, as its replay command will run it."""
+    together = failed.simulation
+    seed = together.seed + len(failed.tallies) // len(together.tests)
+    alone = simulate(replace(together, seed=seed, seeds=1))
+    if alone.passed:
+        message = f"only after seeds {together.seed} to {seed - 1} in one process: {failed.failure}"
+        return replace(alone, failure=Failure(message), tallies=failed.tallies)
+    earlier = [tally for tally in failed.tallies if tally.seed != seed]
+    return replace(alone, tallies=[*earlier, *alone.tallies])
+
+
 def _run(simulation: Simulation) -> tuple[Outcome, Coverage]:
     outcome, lines = simulate(simulation), NOTHING
+    if not outcome.passed and simulation.seeds > 1:
+        outcome = _replayable(outcome)
     if outcome.passed and not simulation.tests:
         design = simulation.design
         if warnings := lint(generate_verilog(design), design.block.name):

@@ -8,9 +8,9 @@ from snnrtl.flows.regress import BlockResult
 from snnrtl.flows.simulate import Outcome
 
 
-def _title(outcome: Outcome) -> str:
+def _title(outcome: Outcome, seed: int | None = None) -> str:
     run = outcome.simulation
-    return f"{run.design.block.name}.{run.label}.{run.simulator}.seed{run.seed}"
+    return f"{run.design.block.name}.{run.label}.{run.simulator}.seed{run.seed if seed is None else seed}"
 
 
 def junit_xml(results: Sequence[BlockResult], program: str) -> bytes:
@@ -24,7 +24,13 @@ def junit_xml(results: Sequence[BlockResult], program: str) -> bytes:
         for outcome in result.outcomes:
             for tally in outcome.tallies:
                 time = f"{tally.seconds:.3f}"
-                SubElement(suite, "testcase", classname=_title(outcome), name=tally.test, time=time)
+                SubElement(
+                    suite,
+                    "testcase",
+                    classname=_title(outcome, tally.seed),
+                    name=tally.test,
+                    time=time,
+                )
             if failure := outcome.failure:
                 _add_case(suite, _title(outcome), failure.test or "build", outcome.report(program))
         for kind, shortfall in result.shortfalls.items():
@@ -47,7 +53,6 @@ def summary(results: Sequence[BlockResult], program: str, every_hole: bool) -> s
     for result in results:
         name, coverages = result.block.name, (result.functional, result.lines)
         numbers = (
-            len(result.outcomes),
             result.tests,
             result.failures,
             sum(outcome.transactions for outcome in result.outcomes),
@@ -59,5 +64,5 @@ def summary(results: Sequence[BlockResult], program: str, every_hole: bool) -> s
             if shortfall or (every_hole and coverage.missed):
                 title = f"FAIL {name}: {shortfall}" if shortfall else f"{name}: holes in {kind}"
                 notes.append("\n  ".join([title, *coverage.missed]))
-    header = ("block", "runs", "tests", "failures", "transactions", "bins", "lines and branches")
+    header = ("block", "tests", "failures", "transactions", "bins", "lines and branches")
     return "\n\n".join([*notes, Table(header, rows).as_text()])

@@ -23,6 +23,7 @@ from snnrtl.tb.common.verdicts import (
     TALLY_FILE,
     Request,
     Tally,
+    cocotb_name,
 )
 
 
@@ -36,6 +37,7 @@ class Simulation:
     rtl: UserRtl | None = None
     verilog: str | None = None  # held to the same rules as the block's own, in its place
     coverage: bool = False
+    seeds: int = 1  # this many, from `seed` on, in one process
     build: Path = BUILD
 
     @property
@@ -91,7 +93,6 @@ def simulate(simulation: Simulation) -> Outcome:
     design, rtl = simulation.design, simulation.rtl
     simulator = find_simulator(simulation.simulator)
     top = rtl.top if rtl else design.block.name
-    _select_tests(simulation)
     with fresh_folder(simulation.folder) as folder:
         waves = Waves(design, folder, top, simulator) if simulation.waves else None
         sources = Sources(top, {}, probe=waves and waves.probe(), coverage=simulation.coverage)
@@ -115,21 +116,23 @@ def simulate(simulation: Simulation) -> Outcome:
 def run_bench(
     simulation: Simulation, built: Simulator, folder: Path, plusargs: Sequence[str] = ()
 ) -> tuple[list[Tally], Failure | None]:
-    design, rtl, tests = simulation.design, simulation.rtl, _select_tests(simulation)
+    design, rtl = simulation.design, simulation.rtl
+    tests = simulation.tests or list_tests(design.bench())
     request = Request(
         design.bench_module,
         design.spec.settings(),
-        simulation.seed,
+        list(range(simulation.seed, simulation.seed + simulation.seeds)),
         tests,
         foreign=rtl is not None,
         patience=(rtl and rtl.patience) or PATIENCE_CYCLES,
         coverage=simulation.coverage,
     )
+    names = [cocotb_name(test, seed, request) for seed in request.seeds for test in tests]
     variables = {REQUEST_VARIABLE: json.dumps(request)}
-    failure = run_cocotb(built, folder, "snnrtl.tb.common.suite", tests, variables, plusargs)
+    failure = run_cocotb(built, folder, "snnrtl.tb.common.suite", names, variables, plusargs)
     path = folder / TALLY_FILE
     lines = path.read_text().splitlines() if path.exists() else []
-    if failure is None and len(lines) != len(tests):
+    if failure is None and len(lines) != len(names):
         failure = Failure("a test passed without reaching its final checks")
     return [Tally(*json.loads(line)) for line in lines], failure
 
@@ -144,11 +147,3 @@ def _build_user_rtl(
         return simulator(sources)
     except CompileError as error:
         raise InputError(str(error)) from None
-
-
-def _select_tests(simulation: Simulation) -> list[str]:
-    tests = list_tests(simulation.design.bench())
-    for test in simulation.tests:
-        if test not in tests:
-            raise InputError(f"unknown test {test!r}; allowed: {', '.join(tests)}")
-    return [test for test in tests if test in simulation.tests or not simulation.tests]

@@ -34,6 +34,8 @@ class BlockBench(ABC, Generic[SpecT]):
     spec_type: type[SpecT]
     # Groups of internal signals for the wave layout. Those that a configuration lacks are left out.
     waves: ClassVar[Mapping[str, Sequence[str]]] = {}
+    # Transactions that it takes, at the least, while its outputs are stalled.
+    holds: ClassVar[int] = 1
 
     def __init__(self, spec: SpecT) -> None:
         self.spec = spec

@@ -1,7 +1,7 @@
 """The tests that every block gets."""
 
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 
 import cocotb
 from cocotb.task import Task
@@ -16,6 +16,9 @@ from snnrtl.tb.common.traffic import CROSSES, LONG_TRANSACTION, RANDOM_CYCLES, i
 RESETS = 12
 LONGEST_RUN_UP = 1500
 CYCLES_TO_SETTLE = 32
+BACK_UPS = 30
+TRANSACTIONS_TO_BACK_UP = 6
+LONGEST_CORNERS = 5000
 CYCLES_TO_BACK_UP = 200
 
 
@@ -28,6 +31,8 @@ async def run_test(name: str, env: Environment) -> str | None:
         await env.race(draw_traffic(env, RANDOM_CYCLES))
     elif name == "throughput":
         remark = await throughput(env)
+    elif name == "backed_up":
+        await backed_up(env)
     elif name == "corner_crosses":
         await corner_crosses(env)
     elif name == "reset_while_flowing":
@@ -62,6 +67,42 @@ async def throughput(env: Environment) -> str | None:
     if not env.foreign:
         raise BenchFailure(f"too slow: {finding}")
     return finding
+
+
+async def _until_nothing_moves(env: Environment) -> None:
+    quiet = CYCLES_TO_SETTLE + env.bench.longest_silence
+    await env.clocking.sleep(quiet)
+    while env.watchdog.silence < quiet:
+        await env.clocking.sleep(quiet - env.watchdog.silence)
+
+
+async def backed_up(env: Environment) -> None:
+    """Again and again, an output stalls until every buffer is full, and then lets some go.
+
+    A block that is slower than its sinks uses its buffers in no other test.
+    """
+    bench, board, rng = env.bench, env.scoreboard, env.rng
+    traffic = [item for item in draw_traffic(env, 1) if item.port != DATA_IN]
+    data = (item for item in bench.random(rng) if item.port == DATA_IN)
+    traffic += islice(data, bench.holds + TRANSACTIONS_TO_BACK_UP)
+    corners = list(bench.corners(rng))
+    traffic += corners if sum(map(bench.cycles, corners)) <= LONGEST_CORNERS else []
+    env.block_sinks(True)
+    sending = cocotb.start_soon(env.send(traffic))
+    await _until_nothing_moves(env)
+    if not env.foreign and (taken := board.predictor.transactions) < bench.holds:
+        raise BenchFailure(
+            f"it took {taken} transactions while stalled, and must hold {bench.holds}"
+        )
+    for _ in range(BACK_UPS):
+        env.block_sinks(False)
+        await env.clocking.sleep(rng.choice((1, 2, 3, 8, 64)))
+        if board.is_drained:
+            break
+        rng.choice(env.sinks).blocked = True
+        await _until_nothing_moves(env)
+    env.block_sinks(False)
+    await sending
 
 
 def _run_ups(env: Environment) -> Iterator[int]:
@@ -103,8 +144,7 @@ async def reset_while_stalled(env: Environment) -> None:
         sending = cocotb.start_soon(env.race(draw_traffic(env, cycles)))
         await env.clocking.sleep(run_up)
         sink.blocked = True
-        while env.watchdog.silence < CYCLES_TO_SETTLE + bench.longest_silence:
-            await env.clocking.sleep(8)
+        await _until_nothing_moves(env)
         await _reset_and_check(env, sending, is_last=n == len(rounds))
 
 

@@ -14,13 +14,13 @@ from snnrtl.tb.common.bench import BlockBench
 from snnrtl.tb.common.environment import Environment
 from snnrtl.tb.common.recorder import CoverageRecorder
 from snnrtl.tb.common.scenarios import run_test
-from snnrtl.tb.common.verdicts import REQUEST_VARIABLE, TALLY_FILE, Request, Tally
+from snnrtl.tb.common.verdicts import REQUEST_VARIABLE, TALLY_FILE, Request, Tally, cocotb_name
 
 
-def _register(bench: BlockBench[Any], name: str, request: Request) -> None:
-    @cocotb.test(name=name)
+def _register(bench: BlockBench[Any], name: str, seed: int, request: Request) -> None:
+    @cocotb.test(name=cocotb_name(name, seed, request))
     async def test(dut: Any) -> None:
-        start, rng = time.process_time(), Random(f"{request.seed} {name}")
+        start, rng = time.process_time(), Random(f"{seed} {name}")
         env = Environment(dut, bench, rng, foreign=request.foreign, patience=request.patience)
         board = env.scoreboard
         if request.coverage:
@@ -28,6 +28,7 @@ def _register(bench: BlockBench[Any], name: str, request: Request) -> None:
         remark = await run_test(name, env)
         tally = Tally(
             name,
+            seed,
             board.predictor.transactions,
             board.beats_checked,
             env.clocking.cycle,
@@ -38,15 +39,16 @@ def _register(bench: BlockBench[Any], name: str, request: Request) -> None:
         with Path(TALLY_FILE).open("a") as file:
             print(json.dumps(tally), file=file)
 
-    globals()[f"test_{name}"] = test
+    globals()[f"test_{name}_{seed}"] = test
 
 
 def _register_requested() -> None:
     request = Request(*json.loads(os.environ[REQUEST_VARIABLE]))
     bench_type = import_module(request.bench).Bench
     bench = bench_type(bench_type.spec_type.from_settings(request.settings))
-    for name in request.tests:
-        _register(bench, name, request)
+    for seed in request.seeds:
+        for name in request.tests:
+            _register(bench, name, seed, request)
 
 
 _register_requested()

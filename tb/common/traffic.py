@@ -36,6 +36,7 @@ _PAIRS = [
 ]
 CROSSES = {f"random_{source}_source_{sink}_sink": (source, sink) for source, sink in _PAIRS}
 RANDOM_TESTS = ("throughput", *CROSSES, "reset_while_flowing", "reset_while_stalled")
+REPETITIVE_TESTS = ("corner_crosses", "backed_up")
 RANDOM_CYCLES = 400
 LONG_TRANSACTION = 3000  # cycles; too long to repeat many times
 
@@ -59,4 +60,4 @@ def take_cycles(
 
 
 def list_tests(bench: BlockBench[Any]) -> list[str]:
-    return [*bench.directed(), *["corner_crosses"] * (not is_heavy(bench)), *RANDOM_TESTS]
+    return [*bench.directed(), *(() if is_heavy(bench) else REPETITIVE_TESTS), *RANDOM_TESTS]

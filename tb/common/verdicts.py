@@ -13,17 +13,22 @@ PATIENCE_CYCLES = 2000
 class Request(NamedTuple):
     bench: str
     settings: Mapping[str, str]
-    seed: int
+    seeds: Sequence[int]
     tests: Sequence[str]
     foreign: bool  # a user's RTL, which need not have our timing
     patience: int
     coverage: bool
 
 
+def cocotb_name(test: str, seed: int, request: Request) -> str:
+    return test if len(request.seeds) == 1 else f"{test}_seed{seed}"
+
+
 class Tally(NamedTuple):
     """Written by a test that ran to its end."""
 
     test: str
+    seed: int
     transactions: int
     beats: int
     cycles: int

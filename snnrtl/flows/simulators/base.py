@@ -10,7 +10,7 @@ from uuid import uuid4
 
 from snnrtl.errors import CheckError
 from snnrtl.flows.cache import cached, fingerprint
-from snnrtl.flows.process import Finished, run_program
+from snnrtl.flows.process import Finished, Silence, run_program
 from snnrtl.flows.tools import find_tool
 
 QUIET_SECONDS = 60.0
@@ -71,7 +71,13 @@ class Simulator(ABC):
         environment: Mapping[str, str] | None = None,
     ) -> Finished:
         command = [*self._command(folder), *plusargs]
-        result = run_program(command, folder, environment, consume, QUIET_SECONDS)
+        try:
+            result = run_program(command, folder, environment, consume, QUIET_SECONDS)
+        except Silence:
+            raise CheckError(
+                f"hang: simulated time stood still for {QUIET_SECONDS:g} s. Look for a "
+                "combinational loop, or a loop with no delay"
+            ) from None
         (folder / "simulator.log").write_text(result.output + "\n")
         if complaint := _ONLY_PRINTED.search(result.output):
             raise CheckError(f"the simulator reported: {complaint[0]}")

@@ -3,6 +3,7 @@
 module proof (
     input clk, again, offer, offer_limit, ready,
     input [`TARGET_BITS:0] any_target,
+    input [`TARGET_BITS-1:0] any_choice,
     input [`LIMIT_BITS-1:0] any_limit,
     output reached
 );
@@ -27,7 +28,7 @@ module proof (
         .m_axis_tvalid(valid), .m_axis_tready(ready), .m_axis_tdata(axon_event), .m_axis_tlast(last)
     );
 
-    reg [`TARGET_BITS-1:0] chosen;  // no initial value, so any target
+    reg [`TARGET_BITS-1:0] chosen = 0;
     reg [4:0] owed = 0;
     reg [2:0] quiet = 0;
     reg inside_request = 0, twice = 0;
@@ -37,7 +38,7 @@ module proof (
     wire drained = quiet == 4;
 
     always @(posedge clk) begin
-        chosen <= chosen;
+        if (rst) chosen <= any_choice;
         owed <= owed + enters - leaves;
         twice <= twice || owed == 2;
         if (taken) inside_request <= !in_last;
