@@ -3,12 +3,18 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 # Values reach the shell as environment variables, so a file name stays a file name.
-export BLOCK CONFIG SEED IMAGE WAV
-SELECTION = $(if $(BLOCK),"$$BLOCK") $(if $(CONFIG),--config "$$CONFIG") $(if $(SEED),--seed "$$SEED")
+export BLOCK CONFIG SEED SEEDS SIMULATOR IMAGE WAV
+ONE_BLOCK = $(if $(BLOCK),"$$BLOCK")
+RUN = $(ONE_BLOCK) $(if $(SEED),--seed "$$SEED") $(if $(SIMULATOR),--simulator "$$SIMULATOR")
+SELECTION = $(RUN) $(if $(CONFIG),--config "$$CONFIG")
 
 define HELP
 make sim   [BLOCK=x] [CONFIG=c] [SEED=n]  check the Verilog against the golden models
 make waves  BLOCK=x  [CONFIG=c] [SEED=n]  the same, then open the waves in GTKWave
+make regress [BLOCK=x] [SEEDS=n]          many seeds and random parameters, with coverage
+make prove [BLOCK=x]                      run the formal proofs
+make mutate [BLOCK=x]                     grade the benches by planted faults
+make signoff [SEEDS=n]                    all three, into the table of docs/verification.md
 make demo  [IMAGE=my.png] [WAV=my.wav]    run an image and a sound through the Verilog
 make test                                 run the test suite
 make lint                                 run ruff, mypy and import-linter
@@ -17,7 +23,7 @@ make docs                                 rewrite the generated tables in docs/b
 make clean                                delete build/
 endef
 
-.PHONY: help sim waves demo test lint bench docs clean
+.PHONY: help sim waves regress prove mutate signoff demo test lint bench docs clean
 
 help:
 	@: $(info $(HELP))
@@ -27,6 +33,17 @@ sim: .venv/.runtime
 
 waves: .venv/.runtime
 	@$(BIN)/snnrtl sim $(SELECTION) --view
+
+regress: .venv/.runtime
+	@$(BIN)/snnrtl regress $(RUN) $(if $(SEEDS),--seeds "$$SEEDS")
+
+prove mutate: .venv/.runtime
+	@$(BIN)/snnrtl $@ $(ONE_BLOCK)
+
+signoff: override BLOCK =
+signoff: SEEDS ?= 100
+signoff: regress prove mutate
+	@$(BIN)/python -m snnrtl.flows.signoff docs/verification.md
 
 demo: .venv/.dev
 	@$(BIN)/python examples/demo.py $(if $(IMAGE),--image="$$IMAGE") $(if $(WAV),--wav="$$WAV")
@@ -41,6 +58,7 @@ lint: .venv/.dev
 	$(BIN)/lint-imports
 
 bench: .venv/.dev
+	@$(BIN)/python benchmarks/checking.py
 	@$(BIN)/python benchmarks/speed.py
 
 docs: .venv/.runtime

@@ -6,6 +6,8 @@
 Each bracketed stream is also an output.
 """
 
+from dataclasses import replace
+
 from myhdl import block
 
 from snnrtl.rtl.aggregator import packet_ring
@@ -34,6 +36,12 @@ from snnrtl.rtl.pool import pool_datapath
 from snnrtl.spec.integrator import Digits
 from snnrtl.spec.pipeline import PipelineSpec
 from snnrtl.spec.values import signed_bits
+
+
+def _most_packets_a_spike(spec: PipelineSpec) -> int:
+    """More open packets than this would be logic that nothing uses."""
+    targets, cores = spec.fan_out**2, (-(-(spec.fan_out - 1) // spec.tile) + 1) ** 2
+    return min(targets, cores + (targets - cores) // spec.targets_per_packet)
 
 
 @block
@@ -106,6 +114,7 @@ def pipeline(
     queued, fanned, targets = to_queue.twin(), m_axis.twin(), m_axis.twin()
     lanes = spec.targets_per_packet
     top_lane = constant(lanes - 1, len(counter(lanes)))
+    ring = replace(spec, capacity=min(spec.capacity, _most_packets_a_spike(spec)))
     return (
         named("conv", convolution(clk, rst, s_axis, features, spec)),
         named("features_tap", tap(clk, rst, features, to_pool, m_axis_features)),
@@ -115,7 +124,7 @@ def pipeline(
         fifo(clk, rst, to_queue, queued, spec.pool_raster.columns.windows),
         fan_out(clk, rst, queued, fanned, spec),
         stage(clk, rst, fanned, targets),
-        named("aggregator", packet_ring(clk, rst, targets, top_lane, packets, spec)),
+        named("aggregator", packet_ring(clk, rst, targets, top_lane, packets, ring)),
         named("packets_tap", tap(clk, rst, packets, to_link, m_axis_packets)),
         deaggregator(clk, rst, to_link, m_axis, spec),
     )

@@ -16,7 +16,7 @@ from snnrtl.tb.pool import window
 
 
 async def started(dut):
-    env = Environment(dut, design("pool", "sum").bench(), Random(1))
+    env = Environment(dut, design("pool", "sum").bench(), Random(1), foreign=False)
     await env.reset()
     return env
 

@@ -98,7 +98,16 @@ def test_bad_parameters(cli, words, value, allowed):
 
 @pytest.mark.parametrize(
     ("words", "phrase"),
-    [("", "COMMAND"), ("sim -p radix=4", "name one block"), ("sim pool --seed x", "'x'")],
+    [
+        ("", "COMMAND"),
+        ("sim -p radix=4", "name one block"),
+        ("sim pool --seed x", "'x'"),
+        ("sim pool --simulator vcs", "icarus, verilator"),
+        ("sim pool --top x", "--rtl"),
+        ("regress --seeds 0", "1 to 10000"),
+        ("mutate --mutants 0", "1 to 5000"),
+        ("prove nothing", "unknown block"),
+    ],
 )
 def test_bad_usage(cli, words, phrase):
     assert_refused(cli(words), phrase)

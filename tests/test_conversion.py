@@ -10,8 +10,10 @@ from myhdl import ToVerilogWarning, always_comb, block
 from support import ALL_CONFIGS, design, verilog
 
 import snnrtl
-from snnrtl.flows import icarus
 from snnrtl.flows.elaborate import to_verilog
+from snnrtl.flows.simulators.base import Sources
+from snnrtl.flows.simulators.icarus import Icarus
+from snnrtl.flows.tools import find_tool
 from snnrtl.rtl.parts.arithmetic import add, exceeds, negate_if, reaches
 from snnrtl.rtl.parts.signals import flag, is_signed, number, signed, unsigned
 from snnrtl.rtl.parts.wiring import resize
@@ -53,19 +55,16 @@ def under_icarus(top, y, *inputs, cases=None):
     lines = [f"reg [{len(wire) - 1}:0] {name};" for name, wire in zip(names, inputs, strict=True)]
     lines.append(f"wire {'signed' * is_signed(y)} [{len(y) - 1}:0] y;")
     lines.append(
-        f"part part ({', '.join(f'.{name}({name})' for name in names + 'y')}); initial begin"
+        f"top part ({', '.join(f'.{name}({name})' for name in names + 'y')}); initial begin"
     )
     for case in cases:
         lines += [
             f"{name} = 64'h{value % 2**64:x};" for name, value in zip(names, case, strict=True)
         ]
         lines.append('#1 $display("%0d", y);')
-    folder = Path(f"run{len(list(Path().iterdir()))}")
-    folder.mkdir()
-    text = "\n".join([to_verilog(top, "part"), "module bench;", *lines, "end endmodule"])
-    (folder / "bench.v").write_text(text)
-    icarus.compile_design(folder, ["bench.v"], ["bench"])
-    printed = icarus.run_design(folder, lambda line: False).output.split()
+    text = "\n".join([to_verilog(top), "module bench;", *lines, "end endmodule"])
+    built = Icarus(Sources("bench", {"bench.v": text}, for_cocotb=False))
+    printed = built.run(Path(), lambda line: False).output.split()
     return dict(zip(cases, map(int, printed), strict=True))
 
 
@@ -154,17 +153,18 @@ def compares_with_an_expression(a, y, n):
 
 def test_a_conversion_warning_is_an_error():
     with pytest.raises(ToVerilogWarning, match="not driven"):
-        to_verilog(forgets_a_process(flag(), flag()), "part")
+        to_verilog(forgets_a_process(flag(), flag()))
 
 
 def test_a_negative_case_label_is_an_error():
     with pytest.raises(snnrtl.CheckError, match="negative case label"):
-        to_verilog(compares_with_an_expression(unsigned(3), flag(), 5), "part")
+        to_verilog(compares_with_an_expression(unsigned(3), flag(), 5))
 
 
 def test_output_is_the_same_bytes_whatever_the_hash_seed(monkeypatch):
     first = verilog("aggregator")
     monkeypatch.setenv("PYTHONHASHSEED", "12345")
+    monkeypatch.setenv("SNNRTL_CACHE", "empty cache")
     assert snnrtl.verilog("aggregator") == first
 
 
@@ -172,7 +172,7 @@ def test_the_speedups_change_no_byte(monkeypatch):
     program = """
 from snnrtl.flows import catalog, elaborate
 design = catalog.BLOCKS["lut_conv"].design("9_loadable")
-print(elaborate.to_verilog(elaborate.instantiate(design), "lut_conv"))"""
+print(elaborate.to_verilog(elaborate.instantiate(design)).replace(" top (", " lut_conv ("))"""
     monkeypatch.setenv("PYTHONHASHSEED", "0")
     plain = subprocess.check_output([sys.executable, "-c", program], text=True)
     fast = verilog("lut_conv", "9_loadable")
@@ -184,7 +184,7 @@ def test_output_is_plain_verilog_2001(block_name, config):
     text = verilog(block_name, config)
     assert "initial" not in text and "`timescale" in text
     Path("design.v").write_text(text)
-    compiler = icarus.find_tool("iverilog")
+    compiler = find_tool("iverilog")
     done = subprocess.run([compiler, "-g2001", "-tnull", "design.v"], capture_output=True)
     assert (done.returncode, done.stderr) == (0, b"")
     assert design(block_name, config).config == config

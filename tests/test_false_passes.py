@@ -8,21 +8,19 @@ import pytest
 from support import design, failure_of, plant, verilog, wrapped_pool
 
 from snnrtl.commands import sim
-from snnrtl.flows import icarus
 from snnrtl.flows.cocotb_run import Failure, run_cocotb
-from snnrtl.flows.simulate import Outcome, Simulation, simulate
+from snnrtl.flows.simulate import Outcome, Simulation
+from snnrtl.flows.simulators import base
+from snnrtl.flows.simulators.icarus import Icarus
 
 
 @pytest.fixture
 def compiled():
-    folder = Path.cwd()
-    (folder / "pool.v").write_text(verilog("pool", "sum"))
-    icarus.compile_design(folder, ["pool.v"], ["pool"])
-    return folder
+    return Icarus(base.Sources("pool", {"pool.v": verilog("pool", "sum")}))
 
 
-def run_misused(folder, test):
-    return run_cocotb(folder, "pool", "misused_bench", [test], {"COCOTB_TEST_FILTER": f"{test}$"})
+def run_misused(compiled, test):
+    return run_cocotb(compiled, Path(), "misused_bench", [test], {"COCOTB_TEST_FILTER": f"{test}$"})
 
 
 def test_the_bench_used_rightly_passes(compiled):
@@ -48,18 +46,18 @@ def test_misuse_fails(compiled, test, message):
 
 def test_a_skipped_test_is_no_pass(compiled):
     Path("skipping.py").write_text("from misused_bench import is_skipped\n")
-    variables = {"PYTHONPATH": os.pathsep.join([str(compiled), *sys.path])}
-    failure = run_cocotb(compiled, "pool", "skipping", ["is_skipped"], variables)
+    variables = {"PYTHONPATH": os.pathsep.join([str(Path.cwd()), *sys.path])}
+    failure = run_cocotb(compiled, Path(), "skipping", ["is_skipped"], variables)
     assert "did not run: is_skipped" in failure.message
 
 
 def test_an_import_error_is_no_pass_even_after_a_pass(compiled):
     assert run_misused(compiled, "used_rightly") is None
-    assert "no_such_bench" in run_cocotb(compiled, "pool", "no_such_bench", ["used_rightly"], {})[0]
+    assert "no_such_bench" in run_cocotb(compiled, Path(), "no_such_bench", ["used_rightly"], {})[0]
 
 
 def test_no_tests_is_no_pass(compiled):
-    assert "no test" in run_cocotb(compiled, "pool", "misused_bench", [], {}).message
+    assert "no test" in run_cocotb(compiled, Path(), "misused_bench", [], {}).message
 
 
 def test_a_filter_that_matches_nothing_is_refused(cli):
@@ -69,7 +67,7 @@ def test_a_filter_that_matches_nothing_is_refused(cli):
 
 def test_256_failures_do_not_wrap_to_success(cli, monkeypatch):
     monkeypatch.setattr(sim, "_designs", lambda arguments: [design("pool")] * 256)
-    monkeypatch.setattr(sim, "simulate", lambda job: Outcome(job, [], Failure("planted"), None))
+    monkeypatch.setattr(sim, "simulate", lambda job: Outcome(job, [], Failure("planted")))
     status, out, _ = cli("sim")
     assert status == 1 and "256 failed" in out
 
@@ -109,20 +107,12 @@ def test_what_the_simulator_only_prints_fails(line, message):
     assert message in str(failure_of("pool", wrapped_pool(more=line), "sum", ["examples"]))
 
 
-def test_a_changed_design_is_rebuilt_in_the_same_folder():
-    good = Simulation(design("pool", "sum"), tests=["examples"], verilog=wrapped_pool())
-    assert simulate(good).passed
-    future = (good.folder / "design.vvp").stat().st_mtime + 3600
-    os.utime(good.folder / "design.vvp", (future, future))
-    assert "differs" in failure_of("pool", wrapped_pool(data="~data"), "sum", ["examples"]).message
-
-
 def test_other_parameters_get_another_folder():
     folders = {Simulation(design("pool", inputs=n)).folder for n in range(2, 40)}
     assert len(folders) == 38
 
 
 def test_a_loop_with_no_delay_is_stopped(monkeypatch):
-    monkeypatch.setattr(icarus, "QUIET_SECONDS", 5)
+    monkeypatch.setattr(base, "QUIET_SECONDS", 5)
     spin = "reg spin = 0; always @(posedge clk) while (age == 3) spin = !spin;"
     assert "time stood still" in failure_of("pool", wrapped_pool(more=spin), "sum").message

@@ -42,7 +42,7 @@ def test_from_a_wheel_with_no_simulator_on_path():
         (sources / "snnrtl" / link).unlink()
     subprocess.run([*PIP, "wheel", "--no-deps", "--wheel-dir", "dist", sources], check=True)
     command = install(*Path("dist").glob("*.whl"))
-    bare = {**os.environ, "PATH": "", "SNNRTL_TOOLS": str(Path("my tools").absolute())}
+    bare = {**os.environ, "PATH": "", "SNNRTL_CACHE": str(Path("my tools").absolute())}
     for installs in (True, False):
         done = subprocess.run([command, *SIM], env=bare, capture_output=True, text=True)
         assert done.returncode == 0 and "1 passed, 0 failed" in done.stdout, done
@@ -67,7 +67,7 @@ def test_a_tool_on_path_is_preferred(monkeypatch):
 
 def test_a_failed_install_is_explained_and_not_remembered(monkeypatch):
     monkeypatch.setenv("PATH", "")
-    monkeypatch.setenv("SNNRTL_TOOLS", "tools")
+    monkeypatch.setenv("SNNRTL_CACHE", "tools")
     monkeypatch.setitem(tools.PACKAGES, "iverilog", "iverilog [not a version")
     for _ in range(2):
         with pytest.raises(ToolError, match="Install iverilog yourself"):

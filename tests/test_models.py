@@ -98,6 +98,7 @@ def test_every_target_arrives_once_however_long_the_request(targets, limit, capa
         (lambda: convolve(LutConvSpec(), [float("nan")] * 9), "is nan"),
         (lambda: aggregate(AggregatorSpec(), [(0, 0, 256)]), "axon is 256"),
         (lambda: aggregate(AggregatorSpec(), [(0, 0, 0)], limit=9), "limit is 9"),
+        (lambda: aggregate(AggregatorSpec(), [(0, 1)]), r"a target is \(0, 1\)"),
         (lambda: deaggregate(AggregatorSpec(), Packet(0, 0, (1,) * 9)), "segments is 9"),
     ],
 )

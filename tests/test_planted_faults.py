@@ -3,6 +3,7 @@
 import pytest
 from support import design, failure_of, plant, verilog, wrapped_pool
 
+from snnrtl.flows.convert import generate_verilog
 from snnrtl.flows.simulate import Simulation, simulate
 from snnrtl.models import integrator, pipeline
 from snnrtl.tb.common.bench import Transaction
@@ -70,6 +71,43 @@ def test_state_that_survives_a_reset_is_caught():
     """Only a reset in the middle of a train shows this one."""
     stale = plant(verilog("encoder"), r"(\w+inside_frame) <= 0;", r"if (\1 === 1'bx) \1 <= 0;")
     assert failure_of("encoder", stale).test.startswith("reset_")
+
+
+@pytest.mark.parametrize(
+    ("block", "config", "register"),
+    [
+        ("rate_integrator", "default", "skid_buffer_spare_tvalid"),
+        ("rate_integrator", "default", "results_tvalid"),
+        ("pipeline", "small", "packets_tap_skid_buffer_spare_tvalid"),
+        ("pipeline", "small", "fifo_tail"),
+    ],
+)
+def test_a_buffer_that_survives_a_reset_is_caught(block, config, register):
+    stale = plant(verilog(block, config), rf" ({register}) <= 0;", r" if (^\1 === 1'bx) \1 <= 0;")
+    assert failure_of(block, stale, config, ["reset_while_stalled"]).test
+
+
+def test_a_block_that_buffers_too_little_is_caught():
+    eager = plant(
+        verilog("encoder"), r"\(results_tready \|\| \(!results_tvalid\)\)", "results_tready"
+    )
+    assert "must hold 3" in failure_of("encoder", eager, tests=["backed_up"]).message
+
+
+def test_a_pipeline_with_an_idle_cycle_between_windows_is_caught():
+    slow = plant(verilog("pipeline"), r"\(conv_planes_tready && conv_planes_tlast\)", "1'b0")
+    slow = plant(
+        slow,
+        r"(conv_planes_tvalid <= conv_windows_tvalid;\s+end)",
+        r"\1 else if (conv_planes_tready && conv_planes_tlast) conv_planes_tvalid <= 0;",
+    )
+    assert "too slow" in failure_of("pipeline", slow, tests=["throughput"]).message
+
+
+def test_a_large_fixed_kernel_meets_its_threshold():
+    chosen = design("lut_conv", weights=[tap * 97 % 255 - 127 for tap in range(25)], threshold=300)
+    strict = generate_verilog(design("lut_conv", weights=chosen.spec.weights, threshold=301))
+    assert not simulate(Simulation(chosen, tests=["corners"], verilog=strict)).passed
 
 
 def test_a_worked_example_checks_the_model(monkeypatch):

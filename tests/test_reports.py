@@ -11,6 +11,8 @@ from snnrtl.flows import simulate as simulate_flow
 from snnrtl.flows import waves
 from snnrtl.flows.catalog import BLOCKS
 from snnrtl.flows.simulate import Simulation, simulate
+from snnrtl.flows.simulators import base
+from snnrtl.flows.simulators.icarus import Icarus
 
 
 @pytest.fixture
@@ -51,18 +53,24 @@ def test_every_signal_of_a_layout_exists(block):
 
 
 @pytest.mark.parametrize(
-    ("block", "config"),
-    [("integrator", "radix8_signed"), ("aggregator", "tiny"), ("pipeline", "strided")],
+    ("block", "config", "simulator"),
+    [
+        ("integrator", "radix8_signed", "icarus"),
+        ("aggregator", "tiny", "icarus"),
+        ("pipeline", "strided", "icarus"),
+        ("integrator", "radix8_signed", "verilator"),
+    ],
 )
-def test_the_layout_shows_only_what_was_dumped(block, config, monkeypatch):
+def test_the_layout_shows_only_what_was_dumped(block, config, simulator, monkeypatch):
     """With -vcd in place of -fst, Icarus writes the same signals as text."""
-    run = simulate_flow.icarus.run_program
+    run = base.run_program
     monkeypatch.setattr(
-        simulate_flow.icarus,
+        base,
         "run_program",
         lambda command, *rest: run(["-vcd" if w == "-fst" else w for w in command], *rest),
     )
-    outcome = simulate(Simulation(design(block, config), tests=["examples"], waves=True))
+    chosen = design(block, config)
+    outcome = simulate(Simulation(chosen, tests=["examples"], waves=True, simulator=simulator))
     assert outcome.passed
     dumped, scopes = set(), []
     for kind, rest in re.findall(
@@ -75,14 +83,23 @@ def test_the_layout_shows_only_what_was_dumped(block, config, monkeypatch):
         else:
             scopes = [*scopes, words[1]] if kind == "scope" else scopes[:-1]
     layout = outcome.waves.layout.read_text()
-    shown = set(re.findall(rf"\b(?:{block}|fields)\.(?!fst)\S+", layout))
+    shown = set(re.findall(rf"\b(?:{block}|snnrtl_fields)\.(?!fst|vcd)\S+", layout))
     assert len(shown) > 10 and shown <= dumped
     assert "-s_axis\n" in layout and "-m_axis\n" in layout
 
 
 def test_signed_fields_are_shown_in_signed_decimal():
-    probe = waves.Waves(design("integrator"), Path(), "integrator")
+    probe = waves.Waves(design("integrator"), Path(), "integrator", Icarus)
     probe.write_layout("", None)
     layout = probe.layout.read_text()
     flags = int(re.findall(r"@(\w+)", layout[: layout.index("m_axis_potential")])[-1], 16)
     assert flags & 0x400
+
+
+def test_gtkwave_with_no_display_is_an_error(cli, monkeypatch):
+    """This stand-in does what GTKWave does there."""
+    Path("gtkwave").write_text("#!/bin/sh\necho 'Could not initialize GTK!'\n")
+    Path("gtkwave").chmod(0o755)
+    monkeypatch.setenv("PATH", str(Path.cwd()), prepend=":")
+    status, _, err = cli("sim pool --test examples --view")
+    assert status == 2 and "pool.fst" in err

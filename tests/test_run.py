@@ -147,6 +147,30 @@ def test_no_rows_in_no_rows_out(block):
     assert run.cycles == 0 and all(len(array) == 0 for array in run.outputs.values())
 
 
+@pytest.mark.parametrize(
+    ("block", "arrays", "parameters", "message"),
+    [
+        ("pool", {"counts": [[1, 2], [3]]}, {}, "rows of different lengths"),
+        ("pool", np.zeros((2, 4)), {}, "give a dict"),
+        ("pipeline", {}, {"height": 4096, "width": 4096}, "at most 4,000,000"),
+        ("line_buffer", {}, {"height": 4096, "width": 4096}, "at most 25,000,000"),
+    ],
+)
+def test_the_api_refuses_bad_input(block, arrays, parameters, message):
+    with pytest.raises(snnrtl.InputError, match=message):
+        snnrtl.run(block, arrays, **parameters)
+
+
+def test_verilator_gives_what_icarus_gives_on_a_very_wide_port(rng):
+    arrays = {"images": rng.integers(0, 2**31, (2, 3, 4, 31))}
+    sizes = {"height": 3, "width": 4, "channels": 31, "value_bits": 31}
+    one, other = (
+        snnrtl.run("line_buffer", arrays, on=on, **sizes) for on in ("icarus", "verilator")
+    )
+    np.testing.assert_array_equal(one.outputs["windows"], other.outputs["windows"])
+    assert one.cycles == other.cycles
+
+
 def test_cutting_the_input_into_pieces_changes_nothing(rng, monkeypatch):
     arrays = {"targets": np.c_[np.arange(300) // 7, rng.integers(0, 2, (300, 3))]}
     whole = snnrtl.run("aggregator", arrays, on="model").outputs

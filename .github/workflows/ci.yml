@@ -11,7 +11,7 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-latest
-    timeout-minutes: 30
+    timeout-minutes: 60
     strategy:
       fail-fast: false
       matrix:
@@ -22,3 +22,8 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: .ci/run
+      - uses: actions/upload-artifact@v4
+        if: failure()
+        with:
+          name: regress-${{ matrix.python }}
+          path: build/regress

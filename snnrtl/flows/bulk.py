@@ -63,7 +63,8 @@ class Harness:
             .replace("// INSTANCE", self._instance())
         )
         texts = {"harness.v": harness, "dut.v": verilog}
-        return simulator(Sources(TOP, texts, probe=waves and waves.probe(), for_cocotb=False))
+        probe = waves.probe() if waves else None
+        return simulator(Sources(TOP, texts, probe=probe, for_cocotb=False))
 
     def write_stimulus(self, pieces: Iterable[Batch]) -> int:
         """Returns the number of beats."""
@@ -83,7 +84,7 @@ class Harness:
             f"+patience={PATIENCE_CYCLES + bench.longest_silence}",
             f"+longest_answer={bench.longest_answer}",
         )
-        with progress_bar(beats, "beats") as progress:
+        with progress_bar(beats, "beats", range(beats)) as progress:
 
             def consume(line: str) -> bool:
                 match line.split():

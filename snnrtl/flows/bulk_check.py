@@ -27,7 +27,7 @@ class Fault(NamedTuple):
 
     cycle: int
     port: str
-    index: int
+    beat: int
 
 
 class Prediction(NamedTuple):
@@ -99,7 +99,8 @@ class Workload:
             {name: rows[index : index + 1] for name, rows in responses[port].fields.items()}
         )
         for [actual] in row.transactions():
-            return f"{time}: {expectation.mismatch(actual) if expectation else unexpected(port, actual)}"
+            finding = expectation.mismatch(actual) if expectation else unexpected(port, actual)
+            return f"{time}: {finding}"
         assert expectation
         return f"{time}: {expectation.missing()}"
 

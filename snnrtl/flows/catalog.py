@@ -183,10 +183,13 @@ _BLOCKS = (
         {
             "small": "height=9 width=12 padding=1 max_count=15 arrangement=4+4+1 pool_mode=sum "
             "threshold=8 tile=2 targets_per_packet=3 format=compact",
+            "tight": "height=6 width=8 padding=1 max_count=3 weight_bits=3 threshold=3 "
+            "weights=3,-1,1,-4,2,-3,1,3,-2,-3,1,2,3,-4,1,-1,-2,3 tile=2 targets_per_packet=3 "
+            "capacity=2 chip_bits=1 core_bits=2 axon_bits=6",
             "strided": "height=8 width=11 kernel=2x3 stride=1x2 weights=-128,127,5,-9,77,1 "
             "arrangement=sum pool=1 threshold=0 fan_out=5 tile=3 capacity=2",
         },
-        graded=("small",),
+        graded=("tight",),
     ),
 )
 BLOCKS = {block.name: block for block in _BLOCKS}

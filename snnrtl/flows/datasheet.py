@@ -67,15 +67,16 @@ def tables(block: Block) -> dict[str, Table]:
     }
 
 
+def with_table(page: str, name: str, table: Table) -> str:
+    """The table follows a line such as `<!-- generated: ports -->`."""
+    before, marker, after = page.partition(f"<!-- generated: {name} -->\n")
+    rest = re.sub(r"\A\n(\|.*\n)+", "", after)
+    return f"{before}{marker}\n{table.as_markdown()}\n{rest}" if marker else page
+
+
 def with_current_tables(block: Block, page: str) -> str:
-    """Each table follows a line such as `<!-- generated: ports -->`."""
     for name, table in tables(block).items():
-        marker = f"<!-- generated: {name} -->\n"
-        before, found, after = page.partition(marker)
-        if found:
-            page = f"{before}{marker}\n{table.as_markdown()}\n" + re.sub(
-                r"\A\n(\|.*\n)+", "", after
-            )
+        page = with_table(page, name, table)
     return page
 
 

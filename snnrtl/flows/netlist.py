@@ -51,9 +51,9 @@ class Netlist:
         preparing += ["pmuxtree", "setundef -zero", "opt_clean"]
         listing = f"mutate -list {2 * count} -seed {seed} -o mutants.txt"
         yosys(folder, "list", [*preparing, "write_rtlil original.il", listing])
-        # A broken clock is no fault of the logic.
+        # A broken clock is no fault of the logic, and asynchronous read ports have no controls.
         listed = (folder / "mutants.txt").read_text().splitlines()
-        usable = [line for line in listed if not re.search(r"-port \w*CLK ", line)]
+        usable = [line for line in listed if not re.search(r"-port (\w*CLK|RD_EN|RD_.RST) ", line)]
         chosen = Random(seed).sample(usable, min(count, len(usable)))
         self.mutants = [Mutant(n, line.removeprefix("mutate ")) for n, line in enumerate(chosen, 1)]
 

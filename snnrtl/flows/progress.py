@@ -8,5 +8,5 @@ from tqdm import tqdm
 Item = TypeVar("Item")
 
 
-def progress_bar(total: int, unit: str, items: Iterable[Item] = ()) -> "tqdm[Item]":
+def progress_bar(total: int, unit: str, items: Iterable[Item]) -> "tqdm[Item]":
     return tqdm(items, total=total, unit=f" {unit}", delay=1, leave=False, disable=None)

@@ -45,10 +45,11 @@ class ProofResult(NamedTuple):
 def part_obligations() -> Iterator[Obligation]:
     for part, bug in _PART_BUGS.items():
         for depth in _FIFO_DEPTHS if part == "fifo" else (0,):
+            name = f"{part} of depth {depth}" if depth else part
             request = {"part": part, "bits": _PART_BITS, "depth": depth}
             yield Obligation(
                 PARTS,
-                f"{part}{f' of depth {depth}' * bool(depth)}: handshake, and each beat once, in order",
+                f"{name}: handshake, and each beat once, in order",
                 formal_source("stream_part.v"),
                 convert(request, "stream_part"),
                 {"BITS": _PART_BITS, part.upper(): 1},

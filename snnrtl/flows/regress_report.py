@@ -10,7 +10,8 @@ from snnrtl.flows.simulate import Outcome
 
 def _title(outcome: Outcome, seed: int | None = None) -> str:
     run = outcome.simulation
-    return f"{run.design.block.name}.{run.label}.{run.simulator}.seed{run.seed if seed is None else seed}"
+    seed = run.seed if seed is None else seed
+    return f"{run.design.block.name}.{run.label}.{run.simulator}.seed{seed}"
 
 
 def junit_xml(results: Sequence[BlockResult], program: str) -> bytes:

@@ -95,7 +95,8 @@ def simulate(simulation: Simulation) -> Outcome:
     top = rtl.top if rtl else design.block.name
     with fresh_folder(simulation.folder) as folder:
         waves = Waves(design, folder, top, simulator) if simulation.waves else None
-        sources = Sources(top, {}, probe=waves and waves.probe(), coverage=simulation.coverage)
+        probe = waves.probe() if waves else None
+        sources = Sources(top, {}, probe=probe, coverage=simulation.coverage)
         verilog = ""
         if rtl:
             built = _build_user_rtl(design, rtl, simulator, sources)

@@ -17,7 +17,8 @@ from snnrtl.tb.common.traffic import NO_PAUSES
 class StreamDriver(BusDriver):
     """`await send(words)` returns when the last is taken, or when a reset drops them.
 
-    `port.pack` makes a word. `pauses` gives the idle cycles before each beat. While idle, the payload is noise.
+    `port.pack` makes a word. `pauses` gives the idle cycles before each beat. While idle,
+    the payload is noise.
     """
 
     def __init__(self, dut: Any, port: Port, clocking: Clocking, rng: Random) -> None:

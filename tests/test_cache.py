@@ -1,0 +1,62 @@
+"""An unchanged design is never rebuilt, and a changed one always is."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import ROOT, design, wrapped_pool
+
+from snnrtl.flows import cache, convert
+from snnrtl.flows.simulators import SIMULATORS
+from snnrtl.flows.simulators.base import Sources
+
+
+@pytest.mark.parametrize("simulator", SIMULATORS.values())
+def test_a_build_follows_content_and_not_time(simulator, monkeypatch):
+    path = Path("pool.v").absolute()
+
+    def build(text):
+        path.write_text(text)
+        os.utime(path, (0, 0))
+        return simulator(Sources("pool", {}, [path])).build
+
+    first = build(wrapped_pool())
+    assert build(wrapped_pool(data="~data")) != first
+    monkeypatch.delattr(simulator, "_compile")
+    assert build(wrapped_pool()) == first
+
+
+def test_a_changed_include_is_noticed(cli):
+    Path("pool.v").write_text('`include "result.vh"\n' + wrapped_pool(data="`RESULT"))
+    for result, status in (("data", 0), ("~data", 1)):
+        Path("result.vh").write_text(f"`define RESULT {result}\n")
+        assert cli("sim pool --config sum --test examples --rtl pool.v").status == status
+
+
+def test_a_conversion_is_kept(monkeypatch):
+    first = convert.generate_verilog(design("pool", inputs=6))
+    monkeypatch.delattr(convert, "run_program")
+    assert convert.generate_verilog(design("pool", inputs=6)) == first
+
+
+def test_a_changed_generator_converts_again():
+    shutil.copytree(ROOT / "snnrtl", "snnrtl", ignore=shutil.ignore_patterns("__pycache__"))
+    program = [sys.executable, "-B", "-c", "import snnrtl; print(snnrtl.verilog('pool'))"]
+    environment = {**os.environ, "PYTHONPATH": str(Path.cwd()), "PYTHONDONTWRITEBYTECODE": "1"}
+    assert " >= " not in subprocess.check_output(program, text=True, env=environment)
+    source = Path("snnrtl/rtl/parts/arithmetic.py")
+    source.write_text(source.read_text().replace("= a > b", "= a >= b"))
+    assert " >= " in subprocess.check_output(program, text=True, env=environment)
+
+
+def test_a_failed_step_leaves_nothing_and_old_entries_go(monkeypatch):
+    monkeypatch.setenv("SNNRTL_CACHE", "cache")
+    monkeypatch.setattr(cache, "MOST_ENTRIES", 8)
+    with pytest.raises(ZeroDivisionError):
+        cache.cached("test", 0, lambda folder: 1 / 0)
+    assert not list(Path("cache/builds").iterdir())
+    entries = [cache.cached("test", n, lambda folder: None) for n in range(30)]
+    assert entries[-1].exists() and len(list(Path("cache/builds").iterdir())) <= 8

@@ -1,0 +1,150 @@
+"""`sim --rtl`: a block's bench on a design that is not ours."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import ROOT, plant, verilog, wrapped_pool
+
+from snnrtl.flows.tools import find_tool
+
+EXAMPLES = ROOT / "examples" / "own_rtl"
+WRONG_POOL = (EXAMPLES / "max_of_four.v").read_text()
+RIGHT_POOL = plant(WRONG_POOL, "d >= c", "d > c")
+DOCS = (ROOT / "docs" / "own-rtl.md").read_text("utf-8")
+SIMULATORS = ["icarus", "verilator"]
+
+COMBINATIONAL = """
+module adder (input clk, rst, s_axis_tvalid, m_axis_tready, input [31:0] s_axis_tdata,
+              output s_axis_tready, m_axis_tvalid, output [9:0] m_axis_tdata, output spare);
+    wire [9:0] a = s_axis_tdata[7:0], b = s_axis_tdata[15:8], c = s_axis_tdata[23:16];
+    assign {m_axis_tvalid, s_axis_tready} = {s_axis_tvalid, m_axis_tready};
+    assign m_axis_tdata = a + b + c + s_axis_tdata[31:24];
+endmodule
+"""
+# It answers from the stalled input, and takes the packet only with its last event.
+UNBUFFERED_DEAGGREGATOR = """
+module walker (input clk, rst, s_axis_tvalid, s_axis_tlast, m_axis_tready,
+               input [47:0] s_axis_tdata,
+               output s_axis_tready, m_axis_tvalid, m_axis_tlast, output [29:0] m_axis_tdata);
+    reg [1:0] done;
+    wire [2:0] left = {s_axis_tdata[39], s_axis_tdata[30], 1'b1} >> done << done;
+    wire [1:0] lane = left[0] ? 0 : left[1] ? 1 : 2;
+    wire ends = left >> lane == 1;
+    assign m_axis_tdata = {s_axis_tdata[22 + 9 * lane +: 8], s_axis_tdata[21:0]};
+    assign {m_axis_tvalid, m_axis_tlast} = {s_axis_tvalid, s_axis_tlast && ends};
+    assign s_axis_tready = s_axis_tvalid && m_axis_tready && ends;
+    always @(posedge clk)
+        if (rst) done <= 0; else if (m_axis_tvalid && m_axis_tready) done <= ends ? 0 : lane + 1;
+endmodule
+"""
+
+
+def slow_pool(cycles):
+    """Each result waits this long."""
+    timer = "reg [31:0] waited; always @(posedge clk) waited <= rst || !valid || m_axis_tvalid"
+    timer += " && m_axis_tready ? 0 : waited + 1;"
+    due = f"waited >= {cycles}"
+    return wrapped_pool(more=timer, valid=f"valid && {due}", ready=f"m_axis_tready && {due}")
+
+
+@pytest.fixture
+def sim(cli):
+    def call(text, words, *more):
+        Path("my design.v").write_text(text)
+        return cli(f"sim {words} --rtl", "my design.v", *more)
+
+    return call
+
+
+@pytest.mark.parametrize("simulator", SIMULATORS)
+def test_the_right_example_passes_though_it_is_slower(cli, simulator):
+    status, out, _ = cli(
+        f"sim integrator --simulator {simulator} --rtl", EXAMPLES / "dot_product.sv"
+    )
+    assert status == 0 and "took 900 cycles" in out
+
+
+def test_the_wrong_example_shows_its_tie(cli, sim):
+    status, out, _ = sim(WRONG_POOL, "pool")
+    assert status == 1
+    for line in re.search(r"```text\n(test patterns.*?)  replay", DOCS, re.DOTALL)[1].splitlines():
+        assert line in out
+    _, *replay = shlex.split(re.search(r"replay: +(.*)", out)[1])
+    status, again, _ = cli("", *replay)
+    assert status == 1 and again.startswith(out[: out.index("  replay")]) and ".fst" in again
+    assert sim(RIGHT_POOL, "pool").status == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (COMBINATIONAL, "pool --config sum"),
+        (UNBUFFERED_DEAGGREGATOR, "deaggregator --config compact"),
+        (
+            slow_pool(100),
+            "pool --config sum --test examples --test backed_up --test corner_crosses",
+        ),
+        (slow_pool(3000), "pool --config sum --test examples --patience 4000"),
+    ],
+    ids=["no latency", "answers before it takes", "100 cycles", "3000 cycles"],
+)
+def test_any_latency_passes(sim, text, words):
+    status, out, err = sim(text, words)
+    assert status == 0, out + err
+
+
+def test_invalid_segments_may_hold_anything(sim):
+    noisy = plant(verilog("aggregator", "compact"), r"(segment2_stored) : 0", r"\1 : 8'hA5")
+    assert sim(noisy, "aggregator --config compact --test examples").status == 0
+
+
+@pytest.mark.parametrize("simulator", SIMULATORS)
+def test_every_wrong_port_is_named_before_the_simulation(sim, simulator):
+    text = RIGHT_POOL.replace("m_axis_tuser", "winner").replace("[31:0] s_axis", "[39:0] s_axis")
+    text = text.replace("input             rst,", "input rst, input enable,")
+    status, out, err = sim(text, f"pool --waves --simulator {simulator}")
+    assert (status, out) == (2, "")
+    assert "m_axis_tuser is missing; it must be an output of 2 bits" in err
+    assert "s_axis_tdata is an input of 40 bits; it must be an input of 32 bits" in err
+    assert "enable is an input that the bench would not drive" in err
+
+
+@pytest.mark.parametrize("simulator", SIMULATORS)
+def test_a_compile_error_is_the_simulators_own(sim, simulator):
+    status, _, err = sim(
+        plant(RIGHT_POOL, "b_wins =", "b_wins =="), f"pool --simulator {simulator}"
+    )
+    assert status == 2 and re.search(r"my design\.v:18:.*syntax error", err)
+
+
+def test_a_hang_is_a_hang(sim):
+    status, out, _ = sim(slow_pool(10**9), "pool --config sum")
+    assert status == 1 and "hang: no beat moved" in out and "m_axis never gave" in out
+
+
+def test_the_top_is_found_or_asked_for(sim):
+    two = RIGHT_POOL + "/* module ghost; */ module other; endmodule : other"
+    assert "--top with one of: max_of_four, other" in sim(two, "pool").err
+    assert sim(two, "pool --test examples --top max_of_four").status == 0
+    assert "no module 'a;b'" in sim(two, "pool --top a;b").err
+    assert "holds no module" in sim("", "pool").err
+
+
+def test_a_memory_file_beside_the_source_is_found(sim):
+    Path("zero.hex").write_text("0\n")
+    rom = 'reg [9:0] offset [0:0]; initial $readmemh("zero.hex", offset);'
+    text = wrapped_pool(more=rom, data="data + offset[0]")
+    assert sim(text, "pool --config sum --test examples").status == 0
+
+
+def test_our_parts_in_a_users_own_cocotb_test():
+    path = os.pathsep.join([str(find_tool("iverilog").parent), os.environ["PATH"]])
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("PYTEST")}
+    command = [sys.executable, ROOT / "examples" / "own_bench.py"]
+    out = subprocess.check_output(command, env=environment | {"PATH": path}, text=True)
+    assert "TESTS=1 PASS=1" in out
