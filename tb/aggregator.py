@@ -69,6 +69,10 @@ class Bench(BlockBench[AggregatorSpec]):
     def without_free_bits(self, beat: Beat) -> Beat:
         return clear_invalid_segments(self.spec, beat)
 
+    def beats_held(self, traffic: Sequence[Transaction]) -> int:
+        """However the targets fall, the open packets and two more have room."""
+        return min(self.spec.capacity + 2, sum(len(request.beats) for request in traffic))
+
     def examples(self, rng: Random) -> Stimulus:
         """k targets on one core take ceil(k / T) packets, for each T that can be set."""
         most, target = self.spec.targets_per_packet, draw_target(rng, self.spec)

@@ -28,6 +28,7 @@ from snnrtl.tb.common.stimulus import alone, bit_patterns, draw_spikes
 
 class Bench(BlockBench[DeaggregatorSpec]):
     spec_type = DeaggregatorSpec
+    holds = 1
     waves: ClassVar = {"walk": ("valid", "walk_waiting", "segments_tdata", "last_segment")}
 
     def predict(self, beats: Sequence[Beat], settings: Beat) -> Outputs:

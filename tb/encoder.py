@@ -56,6 +56,7 @@ class Bench(BlockBench[EncoderSpec]):
             yield trains([full] * length)
             yield trains([silent])
         yield trains([full] * most)
+        yield trains([full] * ((1 << most.bit_length() - 1) - 1) + [silent])
         if most <= LONGEST_REPEATED_TRAIN:
             # This many spikes would wrap a plain counter back to zero.
             yield trains([full] * (1 << most.bit_length()))
@@ -88,6 +89,9 @@ class Bench(BlockBench[EncoderSpec]):
                 silent=lambda seen: not any(seen.result("counts")),
                 just_full=lambda seen: (
                     most in seen.result("counts") and not any(seen.result("saturated"))
+                ),
+                all_low_bits=lambda seen: (
+                    (1 << most.bit_length() - 1) - 1 in seen.result("counts") and most > 1
                 ),
                 saturated=lambda seen: all(seen.result("saturated")),
             ),

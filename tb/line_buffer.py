@@ -9,11 +9,18 @@ from snnrtl.spec.ports import DATA_OUT, Beat
 from snnrtl.tb.common.arrays import Arrays, Columns, take
 from snnrtl.tb.common.batch import Batch
 from snnrtl.tb.common.bench import BlockBench, Outputs, Stimulus, Transaction
-from snnrtl.tb.common.images import check_image_cost, draw_raster, in_rows, pattern_images
+from snnrtl.tb.common.images import (
+    check_image_cost,
+    draw_raster,
+    in_rows,
+    pattern_images,
+    pixels_for_windows,
+)
 from snnrtl.tb.common.plan import CORNER, Point, parameter_point, point
 from snnrtl.tb.common.stimulus import draw, ends
 
 MOST_VALUES_AN_IMAGE = 25_000_000
+WINDOWS_HELD = 3
 
 
 class Bench(BlockBench[LineBufferSpec]):
@@ -44,6 +51,9 @@ class Bench(BlockBench[LineBufferSpec]):
 
     def cycles(self, transaction: Transaction) -> int:
         return self.spec.raster.padded_pixels
+
+    def beats_held(self, traffic: Sequence[Transaction]) -> int:
+        return pixels_for_windows(self.spec.raster, WINDOWS_HELD)
 
     @property
     def longest_silence(self) -> int:

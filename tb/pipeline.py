@@ -19,6 +19,7 @@ from snnrtl.tb.common.images import (
     fashion_mnist,
     in_rows,
     pattern_images,
+    pixels_for_windows,
 )
 from snnrtl.tb.common.packets import (
     clear_invalid_segments,
@@ -33,6 +34,7 @@ from snnrtl.tb.common.predictor import BenchFailure
 from snnrtl.tb.common.stimulus import WORKED_COUNTS, draw, draw_arrangement, draw_max_count
 
 MOST_BEATS_AN_IMAGE = 4_000_000
+WINDOWS_HELD = 5
 
 
 def numpy_convolution(spec: PipelineSpec, image: Array) -> Array:
@@ -92,6 +94,9 @@ class Bench(BlockBench[PipelineSpec]):
         silent = spec.threshold > 0 and not any(beat["count"] for beat in transaction.beats)
         convolution = raster.padded_pixels + raster.windows * (spec.count_bits - 1)
         return convolution + (0 if silent else self._most_targets)
+
+    def beats_held(self, traffic: Sequence[Transaction]) -> int:
+        return pixels_for_windows(self.spec.raster, WINDOWS_HELD)
 
     @property
     def longest_silence(self) -> int:

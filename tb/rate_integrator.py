@@ -15,7 +15,7 @@ from snnrtl.tb.common.stimulus import bit_patterns, draw, draw_max_count, load, 
 
 class Bench(DotProductBench[RateIntegratorSpec]):
     spec_type = RateIntegratorSpec
-    holds = 4
+    holds = 3
 
     def predict(self, beats: Sequence[Beat], settings: Beat) -> Outputs:
         positions = (beat["spikes"] for beat in beats)

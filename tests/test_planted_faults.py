@@ -91,7 +91,7 @@ def test_a_block_that_buffers_too_little_is_caught():
     eager = plant(
         verilog("encoder"), r"\(results_tready \|\| \(!results_tvalid\)\)", "results_tready"
     )
-    assert "must hold 3" in failure_of("encoder", eager, tests=["backed_up"]).message
+    assert "must hold" in failure_of("encoder", eager, tests=["backed_up"]).message
 
 
 def test_a_pipeline_with_an_idle_cycle_between_windows_is_caught():

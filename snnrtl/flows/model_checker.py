@@ -43,8 +43,16 @@ def can_happen(
     writing = f"write_aiger -zinit -no-startoffset {name}.aig"
     yosys(folder, name, [*reading, "prep -top proof -flatten", question, _TO_AIGER, writing])
     # Induction merges the registers that always agree; PDR then finds an inductive invariant.
-    unbounded = f"&get; &lcorr; &put; dprove -r -m -j -V 0 -T {seconds}"
-    engine = f"bmc3 -g -F {depth} -T {seconds}" if depth else unbounded
+    # The second try looks further back, which a counter can need.
+    inductions = ("&get; &lcorr; &put", "scorr -F 9")
+    unbounded = [f"{first}; dprove -r -m -j -V 0 -T {seconds}" for first in inductions]
+    for engine in [f"bmc3 -g -F {depth} -T {seconds}"] if depth else unbounded:
+        if (verdict := _ask_abc(folder, name, engine, depth, seconds)) != Verdict.UNDECIDED:
+            break
+    return verdict
+
+
+def _ask_abc(folder: Path, name: str, engine: str, depth: int | None, seconds: int) -> Verdict:
     script = f"read_aiger {name}.aig; orpos; strash; {engine}"
     abc = find_tool("yosys").with_name("yosys-abc")
     try:

@@ -11,7 +11,7 @@ from snnrtl.flows.convert import generate_verilog
 from snnrtl.flows.model_checker import Verdict, can_happen, formal_source, open_wrapper, yosys
 from snnrtl.flows.port_text import instance
 
-EQUIVALENCE_SECONDS = 30
+EQUIVALENCE_SECONDS = 20
 _SELECT_BITS = 16
 _MODES = {
     "inv": "inverted",

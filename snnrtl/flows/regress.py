@@ -22,6 +22,8 @@ LEAST_FUNCTIONAL_COVERAGE = 1.0
 LEAST_LINE_COVERAGE = 0.95
 RANDOM_DESIGNS_ON_FIRST_SEED = 3
 SEEDS_A_PROCESS = 10  # starting cocotb costs as much as one seed's tests
+# Later random designs trade depth for number.
+SHORT_TESTS = ("corners", "throughput", "random_jittery_source_jittery_sink", "reset_while_stalled")
 NOTHING = Coverage(0, ())
 
 
@@ -84,7 +86,8 @@ def plan_runs(block: Block, seeds: range, simulator: str) -> Iterator[Simulation
         draws = range(RANDOM_DESIGNS_ON_FIRST_SEED if seed == seeds[0] else 1)
         for design in dict.fromkeys(random_design(block, seed, number) for number in draws):
             if design not in named:
-                yield replace(template, design=design, seed=seed, coverage=False)
+                tests = () if seed == seeds[0] else SHORT_TESTS
+                yield replace(template, design=design, seed=seed, tests=tests, coverage=False)
 
 
 def regress(blocks: Sequence[Block], seeds: range, simulator: str = "icarus") -> list[BlockResult]:
@@ -118,7 +121,7 @@ def _run(simulation: Simulation) -> tuple[Outcome, Coverage]:
     outcome, lines = simulate(simulation), NOTHING
     if not outcome.passed and simulation.seeds > 1:
         outcome = _replayable(outcome)
-    if outcome.passed and not simulation.tests:
+    if outcome.passed and simulation.tests != RANDOM_TESTS:
         design = simulation.design
         if warnings := lint(generate_verilog(design), design.block.name):
             outcome = replace(outcome, failure=Failure(f"verilator -Wall:\n{warnings}"))

@@ -34,8 +34,8 @@ class BlockBench(ABC, Generic[SpecT]):
     spec_type: type[SpecT]
     # Groups of internal signals for the wave layout. Those that a configuration lacks are left out.
     waves: ClassVar[Mapping[str, Sequence[str]]] = {}
-    # Transactions that it takes, at the least, while its outputs are stalled.
-    holds: ClassVar[int] = 1
+    # Whole transactions that it takes, at the least, while its outputs are stalled.
+    holds: ClassVar[int] = 0
 
     def __init__(self, spec: SpecT) -> None:
         self.spec = spec
@@ -51,6 +51,10 @@ class BlockBench(ABC, Generic[SpecT]):
     def cycles(self, transaction: Transaction) -> int:
         """The most cycles that the block may spend on it, when nothing stalls."""
         return len(transaction.beats)
+
+    def beats_held(self, traffic: Sequence[Transaction]) -> int:
+        """The input beats of this data that it must take while its outputs are stalled."""
+        return sum(len(transaction.beats) for transaction in traffic[: self.holds])
 
     @property
     def longest_silence(self) -> int:

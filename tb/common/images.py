@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
-from itertools import product
+from itertools import islice, product
 from random import Random
 from typing import Any, TypeVar
 
@@ -10,6 +10,8 @@ import numpy as np
 from PIL import Image
 
 from snnrtl.errors import InputError
+from snnrtl.models.line_buffer import windows
+from snnrtl.spec.raster import Raster
 from snnrtl.tb.common.arrays import Array
 
 Item = TypeVar("Item")
@@ -26,6 +28,13 @@ def check_image_cost(cost: int, most: int, unit: str) -> None:
             f"one image would take {cost:,} {unit} to check; allowed: at most {most:,}. "
             "Lower height or width: only the Verilog can be had at this size"
         )
+
+
+def pixels_for_windows(raster: Raster, count: int) -> int:
+    """How many pixels must come before the first `count` windows of an image are whole."""
+    height, width = raster.rows.size, raster.columns.size
+    numbered = in_rows(range(1, height * width + 1), width)
+    return max(map(max, islice(windows(raster, numbered, 0), count)))
 
 
 def draw_raster(rng: Random, largest: int) -> dict[str, Any]:

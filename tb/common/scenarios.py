@@ -1,7 +1,7 @@
 """The tests that every block gets."""
 
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 
 import cocotb
 from cocotb.task import Task
@@ -11,14 +11,21 @@ from snnrtl.tb.common.bench import Transaction
 from snnrtl.tb.common.environment import Environment
 from snnrtl.tb.common.plan import CORNER, Seen
 from snnrtl.tb.common.predictor import BenchFailure
-from snnrtl.tb.common.traffic import CROSSES, LONG_TRANSACTION, RANDOM_CYCLES, is_heavy, take_cycles
+from snnrtl.tb.common.traffic import (
+    CROSSES,
+    LONG_TRANSACTION,
+    NO_PAUSES,
+    RANDOM_CYCLES,
+    is_heavy,
+    take_cycles,
+)
 
 RESETS = 12
 LONGEST_RUN_UP = 1500
 CYCLES_TO_SETTLE = 32
 BACK_UPS = 30
-TRANSACTIONS_TO_BACK_UP = 6
-LONGEST_CORNERS = 5000
+SLOW_PAUSE = 8
+TRANSACTIONS_TO_BACK_UP = 12
 CYCLES_TO_BACK_UP = 200
 
 
@@ -82,18 +89,17 @@ async def backed_up(env: Environment) -> None:
     A block that is slower than its sinks uses its buffers in no other test.
     """
     bench, board, rng = env.bench, env.scoreboard, env.rng
-    traffic = [item for item in draw_traffic(env, 1) if item.port != DATA_IN]
-    data = (item for item in bench.random(rng) if item.port == DATA_IN)
-    traffic += islice(data, bench.holds + TRANSACTIONS_TO_BACK_UP)
-    corners = list(bench.corners(rng))
-    traffic += corners if sum(map(bench.cycles, corners)) <= LONGEST_CORNERS else []
+    setting = [item for item in draw_traffic(env, 1) if item.port != DATA_IN]
+    endless = (item for item in bench.random(rng) if item.port == DATA_IN)
+    data = list(islice(endless, bench.holds + TRANSACTIONS_TO_BACK_UP))
     env.block_sinks(True)
-    sending = cocotb.start_soon(env.send(traffic))
+    # Slowly, so that each buffer is full before the next beat comes.
+    env.drivers[DATA_IN].pauses = chain(repeat(SLOW_PAUSE, bench.beats_held(data)), NO_PAUSES)
+    sending = cocotb.start_soon(env.send([*setting, *data]))
     await _until_nothing_moves(env)
-    if not env.foreign and (taken := board.predictor.transactions) < bench.holds:
-        raise BenchFailure(
-            f"it took {taken} transactions while stalled, and must hold {bench.holds}"
-        )
+    taken, promised = env.monitors[0].stats.received_transactions, bench.beats_held(data)
+    if taken < promised and not env.foreign:
+        raise BenchFailure(f"it took {taken} beats while stalled, and must hold {promised}")
     for _ in range(BACK_UPS):
         env.block_sinks(False)
         await env.clocking.sleep(rng.choice((1, 2, 3, 8, 64)))
@@ -103,6 +109,15 @@ async def backed_up(env: Environment) -> None:
         await _until_nothing_moves(env)
     env.block_sinks(False)
     await sending
+    # Each corner, in every buffer.
+    for *before, case in _corner_cases(env):
+        await env.send(before)
+        await env.drain()
+        env.block_sinks(True)
+        sending = cocotb.start_soon(env.send([case] * (bench.holds + 1)))
+        await _until_nothing_moves(env)
+        env.block_sinks(False)
+        await sending
 
 
 def _run_ups(env: Environment) -> Iterator[int]:
@@ -170,6 +185,7 @@ async def corner_crosses(env: Environment) -> None:
     """Each corner is dropped by a reset, follows one, and runs in peace; stalled and not."""
     for case in _corner_cases(env):
         for stalled in (False, True):
+            env.set_pace("jittery" if stalled else "steady", "steady")
             for dropped in (True, False, False):
                 started = env.scoreboard.predictor.transactions
                 env.block_sinks(stalled)

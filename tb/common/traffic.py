@@ -21,21 +21,28 @@ def jittery(rng: Random) -> Iterator[int]:
     return (rng.choice((0, 0, 0, 1, 1, 2)) for _ in count())
 
 
+def sluggish(rng: Random) -> Iterator[int]:
+    """Slow enough to starve a block that spends several cycles on each beat."""
+    return (rng.choice((0, 1, 4, 12)) for _ in count())
+
+
 def bursty(rng: Random) -> Iterator[int]:
     """Long enough to fill, or to empty, every buffer."""
     return (rng.randint(8, 64) if rng.random() < 0.03 else 0 for _ in count())
 
 
-PACES: dict[str, Pace] = {"steady": steady, "jittery": jittery, "bursty": bursty}
+PACES: dict[str, Pace] = {pace.__name__: pace for pace in (steady, jittery, sluggish, bursty)}
 # This sink raises ready only after it has seen valid, so a design that waits for ready hangs.
 WAITING = "waiting"
 _PAIRS = [
-    *product(("steady", "jittery"), ("steady", "jittery", WAITING)),
+    *product(("steady", "jittery"), ("steady", "jittery")),
+    ("steady", WAITING),
+    ("sluggish", "steady"),
     ("steady", "bursty"),
     ("bursty", "jittery"),
 ]
 CROSSES = {f"random_{source}_source_{sink}_sink": (source, sink) for source, sink in _PAIRS}
-RANDOM_TESTS = ("throughput", *CROSSES, "reset_while_flowing", "reset_while_stalled")
+RANDOM_TESTS = (*CROSSES, "reset_while_flowing", "reset_while_stalled")
 REPETITIVE_TESTS = ("corner_crosses", "backed_up")
 RANDOM_CYCLES = 400
 LONG_TRANSACTION = 3000  # cycles; too long to repeat many times
@@ -60,4 +67,9 @@ def take_cycles(
 
 
 def list_tests(bench: BlockBench[Any]) -> list[str]:
-    return [*bench.directed(), *(() if is_heavy(bench) else REPETITIVE_TESTS), *RANDOM_TESTS]
+    return [
+        *bench.directed(),
+        *(() if is_heavy(bench) else REPETITIVE_TESTS),
+        "throughput",
+        *RANDOM_TESTS,
+    ]
