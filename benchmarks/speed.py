@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from snnrtl.flows.catalog import BLOCKS
+from snnrtl.flows.simulators import SIMULATORS
 from snnrtl.flows.tools import find_tool
 
 SNNRTL = Path(sys.executable).with_name("snnrtl")
@@ -63,8 +64,9 @@ def main(folder: Path) -> None:
     for block, (rows, make) in INPUTS.items():
         for scale in (1, 10):
             np.savez(folder / f"{scale}.npz", **make(scale * rows))
-        for on in ("model", "icarus"):
+        for on in ("model", *SIMULATORS):
             words = ["run", block, "--on", on, "--output", "out.npz", "--input"]
+            measure(folder, *words, "1.npz")  # builds the design, if it is new
             (seconds, megabytes), (longer, _) = (
                 measure(folder, *words, f"{n}.npz") for n in (1, 10)
             )
@@ -72,6 +74,13 @@ def main(folder: Path) -> None:
                 f"{rows:,} | {on} | {seconds:.1f} | {megabytes:.0f} | {longer / seconds:.1f} times"
             )
             print(f"| `{block}` | {cells} |", flush=True)
+
+    print("\n| `run` of a million | seconds | MB |\n|---|---|---|")
+    for block in ("integrator", "lut_conv", "aggregator"):
+        np.savez(folder / "million.npz", **INPUTS[block][1](1_000_000))
+        words = ["run", block, "--on", "verilator", "--output", "out.npz", "--input", "million.npz"]
+        seconds, megabytes = measure(folder, *words)
+        print(f"| `{block}` | {seconds:.1f} | {megabytes:.0f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -16,6 +16,12 @@ def convolve(
     spec: LutConvSpec, spikes: Iterable[int], weights: Iterable[int] | None = None
 ) -> Response:
     """`weights` stands for a load; without it, the kernel is the spec's."""
+    return convolve_all(spec, [spikes], weights)[0]
+
+
+def convolve_all(
+    spec: LutConvSpec, windows: Iterable[Iterable[int]], weights: Iterable[int] | None = None
+) -> list[Response]:
     kernel = spec.kernel.check(spec.weights if weights is None else weights)
-    total = sum(map(mul, spec.spikes.check(spikes), kernel))
-    return Response(total, total >= spec.threshold)
+    totals = (sum(map(mul, spikes, kernel)) for spikes in map(spec.spikes.check, windows))
+    return [Response(total, total >= spec.threshold) for total in totals]

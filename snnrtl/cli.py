@@ -69,9 +69,19 @@ def _parser() -> argparse.ArgumentParser:
     sub.add_argument(
         "--rtl",
         type=Path,
-        action="append",
+        nargs="+",
+        action="extend",
         metavar="FILE",
-        help="check your Verilog or SystemVerilog in the block's place; may be repeated",
+        help="check your Verilog or SystemVerilog in the block's place",
+    )
+    sub.add_argument(
+        "-I",
+        "--include",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="a folder of your include files",
     )
     sub.add_argument("--top", metavar="MODULE", help="your top module, if it is not clear")
     sub.add_argument(

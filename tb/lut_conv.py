@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from snnrtl.errors import InputError
-from snnrtl.models.lut_conv import convolve
+from snnrtl.models.lut_conv import convolve, convolve_all
 from snnrtl.spec.lut_conv import LutConvSpec
 from snnrtl.spec.ports import DATA_IN, DATA_OUT, Beat
 from snnrtl.spec.values import BIT, signed_range
@@ -77,6 +77,11 @@ class Bench(BlockBench[LutConvSpec]):
     def predict(self, beats: Sequence[Beat], settings: Beat) -> Outputs:
         total, fired = convolve(self.spec, beats[0]["spikes"], settings.get("weights"))
         return {DATA_OUT: [{"sum": total, "fired": int(fired)}]}
+
+    def predict_batch(self, batch: Batch, settings: Beat) -> Columns:
+        windows = batch.fields["spikes"].tolist()
+        totals, fired = zip(*convolve_all(self.spec, windows, settings.get("weights")), strict=True)
+        return {DATA_OUT: {"sum": np.array(totals), "fired": np.array(fired)}}
 
     def cycles(self, transaction: Transaction) -> int:
         return 1 if transaction.port == DATA_IN else self.longest_silence

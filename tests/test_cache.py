@@ -30,10 +30,19 @@ def test_a_build_follows_content_and_not_time(simulator, monkeypatch):
 
 
 def test_a_changed_include_is_noticed(cli):
+    Path("headers").mkdir()
     Path("pool.v").write_text('`include "result.vh"\n' + wrapped_pool(data="`RESULT"))
     for result, status in (("data", 0), ("~data", 1)):
-        Path("result.vh").write_text(f"`define RESULT {result}\n")
-        assert cli("sim pool --config sum --test examples --rtl pool.v").status == status
+        Path("headers/result.vh").write_text(f"`define RESULT {result}\n")
+        assert cli("sim pool --config sum --test examples -I headers --rtl pool.v").status == status
+
+
+def test_verilator_takes_no_module_that_was_not_listed(cli):
+    inner, outer = wrapped_pool().split("module pool")
+    Path("inner.v").write_text(inner)
+    Path("pool.v").write_text(f"module pool{outer}")
+    status, _, err = cli("sim pool --config sum --simulator verilator --rtl pool.v")
+    assert status == 2 and "'inner'" in err
 
 
 def test_a_conversion_is_kept(monkeypatch):

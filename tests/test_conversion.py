@@ -64,7 +64,7 @@ def under_icarus(top, y, *inputs, cases=None):
         lines.append('#1 $display("%0d", y);')
     text = "\n".join([to_verilog(top), "module bench;", *lines, "end endmodule"])
     built = Icarus(Sources("bench", {"bench.v": text}, for_cocotb=False))
-    printed = built.run(Path(), lambda line: False).output.split()
+    printed = built.run(Path(), lambda line: False).program.output.split()
     return dict(zip(cases, map(int, printed), strict=True))
 
 

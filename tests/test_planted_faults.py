@@ -70,7 +70,10 @@ def test_each_bench_catches_a_fault_in_its_block(block, config, pattern, replace
 def test_state_that_survives_a_reset_is_caught():
     """Only a reset in the middle of a train shows this one."""
     stale = plant(verilog("encoder"), r"(\w+inside_frame) <= 0;", r"if (\1 === 1'bx) \1 <= 0;")
-    assert failure_of("encoder", stale).test.startswith("reset_")
+    assert (
+        failure_of("encoder", stale, tests=["patterns", "reset_while_flowing"]).test
+        == "reset_while_flowing"
+    )
 
 
 @pytest.mark.parametrize(

@@ -65,6 +65,7 @@ def test_a_lint_warning_fails(monkeypatch):
     )
     outcome, _ = regress._run(Simulation(design("pool")))
     assert "WIDTHTRUNC" in outcome.failure.message
+    assert "snnrtl verilog pool -o build && verilator --lint-only" in outcome.report("snnrtl")
 
 
 def test_a_failure_among_many_seeds_replays_alone(cli, monkeypatch):

@@ -152,7 +152,7 @@ def test_no_rows_in_no_rows_out(block):
     [
         ("pool", {"counts": [[1, 2], [3]]}, {}, "rows of different lengths"),
         ("pool", np.zeros((2, 4)), {}, "give a dict"),
-        ("pipeline", {}, {"height": 4096, "width": 4096}, "at most 4,000,000"),
+        ("pipeline", {}, {"height": 1000, "width": 1000}, "at most 4,000,000"),
         ("line_buffer", {}, {"height": 4096, "width": 4096}, "at most 25,000,000"),
     ],
 )

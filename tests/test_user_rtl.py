@@ -122,6 +122,40 @@ def test_a_compile_error_is_the_simulators_own(sim, simulator):
     assert status == 2 and re.search(r"my design\.v:18:.*syntax error", err)
 
 
+def test_a_deep_buffer_that_ignores_back_pressure_overflows(sim):
+    careless = """
+module careless (input clk, rst, s_axis_tvalid, m_axis_tready, input [31:0] s_axis_tdata,
+                 output s_axis_tready, m_axis_tvalid, output [9:0] m_axis_tdata);
+    reg [9:0] sums [0:1023], head, tail;
+    assign {s_axis_tready, m_axis_tvalid, m_axis_tdata} = {1'b1, head != tail, sums[head]};
+    always @(posedge clk) begin
+        if (s_axis_tvalid)
+            sums[tail] <= s_axis_tdata[7:0] + s_axis_tdata[15:8]
+                + s_axis_tdata[23:16] + s_axis_tdata[31:24];
+        tail <= rst ? 0 : tail + s_axis_tvalid;
+        head <= rst ? 0 : head + (m_axis_tvalid && m_axis_tready);
+    end
+endmodule
+"""
+    status, out, _ = sim(careless, "pool --config sum")
+    assert status == 1 and "test backed_up" in out
+
+
+@pytest.mark.parametrize("simulator", SIMULATORS)
+@pytest.mark.parametrize("task", ['$error("my check")', '$fatal(1, "my check")'])
+def test_the_users_own_check_fails_the_run_and_is_shown(sim, simulator, task):
+    chatter = f'always @(posedge clk) begin if (age == 3) {task}; repeat (300) $display("."); end'
+    words = f"pool --config sum --test examples --simulator {simulator}"
+    status, out, _ = sim(wrapped_pool(more=chatter), words)
+    assert status == 1 and "my check" in out
+
+
+def test_a_harmless_message_is_no_failure_and_files_may_come_together(sim):
+    inner, outer = wrapped_pool(more='initial $display("ERROR_COUNT=0");').split("module pool")
+    Path("inner.v").write_text(inner)
+    assert sim(f"module pool{outer}", "pool --config sum --test examples", "inner.v").status == 0
+
+
 def test_a_hang_is_a_hang(sim):
     status, out, _ = sim(slow_pool(10**9), "pool --config sum")
     assert status == 1 and "hang: no beat moved" in out and "m_axis never gave" in out

@@ -14,9 +14,11 @@ def execute(arguments: Namespace) -> Result:
     designs = _designs(arguments)
     rtl = None
     if arguments.rtl:
-        rtl = find_user_rtl(arguments.rtl, arguments.block, arguments.top, arguments.patience)
-    elif arguments.top or arguments.patience is not None:
-        raise InputError("--top and --patience describe your own design; give --rtl too")
+        rtl = find_user_rtl(
+            arguments.rtl, arguments.block, arguments.top, arguments.patience, arguments.include
+        )
+    elif arguments.top or arguments.include or arguments.patience is not None:
+        raise InputError("--top, -I and --patience describe your own design; give --rtl too")
     waves = arguments.waves or arguments.view
     jobs = [
         Simulation(design, arguments.seed, tests, waves, arguments.simulator, rtl)

@@ -94,7 +94,9 @@ class Harness:
                         endings.append(Ending(reason, int(cycle), int(first_input)))
                 return line.startswith("snnrtl:")
 
-            finished = built.run(self.folder, consume, [*limits, *plusargs])
+            finished, complaint = built.run(self.folder, consume, [*limits, *plusargs])
+        if complaint:
+            raise CheckError(complaint)
         if not endings or finished.status:
             raise CheckError(f"the simulation stopped early:\n{finished.ending}")
         return endings[0]

@@ -12,6 +12,7 @@ from cocotb_tools import config
 from find_libpython import find_libpython
 
 from snnrtl.errors import CheckError, ToolError
+from snnrtl.flows.process import Finished
 from snnrtl.flows.simulators.base import Simulator
 from snnrtl.tb.common.verdicts import HEARTBEAT
 
@@ -23,6 +24,8 @@ class Failure(NamedTuple):
     message: str
     test: str | None = None
     time_ns: float | None = None
+    is_verdict: bool = False  # of the bench on the design, as against a fault of the run
+    replay: str | None = None  # where running the bench again would not show it
 
     def __str__(self) -> str:
         if self.test is None:
@@ -37,6 +40,7 @@ def run_cocotb(
     tests: Sequence[str],
     variables: Mapping[str, str],
     plusargs: Sequence[str] = (),
+    seed: int = 1,
 ) -> Failure | None:
     """None only if there are tests, and each one of them ran and passed."""
     if not tests:
@@ -45,9 +49,19 @@ def run_cocotb(
     results.unlink(missing_ok=True)
     environment = _environment(design, module) | dict(variables)
     try:
-        finished = design.run(folder, HEARTBEAT.__eq__, plusargs, environment)
+        finished, complaint = design.run(folder, HEARTBEAT.__eq__, plusargs, environment, seed)
     except CheckError as error:
         return Failure(str(error))
+    failure = _read_results(results, tests, finished)
+    if not complaint:
+        return failure
+    if failure and failure.is_verdict:
+        return failure._replace(message=f"{failure.message}\n  and {complaint}")
+    # Whatever else went wrong follows from the complaint.
+    return (failure or Failure(""))._replace(message=complaint)
+
+
+def _read_results(results: Path, tests: Sequence[str], finished: Finished) -> Failure | None:
     if not results.exists():
         return Failure(f"the bench stopped without results:\n{finished.ending}")
     passed = []
@@ -68,7 +82,9 @@ def _failure(case: ElementTree.Element, fault: ElementTree.Element) -> Failure:
     # A fault of the design needs no traceback; a fault of the bench does.
     is_verdict = fault.get("type") == "BenchFailure"
     message = fault.get("message", "") if is_verdict else fault.text or fault.get("message", "")
-    return Failure(message.strip(), case.attrib["name"], float(properties["sim_time_stop"]))
+    return Failure(
+        message.strip(), case.attrib["name"], float(properties["sim_time_stop"]), is_verdict
+    )
 
 
 def _environment(design: Simulator, module: str) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Every configuration, and random ones, over many seeds; with lint and coverage."""
 
+import shlex
 import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -124,7 +125,12 @@ def _run(simulation: Simulation) -> tuple[Outcome, Coverage]:
     if outcome.passed and simulation.tests != RANDOM_TESTS:
         design = simulation.design
         if warnings := lint(generate_verilog(design), design.block.name):
-            outcome = replace(outcome, failure=Failure(f"verilator -Wall:\n{warnings}"))
+            name = design.block.name
+            writing = shlex.join(["verilog", name, *design.options, "-o", "build"])
+            replay = f"{writing} && verilator --lint-only -Wall build/{name}.v"
+            outcome = replace(
+                outcome, failure=Failure(f"verilator -Wall:\n{warnings}", replay=replay)
+            )
     if outcome.passed:
         if simulation.coverage and simulation.simulator == "verilator":
             lines = line_coverage(simulation.folder, simulation.label)

@@ -15,21 +15,31 @@ _HEADER = (
 )
 
 
+def _proven(proofs: Any, owner: str) -> str:
+    own = [proof for proof in proofs["proofs"] if proof["block"] == owner]
+    return f"{sum(not proof['problem'] for proof in own)} of {len(own)}"
+
+
 def signoff_table(regression: Any, proofs: Any, mutation: Any) -> Table:
     rows = []
     for name in BLOCKS:
         tested, mutated = regression["blocks"][name], mutation["blocks"][name]
-        own = [proof for proof in proofs["proofs"] if proof["block"] == name]
         rows.append(
             [
                 name,
                 *(f"{tested[key]:,}" for key in ("tests", "failures", "transactions")),
                 f"{round(tested['functional_coverage'] * tested['bins'])} of {tested['bins']}",
                 f"{100 * tested['line_coverage']:.1f} %",
-                f"{sum(not proof['problem'] for proof in own)} of {len(own)}",
+                _proven(proofs, name),
                 *(str(mutated[key]) for key in _HEADER[-4:]),
             ]
         )
+    rows.append(
+        [
+            prove.PARTS,
+            *(_proven(proofs, prove.PARTS) if key == "proofs" else "" for key in _HEADER[1:]),
+        ]
+    )
     return Table(_HEADER, rows)
 
 

@@ -86,7 +86,9 @@ class Outcome:
 
     def report(self, program: str) -> str:
         """What went wrong, and how to see it."""
-        return f"{self.failure}\n  replay:   {shlex.join([program, *self.simulation.replay])}"
+        assert self.failure
+        arguments = self.failure.replay or shlex.join(self.simulation.replay)
+        return f"{self.failure}\n  replay:   {shlex.quote(program)} {arguments}"
 
 
 def simulate(simulation: Simulation) -> Outcome:
@@ -130,7 +132,9 @@ def run_bench(
     )
     names = [cocotb_name(test, seed, request) for seed in request.seeds for test in tests]
     variables = {REQUEST_VARIABLE: json.dumps(request)}
-    failure = run_cocotb(built, folder, "snnrtl.tb.common.suite", names, variables, plusargs)
+    failure = run_cocotb(
+        built, folder, "snnrtl.tb.common.suite", names, variables, plusargs, simulation.seed
+    )
     path = folder / TALLY_FILE
     lines = path.read_text().splitlines() if path.exists() else []
     if failure is None and len(lines) != len(names):
@@ -141,7 +145,10 @@ def run_bench(
 def _build_user_rtl(
     design: Design, rtl: UserRtl, simulator: type[Simulator], sources: Sources
 ) -> Simulator:
-    sources = sources._replace(files=[path.absolute() for path in rtl.files])
+    sources = sources._replace(
+        files=[path.absolute() for path in rtl.files],
+        include_folders=[path.absolute() for path in rtl.include_folders],
+    )
     try:
         # The probe reads the ports, so it must wait until they are known to be right.
         check_ports(design, rtl.top, simulator(sources._replace(probe=None)).ports())

@@ -18,10 +18,12 @@ class UserRtl(NamedTuple):
     files: Sequence[Path]
     top: str
     patience: int | None = None
+    include_folders: Sequence[Path] = ()
 
     @property
     def options(self) -> list[str]:
         words = [word for path in self.files for word in ("--rtl", str(path))]
+        words += [word for path in self.include_folders for word in ("-I", str(path))]
         patience = [] if self.patience is None else ["--patience", str(self.patience)]
         return [*words, "--top", self.top, *patience]
 
@@ -37,7 +39,11 @@ class UserRtl(NamedTuple):
 
 
 def find_user_rtl(
-    files: Sequence[Path], block: str, top: str | None = None, patience: int | None = None
+    files: Sequence[Path],
+    block: str,
+    top: str | None = None,
+    patience: int | None = None,
+    include_folders: Sequence[Path] = (),
 ) -> UserRtl:
     """The top is the module named like the block, or else the only one that nothing uses."""
     if patience is not None and patience < 1:
@@ -53,7 +59,7 @@ def find_user_rtl(
         problem = f"there is no module {top!r}" if top else "several modules could be the top"
         raise InputError(f"{problem}; give --top with one of: {', '.join(modules):.300}")
     assert chosen
-    return UserRtl(files, chosen, patience)
+    return UserRtl(files, chosen, patience, include_folders)
 
 
 def check_ports(design: Design, top: str, found: Mapping[str, PortShape]) -> None:

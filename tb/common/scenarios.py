@@ -25,6 +25,7 @@ LONGEST_RUN_UP = 1500
 CYCLES_TO_SETTLE = 32
 BACK_UPS = 30
 SLOW_PAUSE = 8
+MOST_BEATS_TO_BACK_UP = 10_000
 TRANSACTIONS_TO_BACK_UP = 12
 CYCLES_TO_BACK_UP = 200
 
@@ -39,7 +40,7 @@ async def run_test(name: str, env: Environment) -> str | None:
     elif name == "throughput":
         remark = await throughput(env)
     elif name == "backed_up":
-        await backed_up(env)
+        remark = await backed_up(env)
     elif name == "corner_crosses":
         await corner_crosses(env)
     elif name == "reset_while_flowing":
@@ -83,12 +84,12 @@ async def _until_nothing_moves(env: Environment) -> None:
         await env.clocking.sleep(quiet - env.watchdog.silence)
 
 
-async def backed_up(env: Environment) -> None:
+async def backed_up(env: Environment) -> str | None:
     """Again and again, an output stalls until every buffer is full, and then lets some go.
 
     A block that is slower than its sinks uses its buffers in no other test.
     """
-    bench, board, rng = env.bench, env.scoreboard, env.rng
+    bench, board, rng, source = env.bench, env.scoreboard, env.rng, env.monitors[0].stats
     setting = [item for item in draw_traffic(env, 1) if item.port != DATA_IN]
     endless = (item for item in bench.random(rng) if item.port == DATA_IN)
     data = list(islice(endless, bench.holds + TRANSACTIONS_TO_BACK_UP))
@@ -97,9 +98,17 @@ async def backed_up(env: Environment) -> None:
     env.drivers[DATA_IN].pauses = chain(repeat(SLOW_PAUSE, bench.beats_held(data)), NO_PAUSES)
     sending = cocotb.start_soon(env.send([*setting, *data]))
     await _until_nothing_moves(env)
-    taken, promised = env.monitors[0].stats.received_transactions, bench.beats_held(data)
+    taken, promised = source.received_transactions, bench.beats_held(data)
     if taken < promised and not env.foreign:
         raise BenchFailure(f"it took {taken} beats while stalled, and must hold {promised}")
+    while sending.done() and source.received_transactions < MOST_BEATS_TO_BACK_UP:
+        sending = cocotb.start_soon(env.send(list(islice(endless, board.predictor.transactions))))
+        await _until_nothing_moves(env)
+    remark = (
+        f"its input had not stalled after {source.received_transactions:,} beats"
+        if sending.done()
+        else None
+    )
     for _ in range(BACK_UPS):
         env.block_sinks(False)
         await env.clocking.sleep(rng.choice((1, 2, 3, 8, 64)))
@@ -118,6 +127,7 @@ async def backed_up(env: Environment) -> None:
         await _until_nothing_moves(env)
         env.block_sinks(False)
         await sending
+    return remark
 
 
 def _run_ups(env: Environment) -> Iterator[int]:

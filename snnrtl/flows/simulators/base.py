@@ -15,9 +15,9 @@ from snnrtl.flows.tools import find_tool
 
 QUIET_SECONDS = 60.0
 PROBE_MODULE = "snnrtl_fields"
-# Simulators print these and carry on.
-_ONLY_PRINTED = re.compile(
-    r"^.*(\*\*\* AssertionError|^(ERROR|%Error)|\$readmem.*not found).*$", re.MULTILINE
+# A failed assertion, $error, $fatal or a missing memory file: some of these only print.
+_COMPLAINT = re.compile(
+    r"^(ERROR|FATAL): .*:\d+: |%(Error|Fatal): |\*\*\* AssertionError|\$readmem.*not found"
 )
 
 
@@ -29,9 +29,15 @@ class Sources(NamedTuple):
     top: str
     texts: Mapping[str, str]  # by file name
     files: Sequence[Path] = ()  # a user's, compiled where they lie
+    include_folders: Sequence[Path] = ()  # beside those of the files
     probe: str | None = None  # a module that dumps waves
     for_cocotb: bool = True
     coverage: bool = False
+
+
+class Ended(NamedTuple):
+    program: Finished
+    complaint: str | None  # the first that the simulator printed
 
 
 class PortShape(NamedTuple):
@@ -50,7 +56,8 @@ class Simulator(ABC):
         self.program = find_tool(self.tool)
         contents = [path.read_bytes() for path in sources.files]
         # What an include reads is unknown here, so such a design is never taken for unchanged.
-        unknown = uuid4() if any(b"`include" in content for content in contents) else None
+        self._has_includes = any(b"`include" in content for content in contents)
+        unknown = uuid4() if self._has_includes else None
         own_code = Path(__file__).with_name(f"{type(self).__name__.lower()}.py").read_bytes()
         inputs = fingerprint(self.program), own_code, version("cocotb"), sources, contents, unknown
         self.build = cached(self.tool, inputs, self._write_and_compile)
@@ -69,25 +76,34 @@ class Simulator(ABC):
         consume: Callable[[str], bool],
         plusargs: Sequence[str] = (),
         environment: Mapping[str, str] | None = None,
-    ) -> Finished:
-        command = [*self._command(folder), *plusargs]
-        try:
-            result = run_program(command, folder, environment, consume, QUIET_SECONDS)
-        except Silence:
-            raise CheckError(
-                f"hang: simulated time stood still for {QUIET_SECONDS:g} s. Look for a "
-                "combinational loop, or a loop with no delay"
-            ) from None
-        (folder / "simulator.log").write_text(result.output + "\n")
-        if complaint := _ONLY_PRINTED.search(result.output):
-            raise CheckError(f"the simulator reported: {complaint[0]}")
-        return result
+        seed: int = 1,
+    ) -> Ended:
+        """`seed` sets the registers' values at power-up, where the simulator has no X."""
+        command, complaints = [*self._command(folder, seed), *plusargs], list[str]()
+        with (folder / "simulator.log").open("w", errors="replace") as log:
+
+            def watch(line: str) -> bool:
+                if consume(line):
+                    return True
+                print(line, file=log)
+                if not complaints and _COMPLAINT.search(line):
+                    complaints.append(f"the simulator reported: {line.strip()}")
+                return False
+
+            try:
+                finished = run_program(command, folder, environment, watch, QUIET_SECONDS)
+            except Silence:
+                raise CheckError(
+                    f"hang: simulated time stood still for {QUIET_SECONDS:g} s. Look for a "
+                    "combinational loop, or a loop with no delay"
+                ) from None
+        return Ended(finished, complaints[0] if complaints else None)
 
     @abstractmethod
     def _compile(self, folder: Path, files: Sequence[str | Path]) -> None: ...
 
     @abstractmethod
-    def _command(self, folder: Path) -> list[str | Path]:
+    def _command(self, folder: Path, seed: int) -> list[str | Path]:
         """How to run the build with `folder` as the working directory."""
 
     def _write_and_compile(self, folder: Path) -> None:
@@ -99,4 +115,6 @@ class Simulator(ABC):
         self._compile(folder, [*self.sources.files, *texts])
 
     def _include_options(self) -> list[str]:
-        return [f"-I{folder}" for folder in {path.parent: None for path in self.sources.files}]
+        """Only where needed: Verilator also takes modules from these, which no key would cover."""
+        folders = (*(path.parent for path in self.sources.files), *self.sources.include_folders)
+        return [f"-I{folder}" for folder in dict.fromkeys(folders) if self._has_includes]

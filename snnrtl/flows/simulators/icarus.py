@@ -37,7 +37,7 @@ class Icarus(Simulator):
         if result.status:
             raise CompileError(f"Icarus could not compile the design:\n{result.output}")
 
-    def _command(self, folder: Path) -> list[str | Path]:
+    def _command(self, folder: Path, seed: int) -> list[str | Path]:
         self._link_library(folder)
         cocotb = ["-m", config.lib_entry("vpi", "icarus")] if self.sources.for_cocotb else []
         return [self.program.with_name("vvp"), "-n", *cocotb, self.build / "design.vvp", "-fst"]

@@ -143,8 +143,9 @@ class Verilator(Simulator):
             options += ["--trace", "--trace-max-width", "0", "bind.v"]
         return options + ["--coverage-line"] * sources.coverage
 
-    def _command(self, folder: Path) -> list[str | Path]:
-        return [self.build / "design", "+verilator+rand+reset+2", "+verilator+seed+1"]
+    def _command(self, folder: Path, seed: int) -> list[str | Path]:
+        positive = (seed - 1) % (2**31 - 1) + 1  # 0 would mean the time of day
+        return [self.build / "design", "+verilator+rand+reset+2", f"+verilator+seed+{positive}"]
 
 
 def _runtime(toolchain: _Toolchain, parts: Sequence[str], defines: Sequence[str]) -> list[Path]:

@@ -28,8 +28,15 @@ module proof (
     keeps_the_rules #(`BITS) copy_rules (clk, rst, copy_valid, copy_ready, copy_data);
     in_order #(`BITS, 0) copy_order (clk, rst, pick, push, copy_valid, copy_ready, in_data, copy_data);
 `endif
-`ifdef VALVE
+
+    // An empty part takes a beat.
+`ifdef TAP
+    always @* if (!rst && !valid && !copy_valid) assert (in_ready);
+`elsif VALVE
+    always @* if (!rst && !valid) assert (in_ready == is_open);
     always @* if (!is_open) assert (!push);
+`else
+    always @* if (!rst && !valid) assert (in_ready);
 `endif
     assign reached = stalled && checked;
 endmodule
