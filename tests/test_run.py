@@ -38,6 +38,9 @@ def on_both(block, arrays, **parameters):
     hardware = snnrtl.run(block, arrays, **parameters)
     model = snnrtl.run(block, arrays, on="model", **parameters)
     np.testing.assert_equal(dict(hardware.outputs), dict(model.outputs))
+    assert all(
+        array.dtype == np.int64 for run in (hardware, model) for array in run.outputs.values()
+    )
     return hardware
 
 
@@ -55,6 +58,13 @@ def test_integrator_is_exact_and_never_idle(rng, x, order, signed, max_count):
     np.testing.assert_array_equal(run.outputs["potential"], counts @ weights)
     assert run.cycles_per_result == -(-b // x)
     assert run.cycles == len(counts) * -(-b // x) + 4
+
+
+def test_a_64_bit_potential_is_exact():
+    counts, weights = [[2**31 - 1] * 2, [0, 1], [1, 0]], [-(2**31)] * 2
+    sizes = {"inputs": 2, "weight_bits": 32, "max_count": 2**31 - 1, "radix": 256}
+    run = on_both("integrator", {"counts": counts, "weights": weights}, **sizes)
+    assert run.outputs["potential"].tolist() == [-(2**63) + 2**32, -(2**31), -(2**31)]
 
 
 def test_rate_coding_takes_255_cycles_for_the_same_result(rng):

@@ -14,7 +14,7 @@ from snnrtl.flows.progress import progress_bar
 from snnrtl.flows.simulators.base import Simulator, Sources
 from snnrtl.flows.waves import Waves
 from snnrtl.spec.ports import Port
-from snnrtl.tb.common.arrays import Array
+from snnrtl.tb.common.arrays import Array, narrowed
 from snnrtl.tb.common.batch import Batch
 from snnrtl.tb.common.verdicts import PATIENCE_CYCLES, PERIOD_NS
 from snnrtl.tb.common.words import pack_words, unpack_words, whole_bytes
@@ -160,4 +160,4 @@ def _record(word: str, width: int) -> str:
 
 def _decode(port: Port, records: Array) -> Response:
     cycles = records[:, :_CYCLE_BYTES].copy().view(">i8")[:, 0]
-    return Response(unpack_words(port, records[:, _CYCLE_BYTES:]), cycles)
+    return Response(narrowed(unpack_words(port, records[:, _CYCLE_BYTES:])), cycles)

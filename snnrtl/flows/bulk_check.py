@@ -10,7 +10,7 @@ import numpy as np
 
 from snnrtl.flows.bulk import Ending, Response, time_ns
 from snnrtl.spec.ports import DATA_IN, Beat, Port
-from snnrtl.tb.common.arrays import Arrays, Columns
+from snnrtl.tb.common.arrays import Array, Columns, narrowed
 from snnrtl.tb.common.batch import Batch
 from snnrtl.tb.common.bench import BlockBench, Transaction
 from snnrtl.tb.common.predictor import Predictor, unexpected
@@ -50,7 +50,8 @@ class Workload:
         parts, transactions = [{port.name: _no_beats(port) for port in outputs}], 0
         for piece in self.pieces():
             if piece.port == DATA_IN:
-                parts.append(dict(self.bench.predict_batch(piece, settings)))
+                predicted = self.bench.predict_batch(piece, settings)
+                parts.append({port: narrowed(fields) for port, fields in predicted.items()})
                 transactions += len(piece.ends())
             else:
                 settings = {**settings, **list(piece.transactions())[-1][0]}
@@ -105,8 +106,8 @@ class Workload:
         return f"{time}: {expectation.missing()}"
 
 
-def _no_beats(port: Port) -> Arrays:
+def _no_beats(port: Port) -> dict[str, Array]:
     return {
-        field.name: np.zeros((0, field.lanes) if field.lanes else 0, np.int64)
+        field.name: np.zeros((0, field.lanes) if field.lanes else 0, np.int8)
         for field in port.fields
     }

@@ -19,7 +19,7 @@ from snnrtl.flows.simulators import SIMULATORS
 from snnrtl.flows.simulators.base import Simulator
 from snnrtl.flows.waves import Waves
 from snnrtl.spec.ports import DATA_OUT
-from snnrtl.tb.common.arrays import Arrays
+from snnrtl.tb.common.arrays import Arrays, Columns
 
 ENGINES = ("model", *SIMULATORS)
 
@@ -51,7 +51,7 @@ def run(
         if waves:
             raise InputError("the model is untimed and has no waves; run on a simulator")
         expected, transactions = workload.prediction
-        return Run(bench.to_arrays(expected), transactions)
+        return Run(_outputs(workload, expected), transactions)
     with ExitStack() as stack:
         if waves:
             folder = stack.enter_context(fresh_folder(BUILD / "run" / design.block.name))
@@ -70,6 +70,11 @@ def run(
             raise CheckError(f"{error}\n{probe.hint}") if probe else error from None
 
 
+def _outputs(workload: Workload, columns: Columns) -> Arrays:
+    arrays = workload.bench.to_arrays(columns)
+    return {name: array.astype(np.int64, copy=False) for name, array in arrays.items()}
+
+
 def _simulate(workload: Workload, harness: Harness, built: Simulator, beats: int) -> Run:
     # The model works while the simulator does.
     with ThreadPoolExecutor(1) as pool:
@@ -86,7 +91,7 @@ def _simulate(workload: Workload, harness: Harness, built: Simulator, beats: int
     last_output = max(int(each.cycles.max(initial=0)) for each in responses.values())
     results = responses[DATA_OUT].cycles
     return Run(
-        workload.bench.to_arrays({name: each.fields for name, each in responses.items()}),
+        _outputs(workload, {name: each.fields for name, each in responses.items()}),
         transactions,
         cycles=last_output - ending.first_input + 1 if last_output else 0,
         cycles_per_result=float(np.diff(results).mean()) if len(results) > 1 else None,

@@ -65,6 +65,15 @@ def _chunks(array: Array) -> Iterator[tuple[int, Array]]:
         yield start, array[start : start + length]
 
 
+def narrowed(columns: Arrays) -> dict[str, Array]:
+    """The same values in the smallest signed types, to keep long runs small."""
+    return {name: array.astype(_smallest_type(array)) for name, array in columns.items()}
+
+
+def _smallest_type(array: Array) -> "np.dtype[Any]":
+    return np.min_scalar_type(min(int(array.min(initial=0)), ~int(array.max(initial=0))))
+
+
 def request_numbers(last: Array) -> Array:
     """For each beat, the number of the request that it belongs to."""
     numbers: Array = np.cumsum(last) - last
