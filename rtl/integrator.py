@@ -33,7 +33,7 @@ def digit_sum(
         named(f"bit{n}", weighted_sum(bits[n], weights, sums[n])) for n in range(len(bits))
     ]
     if negative is not None:
-        sums.append(signed(len(sums[-1]) + 1))
+        sums.append(signed(min(len(sums[-1]) + 1, len(total) - len(bits) + 1)))
         instances.append(negate_if(negative, sums.pop(-2), sums[-1]))
     placed = [signed(len(sums[n]) + n) for n in range(len(sums))]
     instances += [named(f"place{n}", resize(sums[n], placed[n], n)) for n in range(len(sums))]
@@ -54,7 +54,9 @@ def integrator_datapath(
     """Takes one plane a cycle; `bits` are the plane's. Without `digits` it is rate-coded."""
     is_signed = digits is not None and digits.signed
     growth = len(bits) if is_signed or len(bits) > 1 else 0
-    plane_sum = signed(_plane_sum_bits(spec.inputs, spec.weight_bits) + growth)
+    # A digit is a count too, so its sum fits the result.
+    sum_bits = min(_plane_sum_bits(spec.inputs, spec.weight_bits) + growth, len(results.tdata))
+    plane_sum = signed(sum_bits)
     sums = Stream(like(plane_sum), tlast=flag())
     lanes = [signed(spec.weight_bits) for _ in range(spec.inputs)]
     taken, first = flag(), flag()

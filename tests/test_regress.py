@@ -68,6 +68,15 @@ def test_a_lint_warning_fails(monkeypatch):
     assert "snnrtl verilog pool -o build && verilator --lint-only" in outcome.report("snnrtl")
 
 
+@pytest.mark.parametrize("radix", [2, 4])
+def test_an_integrator_of_one_digit_has_no_unused_bit(radix):
+    chosen = design(
+        "integrator", inputs=12, weight_bits=4, max_count=radix - 1, radix=radix, signed=True
+    )
+    outcome, _ = regress._run(Simulation(chosen, tests=["corners"]))
+    assert outcome.passed, outcome.failure
+
+
 def test_a_failure_among_many_seeds_replays_alone(cli, monkeypatch):
     """The fault needs a rare sum, which the first of these seeds does not draw."""
     rare = wrapped_pool(data="data ^ (data == 1019)")
