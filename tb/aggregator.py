@@ -185,7 +185,7 @@ class Bench(BlockBench[AggregatorSpec]):
                 {"aggregator": spec.settings(), "deaggregator": shared},
                 defines,
                 Bug(r"\(ring_lane == top_lane\)", "1'b0"),
-                depth=16,
+                depth=14,
             )
 
     @staticmethod
