@@ -1,4 +1,4 @@
-"""Time and memory of each command, and of `run` as its input grows. Run it with `make bench`."""
+"""Time and memory of `sim`, and of `run` as its input grows. Run it with `make bench`."""
 
 import os
 import subprocess
@@ -47,32 +47,21 @@ def main(folder: Path) -> None:
     find_tool("iverilog")
     print("| command | seconds | MB |\n|---|---|---|")
     for command in (
-        "list",
-        "verilog pipeline -o out",
-        "verilog integrator -p inputs=1024 -o out",
         *(f"sim {block}" for block in BLOCKS),
         "sim",
     ):
         seconds, megabytes = measure(folder, *command.split())
         print(f"| `{command}` | {seconds:.1f} | {megabytes:.0f} |", flush=True)
 
-    print(
-        "\n| `run` of | rows | on | seconds | MB | time at ten times the rows |\n"
-        + "|---" * 6
-        + "|"
-    )
+    print("\n| `run` of | rows | on | seconds | time at ten times the rows |\n" + "|---" * 5 + "|")
     for block, (rows, make) in INPUTS.items():
         for scale in (1, 10):
             np.savez(folder / f"{scale}.npz", **make(scale * rows))
         for on in ("model", *SIMULATORS):
             words = ["run", block, "--on", on, "--output", "out.npz", "--input"]
             measure(folder, *words, "1.npz")  # builds the design, if it is new
-            (seconds, megabytes), (longer, _) = (
-                measure(folder, *words, f"{n}.npz") for n in (1, 10)
-            )
-            cells = (
-                f"{rows:,} | {on} | {seconds:.1f} | {megabytes:.0f} | {longer / seconds:.1f} times"
-            )
+            (seconds, _), (longer, _) = (measure(folder, *words, f"{n}.npz") for n in (1, 10))
+            cells = f"{rows:,} | {on} | {seconds:.1f} | {longer / seconds:.1f} times"
             print(f"| `{block}` | {cells} |", flush=True)
 
     print("\n| `run` of a million | seconds | MB |\n|---|---|---|")
