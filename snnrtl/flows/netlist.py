@@ -9,7 +9,7 @@ from typing import NamedTuple
 from snnrtl.flows.catalog import Design
 from snnrtl.flows.convert import generate_verilog
 from snnrtl.flows.model_checker import Verdict, can_happen, formal_source, open_wrapper, yosys
-from snnrtl.flows.port_text import instance
+from snnrtl.flows.port_text import instance, stream_wires
 
 EQUIVALENCE_SECONDS = 20
 _SELECT_BITS = 16
@@ -64,15 +64,8 @@ class Netlist:
         ]
         writing = [f"rename {self.name} mutants", "opt_clean", "write_verilog -noattr mutants.v"]
         yosys(self.folder, "plant", ["read_rtlil original.il", *planting, *writing])
-        ports = {
-            f"{port.name}_{wire}": (port.is_input != (wire == "tready"), width)
-            for port in self.design.spec.ports.values()
-            for wire, width in port.widths.items()
-        }
-        declared = [
-            f"{'input' if is_input else 'output'} [{width - 1}:0] {name}"
-            for name, (is_input, width) in ports.items()
-        ]
+        ports = stream_wires(self.design.spec)
+        declared = [f"{way} [{width - 1}:0] {name}" for name, (way, width) in ports.items()]
         return "\n".join(
             [
                 (self.folder / "mutants.v").read_text(),

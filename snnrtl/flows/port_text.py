@@ -2,7 +2,20 @@
 
 from collections.abc import Iterable
 
+from snnrtl.flows.simulators.base import PortShape
+from snnrtl.spec.base import Spec
 from snnrtl.spec.ports import Port
+
+
+def stream_wires(spec: Spec) -> dict[str, PortShape]:
+    """Every wire of the design's module but `clk` and `rst`."""
+    return {
+        f"{port.name}_{wire}": PortShape(
+            "input" if port.is_input != (wire == "tready") else "output", width
+        )
+        for port in spec.ports.values()
+        for wire, width in port.widths.items()
+    }
 
 
 def connect(port: Port, valid: str, ready: str, word: str) -> list[str]:

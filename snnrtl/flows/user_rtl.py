@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from snnrtl.errors import InputError
 from snnrtl.flows.catalog import Design
+from snnrtl.flows.port_text import stream_wires
 from snnrtl.flows.simulators.base import PortShape
 
 MOST_BYTES = 64 << 20
@@ -64,10 +65,7 @@ def find_user_rtl(
 
 def check_ports(design: Design, top: str, found: Mapping[str, PortShape]) -> None:
     needed = {"clk": PortShape("input", 1), "rst": PortShape("input", 1)}
-    for port in design.spec.ports.values():
-        for wire, width in port.widths.items():
-            is_input = port.is_input != (wire == "tready")
-            needed[f"{port.name}_{wire}"] = PortShape("input" if is_input else "output", width)
+    needed |= stream_wires(design.spec)
     problems = []
     for name, shape in needed.items():
         if name not in found:
