@@ -151,7 +151,8 @@ def _build_user_rtl(
     )
     try:
         # The probe reads the ports, so it must wait until they are known to be right.
-        check_ports(design, rtl.top, simulator(sources._replace(probe=None)).ports())
-        return simulator(sources)
+        plain = simulator(sources._replace(probe=None))
+        check_ports(design, rtl.top, plain.ports())
+        return simulator(sources) if sources.probe else plain
     except CompileError as error:
         raise InputError(str(error)) from None
