@@ -33,8 +33,10 @@ def spike_counter(
 
 
 @block
-def encoder(clk: Wire, rst: Reset, s_axis: Stream, m_axis: Stream, spec: EncoderSpec) -> Instances:
-    results, taken, first = m_axis.twin(), flag(), flag()
+def counters(
+    clk: Wire, rst: Reset, s_axis: Stream, results: Stream, spec: EncoderSpec
+) -> Instances:
+    taken, first = flag(), flag()
     counts = [unsigned(spec.count_bits) for _ in range(spec.inputs)]
     saturated = [flag() for _ in counts]
     return (
@@ -50,5 +52,13 @@ def encoder(clk: Wire, rst: Reset, s_axis: Stream, m_axis: Stream, spec: Encoder
         ],
         join(counts, results.tdata),
         join(saturated, results.tuser),
+    )
+
+
+@block
+def encoder(clk: Wire, rst: Reset, s_axis: Stream, m_axis: Stream, spec: EncoderSpec) -> Instances:
+    results = m_axis.twin()
+    return (
+        named("datapath", counters(clk, rst, s_axis, results, spec)),
         skid_buffer(clk, rst, results, m_axis),
     )

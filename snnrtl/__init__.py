@@ -6,9 +6,18 @@ from typing import TYPE_CHECKING
 from snnrtl.errors import CheckError, InputError, SnnrtlError, ToolError
 
 if TYPE_CHECKING:
-    from snnrtl.api import run, simulate, verilog
+    from snnrtl.api import run, simulate, synth, verilog
 
-__all__ = ["CheckError", "InputError", "SnnrtlError", "ToolError", "run", "simulate", "verilog"]
+__all__ = [
+    "CheckError",
+    "InputError",
+    "SnnrtlError",
+    "ToolError",
+    "run",
+    "simulate",
+    "synth",
+    "verilog",
+]
 
 
 def __getattr__(name: str) -> object:

@@ -9,6 +9,8 @@ from snnrtl.flows import convert
 from snnrtl.flows import run as running
 from snnrtl.flows import simulate as simulating
 from snnrtl.flows.catalog import find_block
+from snnrtl.flows.synthesis.synthesise import Synthesis, synthesise
+from snnrtl.flows.synthesis.targets import find_target
 
 
 def verilog(block: str, *, name: str | None = None, **parameters: object) -> str:
@@ -41,3 +43,21 @@ def simulate(
     if outcome.failure:
         raise CheckError(outcome.report("snnrtl"))
     return outcome
+
+
+def synth(
+    block: str,
+    *,
+    target: str = "xc7",
+    bare: bool = False,
+    seeds: int = 3,
+    check: bool = True,
+    simulator: str = "icarus",
+    build: str | Path = "build",
+    **parameters: object,
+) -> dict[str, Any]:
+    """Area and Fmax, by the keys of `snnrtl synth --json`. A netlist that fails raises."""
+    family = find_target(target)
+    design = find_block(block).design_for(target, settings=parameters)
+    job = Synthesis(design, family, bare, seeds, check, simulator, Path(build))
+    return synthesise(job).as_record()

@@ -40,7 +40,7 @@ def _parser() -> argparse.ArgumentParser:
         meaning = "a name from `snnrtl list`" + "; all if left out" * any_block
         sub.add_argument("block", metavar="BLOCK", nargs="?" if any_block else None, help=meaning)
         sub.add_argument("--json", action="store_true", help="print one JSON object")
-        if name in ("verilog", "sim", "run"):
+        if name in ("verilog", "sim", "run", "synth"):
             sub.add_argument("--config", metavar="NAME", help="start from a named configuration")
             sub.add_argument(
                 "-p",
@@ -110,6 +110,22 @@ def _parser() -> argparse.ArgumentParser:
     sub = command("mutate", "grade the benches by faults planted in the netlist", "pool", True)
     sub.add_argument("--mutants", type=int, default=200, metavar="N", help="for each block (200)")
     sub.add_argument("--seed", type=int, default=1, metavar="N", help="picks the mutants (1)")
+
+    summary = "measure area and Fmax on an FPGA family, and check the netlist"
+    sub = command("synth", summary, "integrator -p radix=4 --target ecp5", False)
+    sub.add_argument("--target", default="xc7", help="xc7 (the default), ecp5 or ice40")
+    sub.add_argument("--bare", action="store_true", help="the datapath without its stream shell")
+    sub.add_argument(
+        "--seeds",
+        type=int,
+        default=3,
+        metavar="N",
+        help="routes for the median Fmax (3); 0 for none",
+    )
+    sub.add_argument(
+        "--no-check", dest="check", action="store_false", help="do not run the bench on the netlist"
+    )
+    sub.add_argument("--simulator", default="icarus", help=_SIMULATORS)
     return parser
 
 

@@ -14,7 +14,7 @@ from snnrtl.flows.catalog import BLOCKS, DEFAULT_CONFIG, Block, Design, find_blo
 Result = dict[str, Any]
 
 
-def selected_design(arguments: Namespace) -> Design:
+def selected_settings(arguments: Namespace) -> dict[str, str]:
     settings: dict[str, str] = {}
     for item in arguments.parameters:
         name, equals, value = item.partition("=")
@@ -22,7 +22,12 @@ def selected_design(arguments: Namespace) -> Design:
             raise InputError(f"-p {item:.80} has no value; write -p NAME=VALUE")
         if settings.setdefault(name, value) != value:
             raise InputError(f"{name} is given as {settings[name]:.80} and {value:.80}; give one")
-    return find_block(arguments.block).design(arguments.config or DEFAULT_CONFIG, settings)
+    return settings
+
+
+def selected_design(arguments: Namespace) -> Design:
+    config = arguments.config or DEFAULT_CONFIG
+    return find_block(arguments.block).design(config, selected_settings(arguments))
 
 
 def selected_blocks(arguments: Namespace) -> list[Block]:

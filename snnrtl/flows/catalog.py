@@ -3,6 +3,7 @@
 A block called `x` has its RTL in `snnrtl.rtl.x.x` and its bench in `snnrtl.tb.x.Bench`.
 """
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
@@ -50,6 +51,21 @@ class Block:
         named = dict(word.split("=") for word in self.variants.get(config, "").split())
         return Design(self, self.spec_type.from_settings({**named, **(settings or {})}))
 
+    def design_for(
+        self,
+        target: str,
+        config: str = DEFAULT_CONFIG,
+        settings: Mapping[str, object] | None = None,
+    ) -> "Design":
+        """As `design`, but packed for the FPGA family if it can be, unless the settings say no."""
+        packed = (
+            {"packing": target} if target == "xc7" and hasattr(self.spec_type, "packing") else {}
+        )
+        design = self.design(config, {**packed, **(settings or {})})
+        if (packing := getattr(design.spec, "packing", "none")) not in ("none", target):
+            raise InputError(f"packing is {packing}, whose cells {target} lacks; set packing=none")
+        return design
+
 
 @dataclass(frozen=True)
 class Design:
@@ -63,6 +79,11 @@ class Design:
         """The configuration that has these parameters, if one does."""
         names = (name for name in self.block.configs if self.block.design(name) == self)
         return next(names, None)
+
+    @property
+    def label(self) -> str:
+        """A name for its folders."""
+        return self.config or f"custom-{hashlib.sha256(repr(self.spec).encode()).hexdigest()[:8]}"
 
     @property
     def options(self) -> list[str]:

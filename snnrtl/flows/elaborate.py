@@ -1,21 +1,25 @@
 """MyHDL to Verilog, with the guards against silent miscompiles.
 
 `convert.py` runs this as a program: only a fresh process gives the same bytes every time.
-It reads `request.json`: a `block` and its `settings`, or a stream `part`.
+It reads `request.json`: a `block` and its `settings`, or a stream `part`. With `half`, it gives
+the block's `datapath` alone, or its `shell` around a `module` that has these `outputs`.
 """
 
 import json
 import re
+import sys
 import warnings
 from collections import Counter
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from myhdl import ConversionError, SignalType, ToVerilogWarning
 
-from snnrtl.errors import CheckError
+from snnrtl.errors import CheckError, InputError
 from snnrtl.flows import myhdl_speedups
+from snnrtl.flows.bare import datapath_of, shell_of
 from snnrtl.flows.catalog import Design, find_block
 from snnrtl.flows.stream_parts import instantiate_part
 from snnrtl.rtl.parts.signals import Instance, flag, reset
@@ -87,14 +91,22 @@ def instantiate(design: Design) -> Instance:
     return top
 
 
+def _requested(request: dict[str, Any]) -> Instance:
+    if "part" in request:
+        return instantiate_part(**request)
+    top = instantiate(find_block(request["block"]).design(settings=request["settings"]))
+    if request.get("half") == "shell":
+        return shell_of(top, request["module"], request["outputs"])
+    return datapath_of(top) if "half" in request else top
+
+
 if __name__ == "__main__":
     myhdl_speedups.apply()
-    request = json.loads(Path("request.json").read_text())
-    if "part" in request:
-        requested = instantiate_part(**request)
-    else:
-        requested = instantiate(find_block(request["block"]).design(settings=request["settings"]))
     try:
-        Path("design.v").write_text(to_verilog(requested))
+        verilog = to_verilog(_requested(json.loads(Path("request.json").read_text())))
+        Path("design.v").write_text(verilog)
+    except InputError as error:
+        print(error)
+        sys.exit(error.status)
     except (CheckError, ConversionError, ToVerilogWarning) as error:
-        raise SystemExit(str(error)) from None
+        sys.exit(str(error))

@@ -10,6 +10,7 @@ from snnrtl.errors import ToolError
 from snnrtl.flows.port_text import connect, instance
 from snnrtl.flows.process import Silence, run_program
 from snnrtl.flows.tools import find_tool
+from snnrtl.flows.yosys import yosys
 from snnrtl.spec.base import Spec
 
 _TO_AIGER = (
@@ -26,13 +27,6 @@ class Verdict(Enum):
 
 def formal_source(name: str) -> str:
     return files("snnrtl.tb.common").joinpath("formal", name).read_text()
-
-
-def yosys(folder: Path, name: str, commands: Sequence[str]) -> None:
-    (folder / f"{name}.ys").write_text("\n".join([*commands, ""]))
-    result = run_program([find_tool("yosys"), "-q", "-s", f"{name}.ys"], folder)
-    if result.status:
-        raise ToolError(f"yosys failed on {folder / name}.ys:\n{result.ending}")
 
 
 def can_happen(

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from snnrtl.flows.catalog import Design
 from snnrtl.flows.convert import generate_verilog
-from snnrtl.flows.model_checker import Verdict, can_happen, formal_source, open_wrapper, yosys
+from snnrtl.flows.model_checker import Verdict, can_happen, formal_source, open_wrapper
 from snnrtl.flows.port_text import instance, stream_wires
+from snnrtl.flows.yosys import yosys
 
 EQUIVALENCE_SECONDS = 20
 _SELECT_BITS = 16

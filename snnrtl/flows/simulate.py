@@ -1,6 +1,5 @@
 """Runs a block's whole bench against its Verilog, or against a user's."""
 
-import hashlib
 import json
 import shlex
 from collections.abc import Sequence
@@ -42,8 +41,7 @@ class Simulation:
 
     @property
     def label(self) -> str:
-        digest = hashlib.sha256(repr(self.design.spec).encode()).hexdigest()
-        return self.design.config or f"custom-{digest[:8]}"
+        return self.design.label
 
     @property
     def folder(self) -> Path:

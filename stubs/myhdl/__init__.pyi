@@ -37,6 +37,9 @@ class _Edge: ...
 class SignalType(_Bits):
     next: int | _Bits
     posedge: _Edge
+    driven: str | None
+    def _markUsed(self) -> None: ...
+    def _markRead(self) -> None: ...
     def __call__(self, bit: int) -> SignalType: ...
 
 class ResetSignal(SignalType):
@@ -55,6 +58,8 @@ class _Process:
 class _Block:
     name: str
     func: Callable[..., Any]
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
     subs: list[_Block | _Process]
     symdict: dict[str, Any]
     sigdict: dict[str, SignalType]

@@ -1,0 +1,49 @@
+"""A block cut in two: its datapath as a module of its own, and the shell that goes around it.
+
+The datapath is the instance that the block calls `datapath`. Its wires and streams are the ports.
+"""
+
+from collections.abc import Sequence
+from inspect import signature
+
+from myhdl import SignalType, block
+
+from snnrtl.errors import InputError
+from snnrtl.rtl.parts.instance import instance
+from snnrtl.rtl.parts.signals import Instance, Instances, Wire
+from snnrtl.rtl.parts.stream import Stream
+
+DATAPATH = "datapath"
+
+
+def datapath_of(top: Instance) -> Instance:
+    for child in top.subs:
+        if child.name == DATAPATH and isinstance(child, type(top)):
+            for wire in _ports(child).values():
+                wire._markRead()  # an unused `rst` is no fault here
+            return child
+    raise InputError(f"{top.func.__name__} has no datapath of its own; leave out --bare")
+
+
+def shell_of(top: Instance, module: str, outputs: Sequence[str]) -> Instance:
+    """The block, with an instance of `module` in the datapath's place."""
+    datapath = datapath_of(top)
+    top.subs[top.subs.index(datapath)] = _outside(module, _ports(datapath), outputs)
+    return top
+
+
+@block
+def _outside(module: str, ports: dict[str, Wire], outputs: Sequence[str]) -> Instances:
+    inputs = {name: [wire] for name, wire in ports.items() if name not in outputs}
+    return instance(module, inputs, {name: [ports[name]] for name in outputs})
+
+
+def _ports(datapath: Instance) -> dict[str, Wire]:
+    ports: dict[str, Wire] = {}
+    arguments = signature(datapath.func).bind(*datapath.args, **datapath.kwargs).arguments
+    for name, value in arguments.items():
+        if isinstance(value, Stream):
+            ports |= {f"{name}_{member}": wire for member, wire in vars(value).items()}
+        elif isinstance(value, SignalType):
+            ports[name] = value
+    return ports

@@ -1,0 +1,48 @@
+"""Verilog to a netlist of one target's cells."""
+
+import json
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from snnrtl.flows.cache import cached, fingerprint
+from snnrtl.flows.synthesis.area import Area, measure
+from snnrtl.flows.synthesis.targets import Target
+from snnrtl.flows.tools import find_tool
+from snnrtl.flows.yosys import yosys
+
+
+class Mapped:
+    """`folder` holds design.v, netlist.v and netlist.json."""
+
+    def __init__(self, verilog: str, top: str, target: Target, block_ram: bool = True) -> None:
+        self.top, self.target = top, target
+        commands = [
+            "read_verilog design.v",
+            f"{target.command} -top {top}" + " -nobram" * (not block_ram),
+            # As on the device, where a cell with no stated value powers up at zero.
+            "setundef -zero -params",
+            f"hierarchy -top {top} -purge_lib",
+            "write_json netlist.json",
+            # Icarus is many times slower on vectors that are driven bit by bit.
+            "splitnets; opt_clean -purge",
+            "write_verilog -noattr netlist.v",
+        ]
+
+        def make(folder: Path) -> None:
+            (folder / "design.v").write_text(verilog)
+            yosys(folder, "synthesis", commands)
+
+        self.folder = cached("netlist", [fingerprint(find_tool("yosys")), commands, verilog], make)
+
+    @cached_property
+    def module(self) -> Any:
+        return json.loads((self.folder / "netlist.json").read_text())["modules"][self.top]
+
+    @cached_property
+    def area(self) -> Area:
+        return measure(self.module, self.target)
+
+    @property
+    def verilog(self) -> str:
+        return (self.folder / "netlist.v").read_text()

@@ -1,0 +1,94 @@
+"""Fmax after place and route. A flip-flop stands at each port bit, so those paths count too."""
+
+import json
+from pathlib import Path
+from typing import NamedTuple
+
+from snnrtl.errors import ToolError
+from snnrtl.flows.cache import cached, fingerprint
+from snnrtl.flows.process import Silence, run_program
+from snnrtl.flows.synthesis.mapping import Mapped
+from snnrtl.flows.synthesis.targets import Device, Router
+from snnrtl.flows.tools import find_tool
+from snnrtl.flows.yosys import yosys
+
+GOAL_MHZ = 250
+QUIET_SECONDS = 900
+_FULLEST = 0.6  # a fuller device routes slowly, so take the next if there is one
+
+
+class Routed(NamedTuple):
+    device: str
+    fmax_mhz: float
+    log: Path  # it shows the critical path
+
+
+def route(netlist: Mapped, router: Router, seed: int) -> Routed:
+    device, program = _choose_device(netlist, router), find_tool(router.program)
+    framed = _framed(netlist, router)
+    options = [*device.options.split(), "--json", "framed.json", "--report", "report.json"]
+    options += ["--freq", str(GOAL_MHZ), "--timing-allow-fail", "--seed", str(seed)]
+
+    def make(folder: Path) -> None:
+        (folder / "framed.json").write_bytes((framed / "framed.json").read_bytes())
+        try:
+            result = run_program([program, *options], folder, quiet_seconds=QUIET_SECONDS)
+        except Silence:
+            raise ToolError(f"{router.program} stood still for {QUIET_SECONDS} s") from None
+        if result.status:
+            errors = [line for line in result.output.splitlines() if "ERROR" in line]
+            raise ToolError(
+                f"{router.program} could not place and route {netlist.top} on the {device.name}: "
+                f"{errors[0] if errors else result.ending}\nFor the area alone, give --seeds 0"
+            )
+        (folder / "nextpnr.log").write_text(result.output + "\n")
+        (folder / "framed.json").unlink()
+
+    entry = cached("route", [fingerprint(program), options, framed.name], make)
+    clocks = json.loads((entry / "report.json").read_text())["fmax"].values()
+    if not clocks:
+        raise ToolError(f"{router.program} found no path to time in {netlist.top}")
+    return Routed(device.name, min(clock["achieved"] for clock in clocks), entry / "nextpnr.log")
+
+
+def _choose_device(netlist: Mapped, router: Router) -> Device:
+    area, largest = netlist.area, router.devices[-1]
+    ffs = area.ffs + sum(len(port["bits"]) for port in netlist.module["ports"].values())
+    for device in router.devices:
+        room = device.luts * (1 if device is largest else _FULLEST)
+        if max(area.luts, ffs) <= room and area.bram18 <= device.bram18:
+            return device
+    raise ToolError(
+        f"{netlist.top} does not fit the {largest.name}: it needs {area.luts:,} LUTs, {ffs:,} "
+        f"flip-flops with those at its ports, and {area.bram18:g} 18-kbit RAMs, and there are "
+        f"{largest.luts:,}, {largest.luts:,} and {largest.bram18:g}. For the area alone, give "
+        "--seeds 0"
+    )
+
+
+def _framed(netlist: Mapped, router: Router) -> Path:
+    """The netlist, unchanged, in a module whose only pin is the clock."""
+    lines, connections = ["module framed (input clk);"], []
+    for name, port in netlist.module["ports"].items():
+        connections.append(f".{name}({name})")
+        if name != "clk":
+            lines.append(f"wire [{len(port['bits']) - 1}:0] {name}, {name}_held;")
+            # An input's flip-flop feeds itself, so that only the design pulls on its place.
+            driven = name if port["direction"] == "input" else f"{name}_held"
+            for bit in range(len(port["bits"])):
+                wires = {"d": f"{name}[{bit}]", "q": f"{driven}[{bit}]"}
+                lines.append(
+                    "(* keep *) " + router.flip_flop.format(name=f"{name}_ff{bit}", **wires)
+                )
+    frame = "\n".join([*lines, f"{netlist.top} inner ({', '.join(connections)});", "endmodule\n"])
+
+    def make(folder: Path) -> None:
+        (folder / "netlist.json").symlink_to(netlist.folder / "netlist.json")
+        (folder / "frame.v").write_text(frame)
+        reading = [f"read_verilog -lib +/{netlist.target.models}", "read_verilog frame.v"]
+        flattening = ["hierarchy -top framed -purge_lib", "flatten", "delete t:$scopeinfo"]
+        writing = ["opt_clean", "blackbox =A:whitebox", "write_json framed.json"]
+        loading = ["read_json netlist.json", "delete =A:blackbox =A:whitebox"]
+        yosys(folder, "frame", [*loading, *reading, *flattening, *writing])
+
+    return cached("frame", [netlist.folder.name, frame], make)

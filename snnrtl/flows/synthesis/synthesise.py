@@ -1,0 +1,97 @@
+"""One design on one target: map it, then route it and check it side by side."""
+
+import shutil
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from operator import call
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+from snnrtl.errors import CheckError
+from snnrtl.flows.catalog import Design
+from snnrtl.flows.convert import generate_verilog, split_verilog
+from snnrtl.flows.files import BUILD, fresh_folder
+from snnrtl.flows.process import in_parallel
+from snnrtl.flows.simulate import Simulation, simulate
+from snnrtl.flows.simulators import find_simulator
+from snnrtl.flows.synthesis.area import Area
+from snnrtl.flows.synthesis.cell_models import with_models
+from snnrtl.flows.synthesis.mapping import Mapped
+from snnrtl.flows.synthesis.route import Routed, route
+from snnrtl.flows.synthesis.targets import Target
+from snnrtl.spec.values import span, whole
+
+MOST_SEEDS = 100
+
+
+@dataclass(frozen=True)
+class Synthesis:
+    design: Design
+    target: Target
+    bare: bool = False
+    seeds: int = 3  # of place and route
+    check: bool = True
+    simulator: str = "icarus"
+    build: Path = BUILD
+
+    @property
+    def folder(self) -> Path:
+        name = f"{self.design.label}-{self.target.name}" + "-bare" * self.bare
+        return self.build / "synth" / self.design.block.name / name
+
+
+@dataclass(frozen=True)
+class Report:
+    area: Area
+    routes: Sequence[Routed] = ()
+    transactions: int | None = None  # that the bench checked on the netlist
+
+    @property
+    def fmax_mhz(self) -> float | None:
+        return round(median(each.fmax_mhz for each in self.routes), 1) if self.routes else None
+
+    def as_record(self) -> dict[str, Any]:
+        record = {**self.area._asdict(), "transactions": self.transactions}
+        if self.routes:
+            record["fmax_mhz"] = self.fmax_mhz
+            record["fmax_mhz_by_seed"] = [round(each.fmax_mhz, 1) for each in self.routes]
+            record["device"] = self.routes[0].device
+        return record
+
+
+def synthesise(job: Synthesis) -> Report:
+    whole("seeds", job.seeds, span(0, MOST_SEEDS))
+    find_simulator(job.simulator)
+    name, router = job.design.block.name, job.target.router
+    if job.bare:
+        top = f"{name}_datapath"
+        verilog, shell = split_verilog(job.design, top)
+    else:
+        top, verilog, shell = name, generate_verilog(job.design), ""
+    netlist = Mapped(verilog, top, job.target)
+    with fresh_folder(job.folder) as folder:
+        shutil.copy(netlist.folder / "design.v", folder / f"{top}.v")
+        shutil.copy(netlist.folder / "netlist.v", folder)
+        steps: list[Callable[[], Any]] = [partial(_check, job, netlist, verilog, shell)]
+        if router:
+            steps += [partial(route, netlist, router, seed + 1) for seed in range(job.seeds)]
+        transactions, *routes = in_parallel(call, steps)
+        for seed, each in enumerate(routes, 1):
+            shutil.copy(each.log, folder / f"nextpnr-seed{seed}.log")
+    return Report(netlist.area, routes, transactions)
+
+
+def _check(job: Synthesis, netlist: Mapped, verilog: str, shell: str) -> int | None:
+    if not job.check:
+        return None
+    if netlist.area.bram18 and not job.target.models_block_ram:
+        netlist = Mapped(verilog, netlist.top, job.target, block_ram=False)
+    simulation = Simulation(job.design, simulator=job.simulator, build=job.folder)
+    outcome = simulate(replace(simulation, verilog=shell + with_models(netlist)))
+    if outcome.failure:
+        raise CheckError(
+            f"the netlist fails the bench: {outcome.failure}\n  its files: {simulation.folder}"
+        )
+    return outcome.transactions
