@@ -17,7 +17,7 @@ from cocotb_bus.scoreboard import Scoreboard
 from snnrtl.spec.integrator import IntegratorSpec
 from snnrtl.tb.common.bench import Transaction
 from snnrtl.tb.common.environment import Environment
-from snnrtl.tb.common.stimulus import load
+from snnrtl.tb.common.loads import load
 from snnrtl.tb.integrator import Bench
 
 ARRAYS = np.load(os.environ["INPUT"])
@@ -73,7 +73,12 @@ async def ours(dut: Any) -> None:
     start = time.perf_counter()
     env = Environment(dut, Bench(IntegratorSpec()), Random(1), foreign=False)
     await env.reset()
-    await env.send([load(WEIGHTS), *(Transaction([{"counts": tuple(row)}]) for row in COUNTS)])
+    await env.send(
+        [
+            load(IntegratorSpec(), WEIGHTS),
+            *(Transaction([{"counts": tuple(row)}]) for row in COUNTS),
+        ]
+    )
     await env.finish()
     assert env.scoreboard.predictor.transactions == len(COUNTS)
     Path("seconds").write_text(str(time.perf_counter() - start))

@@ -91,7 +91,7 @@ def run_image(image: Array) -> tuple[Array, Array]:
     print(f"  {'':18}{'snnrtl':>10}{'baseline':>12}")
 
     windows = sliding_window_view(image, spec.kernel).reshape(-1, spec.raster.taps)
-    kernel = np.array(spec.kernels[0].weights)
+    kernel = np.array(spec.kernels[0])
     compressed = snnrtl.run(
         "integrator", {"counts": windows, "weights": kernel}, inputs=len(kernel)
     )

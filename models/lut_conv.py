@@ -5,6 +5,7 @@ from operator import mul
 from typing import NamedTuple
 
 from snnrtl.spec.lut_conv import LutConvSpec
+from snnrtl.spec.values import whole
 
 
 class Response(NamedTuple):
@@ -13,15 +14,28 @@ class Response(NamedTuple):
 
 
 def convolve(
-    spec: LutConvSpec, spikes: Iterable[int], weights: Iterable[int] | None = None
+    spec: LutConvSpec, spikes: Iterable[int], weights: Iterable[int] | None = None, kernel: int = 0
 ) -> Response:
-    """`weights` stands for a load; without it, the kernel is the spec's."""
-    return convolve_all(spec, [spikes], weights)[0]
+    """`weights` stands for a load, in place of the spec's. `kernel` picks one of a bank."""
+    return convolve_all(spec, [spikes], weights, kernel)[0]
 
 
 def convolve_all(
-    spec: LutConvSpec, windows: Iterable[Iterable[int]], weights: Iterable[int] | None = None
+    spec: LutConvSpec,
+    windows: Iterable[Iterable[int]],
+    weights: Iterable[int] | None = None,
+    kernel: int = 0,
 ) -> list[Response]:
-    kernel = spec.kernel.check(spec.weights if weights is None else weights)
-    totals = (sum(map(mul, spikes, kernel)) for spikes in map(spec.spikes.check, windows))
-    return [Response(total, total >= spec.threshold) for total in totals]
+    chosen = whole("kernel", kernel, range(spec.kernels))
+    return [responses[chosen] for responses in convolve_bank(spec, windows, weights)]
+
+
+def convolve_bank(
+    spec: LutConvSpec, windows: Iterable[Iterable[int]], weights: Iterable[int] | None = None
+) -> list[list[Response]]:
+    """For each window, a response of each kernel."""
+    kernels, threshold = spec.split(spec.weights if weights is None else weights), spec.threshold
+    return [
+        [Response(total := sum(map(mul, spikes, each)), total >= threshold) for each in kernels]
+        for spikes in map(spec.spikes.check, windows)
+    ]

@@ -23,7 +23,7 @@ class Stages(NamedTuple):
 def process(spec: PipelineSpec, image: Iterable[Iterable[int]]) -> Stages:
     counts = [wholes(f"image[{y}]", line, spec.count_range) for y, line in enumerate(image)]
     features = [
-        tuple(sum(map(mul, window, kernel.weights)) for kernel in spec.kernels)
+        tuple(sum(map(mul, window, kernel)) for kernel in spec.kernels)
         for window in windows(spec.raster, counts, 0)
     ]
     spikes = _fire(spec, features)

@@ -1,83 +1,25 @@
 """Packet aggregation: one target a cycle in, the least number of packets out.
 
-Packets are built in place, in a ring of RAM, in the order that they open. The base segments of
-the newest `capacity` packets also sit in registers, where each target is compared with them all.
-A packet is sealed, and may leave, when its request ends or it drops out of those registers.
+Packets are built in place, in a ring of RAM, in the order that they open. The newest `capacity`
+of them are open to further targets. A packet is sealed, and may leave, when its request ends or it
+is no longer among those.
 """
 
 from myhdl import always_comb, always_seq, block
 
 from snnrtl.rtl.parts.accumulate import track_first
 from snnrtl.rtl.parts.memory import ram, register, rom
-from snnrtl.rtl.parts.selection import choose, gate, lowest_set
+from snnrtl.rtl.parts.open_packets import SEARCH_CYCLES, open_packets
+from snnrtl.rtl.parts.selection import gate
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, counter, flag, like, named, unsigned
-from snnrtl.rtl.parts.stream import Stream, handshake, skid_buffer
+from snnrtl.rtl.parts.stages import Stages, delayed, delayed_valid
+from snnrtl.rtl.parts.stream import Stream, handshake, skid_buffer, stage
 from snnrtl.rtl.parts.wiring import join, split
 from snnrtl.spec.aggregator import AggregatorSpec
 
-# Beyond the open packets: one that is leaving, one that is opening, and the ring's empty slot.
-SPARE_SLOTS = 3
-
-
-@block
-def recent_packet(
-    clk: Wire, opens: Wire, newer: Wire, held: Wire, base: Wire, same: Wire
-) -> Instances:
-    @always_comb
-    def compare() -> None:
-        same.next = held == base
-
-    return compare, register(clk, opens, newer, held)
-
-
-@block
-def open_packets(
-    clk: Wire,
-    rst: Reset,
-    taken: Wire,
-    base: Wire,
-    last: Wire,
-    fills: Wire,
-    capacity: int,
-    joins: Wire,
-    age: Wire,
-) -> Instances:
-    """Does the target join an open packet, and how many packets back is it?"""
-    has_room, matches, hits = unsigned(capacity), unsigned(capacity), unsigned(capacity)
-    opens = flag()
-    bases = [base, *(like(base) for _ in range(capacity))]
-    same = [flag() for _ in range(capacity)]
-
-    @always_comb
-    def search() -> None:
-        hits.next = matches & has_room
-
-    @always_comb
-    def judge() -> None:
-        joins.next = hits != 0
-        opens.next = taken and hits == 0
-
-    @always_seq(clk.posedge, reset=rst)
-    def update() -> None:
-        if taken:
-            if last:
-                has_room.next = 0
-            elif opens:
-                has_room.next = has_room << 1 if fills else (has_room << 1) | 1
-            elif fills:
-                has_room.next = has_room & ~hits
-
-    return (
-        search,
-        judge,
-        update,
-        [
-            named(f"recent{n}", recent_packet(clk, opens, bases[n], bases[n + 1], base, same[n]))
-            for n in range(capacity)
-        ],
-        join(same, matches),
-        lowest_set(hits, age),
-    )
+# Beyond the open packets: one that is leaving, one that is opening, one for the cycle that
+# `tready` takes to fall, and the ring's empty slot.
+SPARE_SLOTS = 4
 
 
 @block
@@ -113,37 +55,48 @@ def segment(
 
 @block
 def packet_ring(
-    clk: Wire, rst: Reset, targets: Stream, top_lane: Wire, packets: Stream, spec: AggregatorSpec
+    clk: Wire,
+    rst: Reset,
+    targets: Stream,
+    base: Wire,
+    axon: Wire,
+    joins: Wire,
+    place: Wire,
+    packets: Stream,
+    spec: AggregatorSpec,
 ) -> Instances:
-    """`top_lane` is the target limit less one, and holds still through a request."""
+    """`joins` and `place` are the search's verdict on the target."""
     capacity, lanes = spec.capacity, spec.targets_per_packet
-    slots = capacity + SPARE_SLOTS
-    head, sealed, tail = counter(slots), counter(slots), counter(slots)
-    slot, age, newest, new_tail = like(tail), like(tail), like(tail), like(tail)
-    unsealed, before_tail, after_tail, joined = like(tail), like(tail), like(tail), like(tail)
-    lane, last_lane, head_lane = counter(lanes), counter(lanes), counter(lanes)
-    base, axon = unsigned(spec.base_bits), unsigned(spec.axon_bits)
-    head_base = like(base)
-    taken, joins, fills = flag(), flag(), flag()
+    head, sealed, tail = (counter(capacity + SPARE_SLOTS) for _ in range(3))
+    slot, joined, newest, new_tail = like(tail), like(tail), like(tail), like(tail)
+    unsealed, used, most_used = like(tail), like(tail), (1 << len(tail)) - 3
+    lane, free_lane, next_lane, head_lane = (counter(lanes) for _ in range(4))
+    head_base, taken = like(base), flag()
 
     @always_comb
     def distances() -> None:
-        after_tail.next = tail + 1
         unsealed.next = tail - sealed
-        before_tail.next = tail - 1
-        lane.next = last_lane + 1 if joins else 0
+        used.next = tail - head
+        packets.tvalid.next = sealed != head
 
     @always_comb
-    def status() -> None:
-        newest.next = before_tail if joins else tail
-        joined.next = before_tail - age
-        new_tail.next = tail if joins else after_tail
-        fills.next = lane == top_lane
-        targets.tready.next = after_tail != head
-        packets.tvalid.next = sealed != head
+    def locate() -> None:
+        if joins:
+            slot.next = joined
+            lane.next = free_lane
+            next_lane.next = free_lane + 1
+            newest.next = tail - 1
+            new_tail.next = tail
+        else:
+            slot.next = tail
+            lane.next = 0
+            next_lane.next = 1
+            newest.next = tail
+            new_tail.next = tail + 1
 
     @always_seq(clk.posedge, reset=rst)
     def pointers() -> None:
+        targets.tready.next = used <= most_used
         if taken:
             tail.next = new_tail
             if targets.tlast:
@@ -167,18 +120,41 @@ def packet_ring(
         fields.append(sent)
     return (
         distances,
-        status,
+        locate,
         pointers,
-        choose(joins, tail, joined, slot),
         handshake(targets, taken),
-        split(targets.tdata, [base, axon]),
-        open_packets(clk, rst, taken, base, targets.tlast, fills, capacity, joins, age),
+        named("slots", ram(clk, taken, place, slot, place, joined)),
+        named("free_lanes", ram(clk, taken, place, next_lane, place, free_lane)),
         named("bases", ram(clk, taken, slot, base, head, head_base)),
         named("lasts", ram(clk, taken, newest, targets.tlast, head, packets.tlast)),
-        named("lanes_filling", ram(clk, taken, slot, lane, slot, last_lane)),
-        [named("lanes_leaving", ram(clk, taken, slot, lane, head, head_lane))] if lanes > 1 else [],
+        [named("top_lanes", ram(clk, taken, slot, lane, head, head_lane))] if lanes > 1 else [],
         segments,
         join(fields, packets.tdata),
+    )
+
+
+@block
+def pack(
+    clk: Wire, rst: Reset, targets: Stream, top_lane: Wire, packets: Stream, spec: AggregatorSpec
+) -> Instances:
+    """`top_lane` is the target limit less one, and holds still through a request."""
+    judged, read = Stream(tlast=flag()), packets.twin()
+    judged.tready = advance = targets.tready
+    stages = Stages(clk, advance, SEARCH_CYCLES)
+    base, axon = unsigned(spec.base_bits), unsigned(spec.axon_bits)
+    late_base, late_axon, joins, place = like(base), like(axon), flag(), counter(spec.capacity)
+    offer = targets.tvalid, base, targets.tlast, top_lane
+    return (
+        split(targets.tdata, [base, axon]),
+        named("search", open_packets(clk, rst, advance, *offer, spec.capacity, joins, place)),
+        named("valid", delayed_valid(stages, rst, targets.tvalid, judged.tvalid)),
+        named("last", delayed(stages, targets.tlast, judged.tlast)),
+        named("base", delayed(stages, base, late_base)),
+        named("axon", delayed(stages, axon, late_axon)),
+        named(
+            "ring", packet_ring(clk, rst, judged, late_base, late_axon, joins, place, read, spec)
+        ),
+        stage(clk, rst, read, packets),
     )
 
 
@@ -213,6 +189,17 @@ def target_limit(
 
 
 @block
+def limited_pack(
+    clk: Wire, rst: Reset, targets: Stream, limits: Stream, packets: Stream, spec: AggregatorSpec
+) -> Instances:
+    top_lane = counter(spec.targets_per_packet)
+    return (
+        named("limit", target_limit(clk, rst, limits, targets, spec.targets_per_packet, top_lane)),
+        pack(clk, rst, targets, top_lane, packets, spec),
+    )
+
+
+@block
 def aggregator(
     clk: Wire,
     rst: Reset,
@@ -221,11 +208,8 @@ def aggregator(
     m_axis: Stream,
     spec: AggregatorSpec,
 ) -> Instances:
-    packets, top_lane = m_axis.twin(), counter(spec.targets_per_packet)
+    packets = m_axis.twin()
     return (
-        named(
-            "limit", target_limit(clk, rst, s_axis_limit, s_axis, spec.targets_per_packet, top_lane)
-        ),
-        named("ring", packet_ring(clk, rst, s_axis, top_lane, packets, spec)),
+        named("datapath", limited_pack(clk, rst, s_axis, s_axis_limit, packets, spec)),
         skid_buffer(clk, rst, packets, m_axis),
     )

@@ -2,42 +2,65 @@
 
 from myhdl import always_comb, block
 
+from snnrtl.rtl.parts.memory import register
 from snnrtl.rtl.parts.selection import pick
 from snnrtl.rtl.parts.set_bits import each_set_bit
-from snnrtl.rtl.parts.signals import Instances, Reset, Wire, counter, flag, like, named, unsigned
-from snnrtl.rtl.parts.stream import Stream, skid_buffer, stage
+from snnrtl.rtl.parts.signals import (
+    Instances,
+    Reset,
+    Wire,
+    counter,
+    flag,
+    like,
+    named,
+    unsigned,
+)
+from snnrtl.rtl.parts.stream import Stream, skid_buffer
 from snnrtl.rtl.parts.wiring import extract, join
 from snnrtl.spec.packet import PacketSpec
 from snnrtl.spec.ports import DATA_IN
 
 
 @block
-def deaggregator(
-    clk: Wire, rst: Reset, s_axis: Stream, m_axis: Stream, spec: PacketSpec
-) -> Instances:
+def unpack(clk: Wire, rst: Reset, packets: Stream, events: Stream, spec: PacketSpec) -> Instances:
     lanes, places = range(spec.targets_per_packet), spec.packet_port(DATA_IN).places
-    packet, segments = s_axis.twin(), Stream(counter(len(lanes)))
-    events = segments.carrying(like(m_axis.tdata), tlast=flag())
+    segments = events.carrying(counter(len(lanes)), tlast=flag())
     base, axon = unsigned(spec.base_bits), unsigned(spec.axon_bits)
-    valid, last_segment = unsigned(len(lanes)), flag()
-    axons = [like(axon) for _ in lanes]
+    offered_base, offered_axons = like(base), [like(axon) for _ in lanes]
+    axons, ends_request = [like(axon) for _ in lanes], flag()
+    valid = unsigned(len(lanes))
     valid_bits = [
-        packet.tdata(places[f"valid{n}"].low) if spec.has_valid_bit(n) else packet.tvalid
+        packets.tdata(places[f"valid{n}"].low) if spec.has_valid_bit(n) else packets.tvalid
         for n in lanes
     ]
 
     @always_comb
     def end_request() -> None:
-        events.tlast.next = packet.tlast and last_segment
+        events.tlast.next = ends_request and segments.tlast
 
     return (
         end_request,
-        stage(clk, rst, s_axis, packet),
         join(valid_bits, valid),
-        named("walk", each_set_bit(clk, rst, packet.carrying(valid), segments, last_segment)),
+        named("walk", each_set_bit(clk, rst, packets.carrying(valid), segments)),
+        extract(packets.tdata, 0, offered_base),
+        [extract(packets.tdata, places[f"axon{n}"].low, offered_axons[n]) for n in lanes],
+        register(clk, packets.tready, packets.tlast, ends_request),
+        register(clk, packets.tready, offered_base, base),
+        [
+            named(f"axon{n}", register(clk, packets.tready, offered_axons[n], axons[n]))
+            for n in lanes
+        ],
         pick(segments.tdata, axons, axon),
-        [extract(packet.tdata, places[f"axon{n}"].low, axons[n]) for n in lanes],
-        extract(packet.tdata, 0, base),
         join([base, axon], events.tdata),
+    )
+
+
+@block
+def deaggregator(
+    clk: Wire, rst: Reset, s_axis: Stream, m_axis: Stream, spec: PacketSpec
+) -> Instances:
+    events = m_axis.twin()
+    return (
+        named("datapath", unpack(clk, rst, s_axis, events, spec)),
         skid_buffer(clk, rst, events, m_axis),
     )

@@ -1,9 +1,9 @@
 """Counts raw spike trains, one position a cycle. A count saturates; it never wraps."""
 
-from myhdl import always, always_comb, block
+from myhdl import always, block
 
 from snnrtl.rtl.parts.accumulate import collect
-from snnrtl.rtl.parts.signals import Instances, Reset, Wire, flag, like, named, unsigned
+from snnrtl.rtl.parts.signals import Instances, Reset, Wire, flag, named, unsigned
 from snnrtl.rtl.parts.stream import Stream, skid_buffer
 from snnrtl.rtl.parts.wiring import join
 from snnrtl.spec.encoder import EncoderSpec
@@ -13,23 +13,19 @@ from snnrtl.spec.encoder import EncoderSpec
 def spike_counter(
     clk: Wire, enable: Wire, first: Wire, spike: Wire, max_count: int, count: Wire, saturated: Wire
 ) -> Instances:
-    so_far, full = like(count), flag()
-
-    @always_comb
-    def restart() -> None:
-        so_far.next = 0 if first else count
-
-    @always_comb
-    def detect() -> None:
-        full.next = so_far == max_count
-
     @always(clk.posedge)
     def tally() -> None:
         if enable:
-            count.next = so_far + 1 if spike and not full else so_far
-            saturated.next = (saturated and not first) or (spike and full)
+            if first:
+                count.next = 1 if spike else 0
+                saturated.next = False
+            elif spike:
+                if count == max_count:
+                    saturated.next = True
+                else:
+                    count.next = count + 1
 
-    return restart, detect, tally
+    return tally
 
 
 @block

@@ -1,9 +1,9 @@
 """Turns pixels, row by row, into windows: any kernel, stride and zero padding."""
 
-from myhdl import always, always_comb, always_seq, block, concat
+from myhdl import always_comb, always_seq, block
 
 from snnrtl.rtl.parts.counters import cycle
-from snnrtl.rtl.parts.memory import ram, register
+from snnrtl.rtl.parts.memory import ram, shift_register
 from snnrtl.rtl.parts.selection import gate
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, counter, flag, like, named, unsigned
 from snnrtl.rtl.parts.stream import Stream, mark_last, skid_buffer
@@ -66,20 +66,6 @@ def rows_above(clk: Wire, step: Wire, position: Wire, pixel: Wire, column: Wire)
 
 
 @block
-def window_row(clk: Wire, step: Wire, pixel: Wire, row: Wire) -> Instances:
-    if len(row) == len(pixel):
-        return register(clk, step, pixel, row)
-    width, oldest = len(row), len(pixel)
-
-    @always(clk.posedge)
-    def slide() -> None:
-        if step:
-            row.next = concat(pixel, row[width:oldest])
-
-    return slide
-
-
-@block
 def sliding_window(
     clk: Wire, rst: Reset, pixels: Stream, windows: Stream, raster: Raster
 ) -> Instances:
@@ -121,9 +107,22 @@ def sliding_window(
         rows_above(clk, x.step, x.position, pixel, column)
         if height > 1
         else connect(pixel, column),
-        [named(f"row{n}", window_row(clk, x.step, entering[n], rows[n])) for n in range(height)],
+        [
+            named(f"row{n}", shift_register(clk, x.step, entering[n], rows[n]))
+            for n in range(height)
+        ],
         split(column, entering),
         join(rows, windows.tdata),
+    )
+
+
+@block
+def framed_windows(
+    clk: Wire, rst: Reset, pixels: Stream, windows: Stream, raster: Raster
+) -> Instances:
+    return (
+        named("window", sliding_window(clk, rst, pixels, windows, raster)),
+        mark_last(clk, rst, windows, raster.windows, windows.tlast),
     )
 
 
@@ -133,7 +132,6 @@ def line_buffer(
 ) -> Instances:
     windows = m_axis.twin()
     return (
-        named("window", sliding_window(clk, rst, s_axis, windows, spec.raster)),
-        mark_last(clk, rst, windows, spec.raster.windows, windows.tlast),
+        named("datapath", framed_windows(clk, rst, s_axis, windows, spec.raster)),
         skid_buffer(clk, rst, windows, m_axis),
     )

@@ -3,21 +3,19 @@
     line buffer > bit planes > lookup convolution > shift-and-add > [features]
     > pooling > threshold > [spikes] > fan-out > aggregator > [packets] > de-aggregator
 
-Each bracketed stream is also an output.
+Each bracketed stream is also an output. Skid buffers between the steps keep `tready` short.
 """
 
 from dataclasses import replace
 
 from myhdl import block
 
-from snnrtl.rtl.aggregator import packet_ring
+from snnrtl.rtl.aggregator import pack
+from snnrtl.rtl.count_conv import count_kernels
 from snnrtl.rtl.deaggregator import deaggregator
 from snnrtl.rtl.line_buffer import sliding_window
-from snnrtl.rtl.lut_conv import lookup_sum, sum_bits
-from snnrtl.rtl.parts.accumulate import shift_add
 from snnrtl.rtl.parts.arithmetic import reaches
 from snnrtl.rtl.parts.fan_out import fan_out
-from snnrtl.rtl.parts.planes import plane_bits, plane_stream, to_planes
 from snnrtl.rtl.parts.signals import (
     Instances,
     Reset,
@@ -30,11 +28,12 @@ from snnrtl.rtl.parts.signals import (
     signed,
     unsigned,
 )
-from snnrtl.rtl.parts.stream import Stream, fifo, mark_last, stage, tap
+from snnrtl.rtl.parts.stages import Stages
+from snnrtl.rtl.parts.stream import Stream, conveyor, fifo, mark_last, skid_buffer, stage, tap
 from snnrtl.rtl.parts.wiring import join, split
-from snnrtl.rtl.pool import pool_datapath
-from snnrtl.spec.integrator import Digits
+from snnrtl.rtl.pool import pooled
 from snnrtl.spec.pipeline import PipelineSpec
+from snnrtl.spec.stages import tree_levels
 from snnrtl.spec.values import signed_bits
 
 
@@ -48,25 +47,12 @@ def _most_packets_a_spike(spec: PipelineSpec) -> int:
 def convolution(
     clk: Wire, rst: Reset, pixels: Stream, features: Stream, spec: PipelineSpec
 ) -> Instances:
-    """Counts convolved with no multiplier: each bit plane of a window is a vector of spikes."""
-    raster, kernels, digits = spec.raster, spec.kernels, Digits(spec.count_bits)
-    windows = Stream(unsigned(raster.taps * spec.count_bits))
-    planes = plane_stream(raster.taps, digits)
-    [spikes] = plane_bits(planes, digits)
-    bits = max(sum_bits(kernel, range(raster.taps)) for kernel in kernels)
-    totals = [signed(bits) for _ in kernels]
-    looked_up = planes.carrying(unsigned(bits * len(kernels)), tlast=planes.tlast)
-    sums = looked_up.twin()
+    raster = spec.raster
+    windows, sums = Stream(unsigned(raster.taps * spec.count_bits)), Stream(like(features.tdata))
     return (
         named("lines", sliding_window(clk, rst, pixels, windows, raster)),
-        to_planes(clk, rst, windows, planes, digits),
-        [
-            named(f"kernel{n}", lookup_sum(spikes, kernels[n], totals[n]))
-            for n in range(len(totals))
-        ],
-        join(totals, looked_up.tdata),
-        stage(clk, rst, looked_up, sums),
-        shift_add(clk, rst, sums, features, len(kernels), digits),
+        named("kernels", count_kernels(clk, rst, windows, sums, spec.convolution)),
+        skid_buffer(clk, rst, sums, features),
         mark_last(clk, rst, features, raster.windows, features.tlast),
     )
 
@@ -78,22 +64,24 @@ def firing(
     """Pool each channel, and compare it with the threshold."""
     raster, channels = spec.pool_raster, len(spec.kernels)
     windows = Stream(unsigned(raster.taps * len(features.tdata)))
-    compared = windows.carrying(like(spikes.tdata))
+    compared = Stream(like(spikes.tdata))
+    stages = Stages(clk, windows.tready, max(1, tree_levels(raster.taps)))
     values = [signed(spec.features.bits) for _ in range(raster.taps * channels)]
-    pooled = [signed(signed_bits(spec.pooled_range)) for _ in range(channels)]
+    results = [signed(signed_bits(spec.pooled_range)) for _ in range(channels)]
     fired = [flag() for _ in range(channels)]
     return (
         named("lines", sliding_window(clk, rst, features, windows, raster)),
         split(windows.tdata, values),
         [
             (
-                named(f"pool{n}", pool_datapath(values[n::channels], spec.pool_mode, pooled[n])),
-                named(f"threshold{n}", reaches(pooled[n], spec.threshold, fired[n])),
+                named(f"pool{n}", pooled(values[n::channels], spec.pool_mode, stages, results[n])),
+                named(f"threshold{n}", reaches(results[n], spec.threshold, fired[n])),
             )
             for n in range(channels)
         ],
+        conveyor(clk, rst, windows, compared, stages.depth),
         join(fired, compared.tdata),
-        stage(clk, rst, compared, spikes),
+        skid_buffer(clk, rst, compared, spikes),
         mark_last(clk, rst, spikes, raster.windows, spikes.tlast),
     )
 
@@ -124,7 +112,7 @@ def pipeline(
         fifo(clk, rst, to_queue, queued, spec.pool_raster.columns.windows),
         fan_out(clk, rst, queued, fanned, spec),
         stage(clk, rst, fanned, targets),
-        named("aggregator", packet_ring(clk, rst, targets, top_lane, packets, ring)),
+        named("aggregator", pack(clk, rst, targets, top_lane, packets, ring)),
         named("packets_tap", tap(clk, rst, packets, to_link, m_axis_packets)),
         deaggregator(clk, rst, to_link, m_axis, spec),
     )

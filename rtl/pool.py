@@ -1,60 +1,67 @@
 """Pools encoded counts, one window a cycle. It needs no counters."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from myhdl import block
 
-from snnrtl.rtl.parts.arithmetic import add_all, exceeds
+from snnrtl.rtl.parts.adder_tree import Term, add_all
+from snnrtl.rtl.parts.arithmetic import exceeds
 from snnrtl.rtl.parts.selection import choose
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, constant, flag, like, named, number
-from snnrtl.rtl.parts.stream import Stream, skid_buffer
-from snnrtl.rtl.parts.wiring import connect, split
+from snnrtl.rtl.parts.stages import Stages
+from snnrtl.rtl.parts.stream import Stream, conveyor, skid_buffer
+from snnrtl.rtl.parts.tree import tree
+from snnrtl.rtl.parts.wiring import split
 from snnrtl.spec.pool import PoolSpec
 
 
+class Player(NamedTuple):
+    wires: Sequence[Wire]  # a count, and what travels with it
+
+    def merged_with(self, others: Sequence["Player"]) -> "Player":
+        return Player([like(wire) for wire in self.wires])
+
+
 @block
-def match(lower: Sequence[Wire], higher: Sequence[Wire], winner: Sequence[Wire]) -> Instances:
-    """Each player is a count and what travels with it. A tie goes to the lower."""
-    higher_wins = flag()
+def match(players: Sequence[Player], winner: Player) -> Instances:
+    """A tie goes to the lower."""
+    (lower, higher), higher_wins = (player.wires for player in players), flag()
     return (
         exceeds(higher[0], lower[0], higher_wins),
-        [choose(higher_wins, *wires) for wires in zip(lower, higher, winner, strict=True)],
+        [choose(higher_wins, *wires) for wires in zip(lower, higher, winner.wires, strict=True)],
     )
 
 
 @block
-def tournament(players: Sequence[Sequence[Wire]], champion: Sequence[Wire]) -> Instances:
-    matches, remaining, depth = [], list(players), 0
-    while len(remaining) > 1:
-        winners = [[like(wire) for wire in champion] for _ in range(len(remaining) // 2)]
-        matches += [
-            named(f"round{depth}_{n}", match(remaining[2 * n], remaining[2 * n + 1], winners[n]))
-            for n in range(len(winners))
-        ]
-        remaining, depth = [*winners, *remaining[2 * len(winners) :]], depth + 1
-    return matches, [connect(*wires) for wires in zip(remaining[0], champion, strict=True)]
+def pooled(
+    counts: Sequence[Wire], mode: str, stages: Stages, result: Wire, index: Wire | None = None
+) -> Instances:
+    if mode == "sum":
+        return named("tree", add_all([Term.of(count) for count in counts], result, stages))
+    if index is None:
+        return tree([Player([count]) for count in counts], match, [result], stages)
+    players = [Player([count, constant(n, len(index))]) for n, count in enumerate(counts)]
+    return tree(players, match, [result, index], stages)
 
 
 @block
 def pool_datapath(
-    counts: Sequence[Wire], mode: str, result: Wire, index: Wire | None = None
+    clk: Wire, advance: Wire, window: Wire, result: Wire, index: Wire | None, spec: PoolSpec
 ) -> Instances:
-    if mode == "sum":
-        return named("tree", add_all(counts, result))
-    if index is None:
-        return tournament([[count] for count in counts], [result])
-    players = [[count, constant(n, len(index))] for n, count in enumerate(counts)]
-    return tournament(players, [result, index])
+    counts = [number(spec.count_bits, spec.signed) for _ in range(spec.inputs)]
+    stages = Stages(clk, advance, spec.depth)
+    return split(window, counts), pooled(counts, spec.mode, stages, result, index)
 
 
 @block
 def pool(clk: Wire, rst: Reset, s_axis: Stream, m_axis: Stream, spec: PoolSpec) -> Instances:
-    counts = [number(spec.count_bits, spec.signed) for _ in range(spec.inputs)]
-    result = number(len(m_axis.tdata), spec.signed)
-    sideband = {"tuser": like(m_axis.tuser)} if spec.mode == "max" else {}
-    pooled = s_axis.carrying(result, **sideband)
+    results = m_axis.twin()
+    index = results.payload.get("tuser")
     return (
-        split(s_axis.tdata, counts),
-        named("datapath", pool_datapath(counts, spec.mode, result, sideband.get("tuser"))),
-        skid_buffer(clk, rst, pooled, m_axis),
+        named(
+            "datapath", pool_datapath(clk, s_axis.tready, s_axis.tdata, results.tdata, index, spec)
+        ),
+        conveyor(clk, rst, s_axis, results, spec.depth),
+        skid_buffer(clk, rst, results, m_axis),
     )

@@ -4,8 +4,7 @@ from myhdl import always_comb, block
 
 from snnrtl.rtl.integrator import integrator_datapath
 from snnrtl.rtl.parts.accumulate import track_first
-from snnrtl.rtl.parts.loading import weight_register
-from snnrtl.rtl.parts.signals import Instances, Reset, Wire, flag, like, named
+from snnrtl.rtl.parts.signals import Instances, Reset, Wire, flag, named
 from snnrtl.rtl.parts.stream import Stream, handshake, mark_last, skid_buffer, valve
 from snnrtl.spec.rate_integrator import RateIntegratorSpec
 
@@ -20,9 +19,7 @@ def rate_integrator(
     spec: RateIntegratorSpec,
 ) -> Instances:
     positions, results = Stream(s_axis.tdata, tlast=flag()), m_axis.twin()
-    weights, loaded = like(s_axis_weights.tdata), flag()
-    taken, first, in_train, flowing = flag(), flag(), flag(), flag()
-    bits = [[s_axis.tdata(n) for n in range(spec.inputs)]]
+    loaded, taken, first, in_train, flowing = flag(), flag(), flag(), flag(), flag()
 
     @always_comb
     def finish_train_before_load() -> None:
@@ -31,14 +28,15 @@ def rate_integrator(
 
     return (
         finish_train_before_load,
-        weight_register(clk, rst, s_axis_weights, in_train, loaded, weights),
         valve(flowing, s_axis, positions),
         mark_last(clk, rst, positions, spec.max_count, positions.tlast),
         handshake(positions, taken),
         track_first(clk, rst, taken, positions.tlast, first),
         named(
             "datapath",
-            integrator_datapath(clk, rst, positions, bits, weights, results, spec, None),
+            integrator_datapath(
+                clk, rst, positions, s_axis_weights, in_train, loaded, results, spec, None
+            ),
         ),
         skid_buffer(clk, rst, results, m_axis),
     )

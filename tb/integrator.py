@@ -6,11 +6,12 @@ import numpy as np
 
 from snnrtl.models.integrator import integrate, integrate_all
 from snnrtl.spec.integrator import IntegratorSpec
-from snnrtl.spec.ports import DATA_IN, DATA_OUT, Beat
+from snnrtl.spec.ports import DATA_OUT, Beat
 from snnrtl.tb.common.arrays import Array, Columns
 from snnrtl.tb.common.batch import Batch
 from snnrtl.tb.common.bench import Outputs, Stimulus, Transaction
 from snnrtl.tb.common.dot_product import DotProductBench
+from snnrtl.tb.common.loads import load
 from snnrtl.tb.common.plan import Point, parameter_point, point
 from snnrtl.tb.common.proof import Bug, Proof
 from snnrtl.tb.common.stimulus import (
@@ -19,9 +20,26 @@ from snnrtl.tb.common.stimulus import (
     draw,
     draw_max_count,
     extremes,
-    load,
     some_lanes,
 )
+
+LOOKUP_LOAD_CYCLES = 11
+
+
+def _proof(name: str, spec: IntegratorSpec, load_cycles: int) -> Proof:
+    latency = spec.digits.places + spec.depth + 2
+    defines = {
+        "INPUTS": spec.inputs,
+        "COUNT_BITS": spec.count_bits,
+        "WEIGHT_BITS": spec.weight_bits,
+        "RESULT_BITS": spec.potential.bits,
+        "SIGNED": int(spec.signed),
+        "LATENCY": latency,
+    }
+    never_cleared = Bug(r"shift_add_first \? 0", "shift_add_first && 0 ? 0")
+    depth = load_cycles + latency + spec.digits.places + 5
+    blocks = {"integrator": spec.settings()}
+    return Proof(f"dot product, {name}", "dot_product.v", blocks, defines, never_cleared, depth)
 
 
 class Bench(DotProductBench[IntegratorSpec]):
@@ -37,9 +55,9 @@ class Bench(DotProductBench[IntegratorSpec]):
         potentials = integrate_all(self.spec, rows, settings["weights"])
         return {DATA_OUT: {"potential": np.array(potentials)}}
 
-    def cycles(self, transaction: Transaction) -> int:
-        bits_a_cycle = self.spec.radix.bit_length() - 1
-        return -(-self.spec.count_bits // bits_a_cycle) if transaction.port == DATA_IN else 4
+    @property
+    def result_cycles(self) -> int:
+        return -(-self.spec.count_bits // (self.spec.radix.bit_length() - 1))
 
     def beats(self, counts: Sequence[int], rng: Random) -> list[Beat]:
         return [{"counts": tuple(counts)}]
@@ -51,11 +69,11 @@ class Bench(DotProductBench[IntegratorSpec]):
         spec = self.spec
         yield from super().corners(rng)
         for weight in extremes(spec.weight_range):
-            yield load((weight,) * spec.inputs)
+            yield load(spec, (weight,) * spec.inputs)
             for count in extremes(spec.count_range):
                 yield Transaction(self.beats((count,) * spec.inputs, rng))
         # Odd weights, so that a bit which a right shift lost would show.
-        yield load([weight | 1 if weight else -1 for weight in self._weights(rng)])
+        yield load(spec, [weight | 1 if weight else -1 for weight in self._weights(rng)])
         for lane in some_lanes(rng, spec.inputs):
             for count in extremes(spec.count_range):
                 yield Transaction(self.beats(alone(spec.inputs, lane, count), rng))
@@ -77,6 +95,7 @@ class Bench(DotProductBench[IntegratorSpec]):
             parameter_point("order", spec.order, "msb", "lsb"),
             parameter_point("max_count", spec.max_count, 1, 255, 300, 1023),
             parameter_point("padded", spec.digits.padded_bits > spec.count_bits, False, True),
+            parameter_point("packing", spec.packing, "none", "xc7"),
         ]
 
     @staticmethod
@@ -85,25 +104,16 @@ class Bench(DotProductBench[IntegratorSpec]):
             spec = IntegratorSpec(
                 inputs=2, weight_bits=3, max_count=31, radix=radix, order=order, signed=signed
             )
-            defines = {
-                "INPUTS": spec.inputs,
-                "COUNT_BITS": spec.count_bits,
-                "WEIGHT_BITS": spec.weight_bits,
-                "RESULT_BITS": spec.potential.bits,
-                "SIGNED": int(signed),
-                "LATENCY": spec.digits.places + 2,
-            }
-            name = f"dot product, radix {radix}, {order}{', signed' * signed}"
-            never_cleared = Bug(r"shift_add_first \? 0", "shift_add_first && 0 ? 0")
-            depth = 2 * spec.digits.places + 7
-            blocks = {"integrator": spec.settings()}
-            yield Proof(name, "integrator.v", blocks, defines, never_cleared, depth)
+            yield _proof(f"radix {radix}, {order}{', signed' * signed}", spec, 0)
+        for packing in ("none", "xc7"):
+            spec = IntegratorSpec(
+                inputs=3, weight_bits=2, max_count=3, arrangement="2+1", packing=packing
+            )
+            yield _proof(f"lookup units, packing {packing}", spec, LOOKUP_LOAD_CYCLES)
 
     @staticmethod
     def draw_settings(rng: Random) -> dict[str, object]:
-        return {
-            "inputs": rng.randint(1, 12),
-            "weight_bits": rng.randint(1, 18),
+        return DotProductBench.draw_settings(rng) | {
             "max_count": draw_max_count(rng, 14),
             "radix": 2 ** rng.randint(1, 5),
             "order": rng.choice(("msb", "lsb")),
@@ -116,7 +126,7 @@ class Bench(DotProductBench[IntegratorSpec]):
         places = [1 << bit for bit in range(spec.count_bits)]
         if spec.signed:
             places[-1] *= -1
-        yield load(self._weights(rng))
+        yield load(spec, self._weights(rng))
         for n, bits in enumerate(bit_patterns(spec.inputs)):
             yield Transaction(self.beats([bit * places[n % len(places)] for bit in bits], rng))
 

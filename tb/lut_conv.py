@@ -1,37 +1,39 @@
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from heapq import nsmallest
-from itertools import product
+from itertools import chain, product
 from random import Random
 from typing import ClassVar
 
 import numpy as np
 
 from snnrtl.errors import InputError
-from snnrtl.models.lut_conv import convolve, convolve_all
+from snnrtl.models.lut_conv import convolve_bank
 from snnrtl.spec.lut_conv import LutConvSpec
 from snnrtl.spec.ports import DATA_IN, DATA_OUT, Beat
 from snnrtl.spec.values import BIT, signed_range
 from snnrtl.tb.common.arrays import Arrays, Columns, take
-from snnrtl.tb.common.batch import Batch, load_batch
+from snnrtl.tb.common.batch import Batch
 from snnrtl.tb.common.bench import BlockBench, Outputs, Stimulus, Transaction
-from snnrtl.tb.common.plan import CORNER, Point, parameter_point, point
-from snnrtl.tb.common.proof import Bug, Proof
+from snnrtl.tb.common.loads import load, load_batch, load_cycles
+from snnrtl.tb.common.plan import CORNER, Point, Seen, parameter_point, point
+from snnrtl.tb.common.proof import Proof, wrong_input_bit
 from snnrtl.tb.common.stimulus import (
     alone,
     bit_patterns,
     draw,
     draw_arrangement,
     draw_spikes,
+    draw_structure,
     ends,
-    load,
     some_lanes,
 )
 
-MOST_ENTRIES_A_TAP = 11  # a table of six taps has 64
 SUMS_KEPT = 512
+NOISY_WINDOWS = 512
 # Cycles for the load, and for two windows after it.
-PROOF_DEPTHS = {"4+4+1": 37, "4+5": 53, "9": 53, "sum": 6}
+PROOF_DEPTHS = {"4+4+1": 50, "4+5": 64, "9": 64, "sum": 6}
 
 
 def window(spikes: Sequence[int], answer: Beat | None = None) -> Transaction:
@@ -57,90 +59,113 @@ def _proof(name: str, spec: LutConvSpec, depth: int | None) -> Proof:
         "WEIGHT_BITS": spec.weight_bits,
         "SUM_BITS": spec.total.bits,
         "THRESHOLD": spec.threshold,
+        "LATENCY": spec.depth,
     }
     if spec.loadable:
         defines["LOADABLE"] = 1
     else:
-        defines["WEIGHTS"] = f"{spec.kernel.width}'h{spec.kernel.pack(spec.weights):x}"
-    wrong_tap = Bug(r"s_axis_tdata\[5\]", "s_axis_tdata[6]")
-    return Proof(name, "lut_conv.v", {"lut_conv": spec.settings()}, defines, wrong_tap, depth)
+        defines["WEIGHTS"] = spec.weight_field(spec.size).literal(spec.weights)
+    blocks = {"lut_conv": spec.settings()}
+    return Proof(f"weighted sum, {name}", "lut_conv.v", blocks, defines, wrong_input_bit(5), depth)
 
 
 class Bench(BlockBench[LutConvSpec]):
     spec_type = LutConvSpec
     holds = 3
     waves: ClassVar = {
-        "filler": ("loaded", "loader_address", "loader_entry"),
-        "lookup": (*(f"lookup_group{n}_total" for n in range(3)), "total", "sums_tdata", "fired"),
+        "filler": ("loaded", "datapath_load_address", "datapath_load_entry"),
+        "lookup": (
+            *(f"datapath_kernel0_group{n}_total" for n in range(3)),
+            *(f"datapath_lookup_kernel0_group{n}_total" for n in range(3)),
+            "results_tvalid",
+            "results_tdata",
+        ),
     }
 
     def predict(self, beats: Sequence[Beat], settings: Beat) -> Outputs:
-        total, fired = convolve(self.spec, beats[0]["spikes"], settings.get("weights"))
-        return {DATA_OUT: [{"sum": total, "fired": int(fired)}]}
+        [bank] = convolve_bank(self.spec, [beats[0]["spikes"]], settings.get("weights"))
+        totals, fired = zip(*bank, strict=True)
+        return {DATA_OUT: [{"sum": self._lanes(totals), "fired": self._lanes(map(int, fired))}]}
 
     def predict_batch(self, batch: Batch, settings: Beat) -> Columns:
-        windows = batch.fields["spikes"].tolist()
-        totals, fired = zip(*convolve_all(self.spec, windows, settings.get("weights")), strict=True)
-        return {DATA_OUT: {"sum": np.array(totals), "fired": np.array(fired)}}
+        banks = convolve_bank(self.spec, batch.fields["spikes"].tolist(), settings.get("weights"))
+        shape = (len(banks), -1) if self.spec.kernel_lanes else -1
+        totals, fired = zip(*chain.from_iterable(banks), strict=True)
+        return {DATA_OUT: {"sum": np.reshape(totals, shape), "fired": np.reshape(fired, shape)}}
 
     def cycles(self, transaction: Transaction) -> int:
         return 1 if transaction.port == DATA_IN else self.longest_silence
 
     @property
     def longest_silence(self) -> int:
-        return MOST_ENTRIES_A_TAP * self.spec.size
+        spec = self.spec
+        return load_cycles(spec, spec.size * spec.kernels) if spec.loadable else 0
 
     def examples(self, rng: Random) -> Stimulus:
         """No spikes give the reference value, zero; one spike gives its weight."""
-        taps, threshold = self.spec.size, self.spec.threshold
-        for kernel in self._kernels([self._random_kernel(rng)]):
-            yield from self._load(kernel)
-            yield window((0,) * taps, {"sum": 0, "fired": int(threshold <= 0)})
+        spec, taps = self.spec, self.spec.size
+        silence = {"sum": [0] * spec.kernels, "fired": [int(spec.threshold <= 0)] * spec.kernels}
+        for weights in self._banks([self._random_bank(rng)]):
+            yield from self._load(weights)
+            yield window((0,) * taps, {name: self._lanes(lanes) for name, lanes in silence.items()})
             for tap in some_lanes(rng, taps):
-                yield window(alone(taps, tap, 1), {"sum": kernel[tap]})
+                yield window(alone(taps, tap, 1), {"sum": self._lanes(weights[tap::taps])})
 
     def corners(self, rng: Random) -> Stimulus:
         spec = self.spec
         low, high = ends(spec.weight_range)
         near = [self._kernel_adding_to(spec.threshold + offset) for offset in (-1, 0, 1)]
         mixed = [(low, high)[tap % 2] for tap in range(spec.size)]
-        for kernel in self._kernels([(low,) * spec.size, (high,) * spec.size, mixed, *near]):
-            yield from self._load(kernel)
-            yield window((1,) * spec.size, {"sum": sum(kernel)})
-            yield window([int(weight > 0) for weight in kernel])
-            yield window([int(weight < 0) for weight in kernel])
-            yield from map(window, windows_near(kernel, spec.threshold))
+        extreme = [[low] * spec.size, [high] * spec.size, mixed, *near]
+        for weights in self._banks([kernel * spec.kernels for kernel in extreme]):
+            kernels = spec.split(weights)
+            yield from self._load(weights)
+            yield window((1,) * spec.size, {"sum": self._lanes(map(sum, kernels))})
+            for kernel in dict.fromkeys(kernels[n] for n in some_lanes(rng, spec.kernels)):
+                yield window([int(weight > 0) for weight in kernel])
+                yield window([int(weight < 0) for weight in kernel])
+                yield from map(window, windows_near(kernel, spec.threshold))
 
     def patterns(self, rng: Random) -> Stimulus:
         """On the extreme kernels too, if they can be loaded. Past nine taps, each six in a row."""
-        taps = self.spec.size
-        flat = [(weight,) * taps for weight in ends(self.spec.weight_range)]
-        for kernel in self._kernels([self._random_kernel(rng), *flat]):
-            yield from self._load(kernel)
+        spec, taps = self.spec, self.spec.size
+        flat = [(weight,) * taps * spec.kernels for weight in ends(spec.weight_range)]
+        for weights in self._banks([self._random_bank(rng), *flat]):
+            yield from self._load(weights)
             yield from map(window, bit_patterns(taps))
             if taps > 9:
                 yield from (window((bits * taps)[:taps]) for bits in product(BIT, repeat=6))
+        # `auto` groups any taps, so only noise reaches every entry of a large kernel's tables.
+        for _ in range(NOISY_WINDOWS if taps > 9 else 0):
+            yield window([rng.choice(BIT) for _ in range(taps)])
 
     def random(self, rng: Random) -> Iterator[Transaction]:
         while True:
-            yield from self._load(self._random_kernel(rng))
+            yield from self._load(self._random_bank(rng))
             for _ in range(rng.choice((0, 1, 20, 100))):
                 yield window(draw_spikes(rng, self.spec.size))
 
     def plan(self) -> list[Point]:
         spec, (low, high) = self.spec, ends(self.spec.weight_range)
+
+        def gives(total: int) -> Callable[[Seen], bool]:
+            return lambda seen: total in np.ravel(seen.result("sum"))
+
         return [
             point(
                 CORNER,
                 "corners",
                 no_spikes=lambda seen: not any(seen.given("spikes")),
-                lowest=lambda seen: seen.result("sum") == low * spec.size,
-                highest=lambda seen: seen.result("sum") == high * spec.size,
-                on_threshold=lambda seen: seen.result("sum") == spec.threshold,
-                just_below=lambda seen: seen.result("sum") == spec.threshold - 1,
+                lowest=gives(low * spec.size),
+                highest=gives(high * spec.size),
+                on_threshold=gives(spec.threshold),
+                just_below=gives(spec.threshold - 1),
             ),
             parameter_point("arrangement", spec.arrangement, "4+4+1", "4+5", "9", "sum", "auto"),
             parameter_point("loadable", spec.loadable, False, True),
+            parameter_point("load", spec.load, "parallel", "serial"),
+            parameter_point("packing", spec.packing, "none", "xc7"),
+            parameter_point("bank", spec.kernels > 1, False, True),
             parameter_point("taps", spec.size, 9, 25),
         ]
 
@@ -151,39 +176,42 @@ class Bench(BlockBench[LutConvSpec]):
             "all -128": (-128,) * 9,
             "all 127": (127,) * 9,
         }
-        for arrangement in ("4+4+1", "4+5", "9", "sum"):
+        forms = [*product(PROOF_DEPTHS, ["none"]), *product(("auto", "4+4+1", "4+5", "9"), ["xc7"])]
+        for arrangement, packing in forms:
+            form = arrangement + ", packed" * (packing != "none")
+            base = LutConvSpec(arrangement=arrangement, packing=packing)
             for name, kernel in kernels.items():
-                spec = LutConvSpec(
-                    weights=kernel, arrangement=arrangement, threshold=sum(kernel[:4])
-                )
-                yield _proof(f"weighted sum, {arrangement}, {name}", spec, None)
-            spec = LutConvSpec(arrangement=arrangement, loadable=True, weight_bits=2, threshold=1)
-            yield _proof(
-                f"weighted sum, {arrangement}, any loaded weights", spec, PROOF_DEPTHS[arrangement]
-            )
+                spec = replace(base, weights=kernel, threshold=sum(kernel[:4]))
+                yield _proof(f"{form}, {name}", spec, None)
+            if arrangement in PROOF_DEPTHS and (packing, arrangement) != ("xc7", "9"):
+                spec = replace(base, loadable=True, weight_bits=2, threshold=1, weights=(0,) * 9)
+                yield _proof(f"{form}, any loaded weights", spec, PROOF_DEPTHS[arrangement])
 
     @staticmethod
     def draw_settings(rng: Random) -> dict[str, object]:
-        taps, bits = rng.randint(1, 16), rng.randint(1, 12)
-        weights = draw(rng, signed_range(bits), taps)
-        return {
+        taps, kernels, bits = rng.randint(1, 16), rng.choice((1, 1, 2, 3)), rng.randint(1, 12)
+        weights = draw(rng, signed_range(bits), taps * kernels)
+        return draw_structure(rng) | {
             "weights": weights,
+            "kernels": kernels,
             "weight_bits": bits,
             "arrangement": draw_arrangement(rng, taps),
-            "threshold": sum(rng.sample(weights, rng.randint(0, taps))),
+            "threshold": sum(rng.sample(weights[:taps], rng.randint(0, taps))),
             "loadable": rng.random() < 0.5,
+            "load": rng.choice(("parallel", "serial")),
         }
 
     def from_arrays(self, arrays: Arrays) -> Iterable[Batch]:
         spec = self.spec
         windows = Batch({"spikes": take(arrays, "spikes", ("N", spec.size), BIT)})
-        if "weights" in arrays or len(spec.weights) != spec.size:
-            kernel = take(arrays, "weights", (spec.size,), spec.weight_range)
+        shape = (spec.kernels, spec.size) if spec.kernel_lanes else (spec.size,)
+        if "weights" in arrays or len(spec.weights) != spec.size * spec.kernels:
+            weights = take(arrays, "weights", shape, spec.weight_range).ravel()
         else:
-            kernel = np.array(spec.kernel.check(spec.weights))
+            weights = np.ravel(spec.split(spec.weights))
         if spec.loadable:
-            return [load_batch(kernel), windows]
-        if not np.array_equal(kernel, spec.weights):
+            return [load_batch(spec, weights), windows]
+        if not np.array_equal(weights, spec.weights):
             raise InputError(
                 "the input's weights differ from the block's fixed ones; give them as the "
                 "parameter weights, or set loadable=true"
@@ -193,15 +221,19 @@ class Bench(BlockBench[LutConvSpec]):
     def to_arrays(self, columns: Columns) -> Arrays:
         return columns[DATA_OUT]
 
-    def _kernels(self, to_load: Sequence[Sequence[int]]) -> Sequence[Sequence[int]]:
+    def _lanes(self, values: Iterable[int]) -> int | tuple[int, ...]:
+        lanes = tuple(values)
+        return lanes if self.spec.kernel_lanes else lanes[0]
+
+    def _banks(self, to_load: Sequence[Sequence[int]]) -> Sequence[Sequence[int]]:
         return to_load if self.spec.loadable else [self.spec.weights]
 
-    def _load(self, kernel: Sequence[int]) -> list[Transaction]:
-        return [load(kernel)] if self.spec.loadable else []
+    def _load(self, weights: Sequence[int]) -> list[Transaction]:
+        return [load(self.spec, weights)] if self.spec.loadable else []
 
-    def _random_kernel(self, rng: Random) -> Sequence[int]:
-        return draw(rng, self.spec.weight_range, self.spec.size)
+    def _random_bank(self, rng: Random) -> Sequence[int]:
+        return draw(rng, self.spec.weight_range, self.spec.size * self.spec.kernels)
 
-    def _kernel_adding_to(self, total: int) -> Sequence[int]:
+    def _kernel_adding_to(self, total: int) -> list[int]:
         taps, (low, high) = self.spec.size, ends(self.spec.weight_range)
         return [min(max((total + tap) // taps, low), high) for tap in range(taps)]

@@ -58,12 +58,17 @@ class Bench(BlockBench[PipelineSpec]):
     spec_type = PipelineSpec
     waves: ClassVar = {
         "channel 0": (
-            "conv_planes_tlast",
-            "conv_kernel0_total",
-            "conv_shift_add_lane0_state",
+            "conv_kernels_planes_tlast",
+            "conv_kernels_kernel0_total",
+            "conv_kernels_shift_add_lane0_state",
             "fire_pool0_result",
         ),
-        "aggregator": ("targets_tvalid", "targets_tlast", "aggregator_joins", "aggregator_lane"),
+        "aggregator": (
+            "targets_tvalid",
+            "targets_tlast",
+            "aggregator_joins",
+            "aggregator_ring_lane",
+        ),
     }
 
     def __init__(self, spec: PipelineSpec) -> None:
@@ -130,7 +135,7 @@ class Bench(BlockBench[PipelineSpec]):
         """Tiles that drive each kernel to its largest and its smallest sum; then all and none."""
         spec = self.spec
         tiles = [
-            np.reshape([sign * weight > 0 for weight in kernel.weights], spec.kernel)
+            np.reshape([sign * weight > 0 for weight in kernel], spec.kernel)
             for kernel in spec.kernels
             for sign in (1, -1)
         ]
@@ -156,7 +161,7 @@ class Bench(BlockBench[PipelineSpec]):
             return [sum(beat["spikes"]) for beat in seen.outputs[SPIKES_OUT]]
 
         def reaches(seen: Seen, sign: int) -> bool:
-            most = spec.max_count * sum(w for w in spec.kernels[0].weights if sign * w > 0)
+            most = spec.max_count * sum(w for w in spec.kernels[0] if sign * w > 0)
             return any(beat["features"][0] == most for beat in seen.outputs[FEATURES_OUT])
 
         return [
@@ -191,6 +196,7 @@ class Bench(BlockBench[PipelineSpec]):
                 "weight_bits": bits,
                 "max_count": draw_max_count(rng, 6),
                 "arrangement": draw_arrangement(rng, taps),
+                "packing": rng.choice(("none", "xc7")),
                 "pool": (rng.randint(1, 2), rng.randint(1, 3)),
                 "pool_mode": rng.choice(("max", "sum")),
                 "threshold": rng.randint(-2, 20),

@@ -14,6 +14,7 @@ from snnrtl.tb.common.stimulus import (
     bit_patterns,
     draw,
     draw_max_count,
+    draw_stages,
     ends,
     extremes,
     some_lanes,
@@ -93,6 +94,7 @@ class Bench(BlockBench[PoolSpec]):
             "max_count": draw_max_count(rng, 20),
             "signed": rng.random() < 0.5,
             "mode": rng.choice(("max", "sum")),
+            "stages": draw_stages(rng),
         }
 
     def from_arrays(self, arrays: Arrays) -> Iterable[Batch]:

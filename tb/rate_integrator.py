@@ -10,7 +10,8 @@ from snnrtl.tb.common.arrays import Array
 from snnrtl.tb.common.batch import Batch
 from snnrtl.tb.common.bench import Outputs, Stimulus, Transaction
 from snnrtl.tb.common.dot_product import DotProductBench
-from snnrtl.tb.common.stimulus import bit_patterns, draw, draw_max_count, load, train
+from snnrtl.tb.common.loads import load
+from snnrtl.tb.common.stimulus import bit_patterns, draw, draw_max_count, train
 
 
 class Bench(DotProductBench[RateIntegratorSpec]):
@@ -21,6 +22,10 @@ class Bench(DotProductBench[RateIntegratorSpec]):
         positions = (beat["spikes"] for beat in beats)
         potential = integrate_trains(self.spec, positions, settings["weights"])
         return {DATA_OUT: [{"potential": potential}]}
+
+    @property
+    def result_cycles(self) -> int:
+        return self.spec.max_count
 
     def beats(self, counts: Sequence[int], rng: Random) -> list[Beat]:
         trains = (train(rng, count, self.spec.max_count) for count in counts)
@@ -34,15 +39,11 @@ class Bench(DotProductBench[RateIntegratorSpec]):
 
     @staticmethod
     def draw_settings(rng: Random) -> dict[str, object]:
-        return {
-            "inputs": rng.randint(1, 12),
-            "weight_bits": rng.randint(1, 18),
-            "max_count": draw_max_count(rng, 6),
-        }
+        return DotProductBench.draw_settings(rng) | {"max_count": draw_max_count(rng, 6)}
 
     def patterns(self, rng: Random) -> Stimulus:
         spec = self.spec
-        yield load(draw(rng, spec.weight_range, spec.inputs))
+        yield load(spec, draw(rng, spec.weight_range, spec.inputs))
         beats = [{"spikes": bits} for bits in bit_patterns(spec.inputs)]
         beats += [beats[0]] * (-len(beats) % spec.max_count)
         for first in range(0, len(beats), spec.max_count):

@@ -1,13 +1,15 @@
 """V[t] = m * V[t-1] + sum: the potential register, its shifter, and their control."""
 
-from myhdl import always_comb, always_seq, block
+from collections.abc import Sequence
+
+from myhdl import always, always_comb, always_seq, block, concat
 
 from snnrtl.rtl.parts.arithmetic import add
 from snnrtl.rtl.parts.memory import register
-from snnrtl.rtl.parts.signals import Instances, Reset, Wire, flag, like, named, signed
-from snnrtl.rtl.parts.stream import Stream, handshake
-from snnrtl.rtl.parts.wiring import join, resize, split
-from snnrtl.spec.integrator import Digits
+from snnrtl.rtl.parts.signals import Instances, Reset, Wire, flag, like, named, signed, unsigned
+from snnrtl.rtl.parts.stream import Stream, conveyor, handshake
+from snnrtl.rtl.parts.wiring import connect, join, resize
+from snnrtl.spec.digits import Digits
 
 
 @block
@@ -36,16 +38,52 @@ def collect(
     The next frame's first beat enters in the cycle in which the result leaves.
     """
 
+    ends = Stream()
+    ends.tready = beats.tready
+
     @always_comb
-    def room() -> None:
-        beats.tready.next = results.tready or not results.tvalid
+    def finish() -> None:
+        ends.tvalid.next = beats.tvalid and beats.tlast
 
-    @always_seq(clk.posedge, reset=rst)
-    def control() -> None:
-        if beats.tready:
-            results.tvalid.next = beats.tvalid and beats.tlast
+    return (
+        finish,
+        conveyor(clk, rst, ends, results, 1),
+        handshake(beats, taken),
+        track_first(clk, rst, taken, beats.tlast, first),
+    )
 
-    return room, control, handshake(beats, taken), track_first(clk, rst, taken, beats.tlast, first)
+
+@block
+def _shifted_out(
+    clk: Wire, enable: Wire, first: Wire, state: Wire, shift: int, low: Wire
+) -> Instances:
+    """The bits that right shifts drop from `state`. A frame of one beat leaves zeros."""
+    restart, moved, width = flag(), like(low), len(low)
+
+    @always_comb
+    def decode() -> None:
+        restart.next = enable and first
+
+    if width == shift:
+
+        @always_comb
+        def move() -> None:
+            moved.next = state[shift:0]
+
+    else:
+
+        @always_comb
+        def move() -> None:
+            moved.next = concat(state[shift:0], low[width:shift])
+
+    @always(clk.posedge)
+    def keep() -> None:
+        if restart:
+            low.next = 0
+        elif enable:
+            low.next = moved
+
+    return decode, move, keep
 
 
 @block
@@ -54,47 +92,50 @@ def accumulator(
 ) -> Instances:
     """With `digits`, each addend is one digit plane's sum. Without, m = 1."""
     shift = digits.bits if digits else 0
-    rightward = digits is not None and not digits.msb_first
-    # Shifting right, addends enter above room for every bit that is still to be shifted out.
-    entry = digits.padded_bits - shift if digits and rightward else 0
-    state = signed(len(addend) + entry + 1 if rightward else len(potential))
-    carried, placed, total = like(state), like(state), like(state)
+    # Shifting right, the adder need not reach the bits that are already final.
+    final_bits = digits.padded_bits - shift if digits and not digits.msb_first else 0
+    state = signed(max(len(addend), shift) + 1 if final_bits else len(potential))
+    carried, total = like(state), like(state)
 
-    if rightward:
+    if final_bits:
+        low, whole = unsigned(final_bits), signed(final_bits + len(state))
+        output = [
+            _shifted_out(clk, enable, first, state, shift, low),
+            join([low, state], whole),
+            resize(whole, potential),
+        ]
 
         @always_comb
         def feedback() -> None:
             carried.next = 0 if first else state >> shift
 
     else:
+        output = [connect(state, potential)]
 
         @always_comb
         def feedback() -> None:
             carried.next = 0 if first else state << shift
 
-    return (
-        feedback,
-        resize(addend, placed, entry),
-        add(carried, placed, total),
-        register(clk, enable, total, state),
-        resize(state, potential),
-    )
+    return feedback, add(carried, addend, total), register(clk, enable, total, state), output
 
 
 @block
 def shift_add(
-    clk: Wire, rst: Reset, sums: Stream, results: Stream, lanes: int, digits: Digits | None
+    clk: Wire,
+    rst: Reset,
+    sums: Stream,
+    addends: Sequence[Wire],
+    results: Stream,
+    digits: Digits | None,
 ) -> Instances:
-    """An accumulator for each signed lane of `sums`; a frame of sums gives one result."""
+    """An accumulator for each of the signed `addends`; a frame of `sums` gives one result."""
     taken, first = flag(), flag()
-    addends = [signed(len(sums.tdata) // lanes) for _ in range(lanes)]
-    potentials = [signed(len(results.tdata) // lanes) for _ in range(lanes)]
+    potentials = [signed(len(results.tdata) // len(addends)) for _ in addends]
     return (
         collect(clk, rst, sums, results, taken, first),
         [
             named(f"lane{n}", accumulator(clk, taken, first, addends[n], potentials[n], digits))
-            for n in range(lanes)
+            for n in range(len(addends))
         ],
-        split(sums.tdata, addends),
         join(potentials, results.tdata),
     )

@@ -4,7 +4,6 @@ MyHDL's conversion silently changes expressions that mix signs or widths. So eac
 does one operation, on operands that have been given the result's sign and width.
 """
 
-from collections.abc import Sequence
 from itertools import pairwise
 
 from myhdl import always_comb, block, intbv
@@ -30,22 +29,6 @@ def add(a: Wire, b: Wire, total: Wire) -> Instances:
         total.next = left + right
 
     return drive, [resize(old, new) for old, new in ((a, left), (b, right)) if old is not new]
-
-
-@block
-def add_all(terms: Sequence[Wire], total: Wire) -> Instances:
-    """A balanced tree of `len(terms) - 1` adders. Exact whenever the sum fits `total`."""
-    if len(terms) == 1:
-        return resize(terms[0], total)
-    adders, level, depth = [], list(terms), 0
-    while len(level) > 2:
-        sums = []
-        for place in range(len(level) // 2):
-            pair = level[2 * place : 2 * place + 2]
-            sums.append(like(total, min(len(total), max(map(len, pair)) + 1)))
-            adders.append(named(f"level{depth}_{place}", add(pair[0], pair[1], sums[-1])))
-        level, depth = sums + level[2 * len(sums) :], depth + 1
-    return adders, named("root", add(level[0], level[1], total))
 
 
 @block
@@ -99,7 +82,7 @@ def _compare_run(value: Wire, run: range, needed: int, below: Wire, enough: Wire
 def reaches(value: Wire, threshold: int, fired: Wire) -> Instances:
     """value >= threshold, for a signed value and any constant.
 
-    Against a constant_flag, ANDs and ORs are smaller than a subtractor, and need no carry chain.
+    Against a constant, ANDs and ORs are smaller than a subtractor, and need no carry chain.
     """
     bits, values = len(value), signed_range(len(value))
     level = min(max(threshold, values[0]), values[-1]) - values[0]

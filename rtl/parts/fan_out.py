@@ -2,39 +2,58 @@
 
 from myhdl import always_comb, always_seq, block
 
-from snnrtl.rtl.parts.arithmetic import add, add_all
+from snnrtl.rtl.parts.arithmetic import add
 from snnrtl.rtl.parts.counters import cycle
 from snnrtl.rtl.parts.memory import rom
 from snnrtl.rtl.parts.set_bits import each_set_bit
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, counter, flag, like, named, unsigned
-from snnrtl.rtl.parts.stream import Stream, handshake
+from snnrtl.rtl.parts.stages import Stages, delayed
+from snnrtl.rtl.parts.stream import Stream, conveyor, handshake
 from snnrtl.rtl.parts.wiring import join, resize
 from snnrtl.spec.pipeline import PipelineSpec
 
+LOOKUP_CYCLES = 2
+
 
 class Reach:
-    """The walk, along one axis, through the windows that cover a spike."""
+    """The walk, along one axis, through the windows that cover a spike.
+
+    `exists`, `core` and `axon` follow the walk by `LOOKUP_CYCLES`.
+    """
 
     def __init__(self, spec: PipelineSpec) -> None:
-        self.next_spike, self.at_edge = flag(), flag()
-        self.next_window, self.exists, self.final = flag(), flag(), flag()
-        self.core = unsigned(spec.core_bits)
-        self.window_axon, self.tap_axon = unsigned(spec.axon_bits), unsigned(spec.axon_bits)
+        self.next_position, self.at_edge = flag(), flag()
+        self.next_window, self.final, self.exists = flag(), flag(), flag()
+        self.core, self.axon = unsigned(spec.core_bits), unsigned(spec.axon_bits)
 
 
 @block
-def walk_axis(clk: Wire, rst: Reset, reach: Reach, spec: PipelineSpec, vertical: bool) -> Instances:
-    size = spec.pool_raster.shape[0 if vertical else 1]
+def late_rom(stages: Stages, address: Wire, contents: list[int], entry: Wire) -> Instances:
+    early = like(entry)
+    return rom(address, contents, early), delayed(stages, early, entry)
+
+
+@block
+def walk_axis(
+    rst: Reset, stage: Stages, reach: Reach, spec: PipelineSpec, vertical: bool
+) -> Instances:
+    clk, size = stage.clk, spec.pool_raster.shape[0 if vertical else 1]
     side, tile, half = spec.fan_out, spec.tile, spec.fan_out // 2
     core_step, window_step, tap_step = (spec.tiles[1], tile, side) if vertical else (1, 1, 1)
     # `place` counts from half a window before the map, so that it is never negative.
     windows = [max(index, 0) for index in range(-half, size)]
-    last_offset, last_place = side - 1, len(windows) - 1
-    position, offset, place = counter(size), counter(side), counter(len(windows))
+    # The position moves on as a mask is taken, so it starts one before the first.
+    position = counter(size, initial=size - 1)
+    offset, last_offset = counter(side), counter(side)
+    next_place, place = counter(len(windows)), counter(len(windows))
+    window_axon, tap_axon, axon = like(reach.axon), like(reach.axon), like(reach.axon)
+    cores = [window // tile * core_step for window in windows]
+    axons = [window % tile * window_step * side**2 for window in windows]
+    taps = [tap * tap_step for tap in reversed(range(side))]
 
     @always_comb
     def detect() -> None:
-        reach.final.next = offset == last_offset or place == last_place
+        reach.final.next = offset == last_offset
 
     @always_seq(clk.posedge, reset=rst)
     def advance() -> None:
@@ -44,14 +63,16 @@ def walk_axis(clk: Wire, rst: Reset, reach: Reach, spec: PipelineSpec, vertical:
     return (
         detect,
         advance,
-        cycle(clk, rst, reach.next_spike, size, position, reach.at_edge),
-        add(position, offset, place),
-        rom(place, [0] * half + [1], reach.exists),
-        rom(place, [window // tile * core_step for window in windows], reach.core),
-        rom(
-            place, [window % tile * window_step * side**2 for window in windows], reach.window_axon
-        ),
-        rom(offset, [tap * tap_step for tap in reversed(range(side))], reach.tap_axon),
+        cycle(clk, rst, reach.next_position, size, position, reach.at_edge),
+        rom(position, [min(side, len(windows) - n) - 1 for n in range(size)], last_offset),
+        add(position, offset, next_place),
+        named("place", delayed(stage, next_place, place)),
+        named("tap", late_rom(stage, offset, taps, tap_axon)),
+        named("exists", late_rom(stage, place, [0] * half + [1], reach.exists)),
+        named("core", late_rom(stage, place, cores, reach.core)),
+        rom(place, axons, window_axon),
+        add(window_axon, tap_axon, axon),
+        named("axon", delayed(stage, axon, reach.axon)),
     )
 
 
@@ -61,37 +82,41 @@ def fan_out(
 ) -> Instances:
     """`spikes` has a beat for each position of the map, with a bit for each channel."""
     y, x = Reach(spec), Reach(spec)
-    channels = Stream(counter(len(spikes.tdata)))
-    core, axon, chip = like(x.core), like(x.tap_axon), unsigned(spec.chip_bits)
-    exists, moves, final_channel = flag(), flag(), flag()
+    channels = Stream(counter(len(spikes.tdata)), tlast=flag())
+    steps, found, ends_spike = Stream(), Stream(), flag()
+    steps.tvalid, found.tready = channels.tvalid, targets.tready
+    stage, lookup = Stages(clk, steps.tready, 1), Stages(clk, steps.tready, LOOKUP_CYCLES)
+    core, axon, chip, channel = (
+        like(x.core),
+        like(x.axon),
+        unsigned(spec.chip_bits),
+        like(channels.tdata),
+    )
 
     @always_comb
     def decode() -> None:
-        exists.next = y.exists and x.exists
-        targets.tlast.next = y.final and x.final
-
-    @always_comb
-    def offer() -> None:
-        targets.tvalid.next = channels.tvalid and exists
-        moves.next = targets.tready or not exists
+        ends_spike.next = y.final and x.final
+        targets.tvalid.next = found.tvalid and y.exists and x.exists
 
     @always_comb
     def step() -> None:
-        x.next_window.next = channels.tvalid and moves
-        y.next_window.next = channels.tvalid and moves and x.final
-        y.next_spike.next = x.next_spike and x.at_edge
-        channels.tready.next = moves and targets.tlast
+        y.next_window.next = x.next_window and x.final
+        y.next_position.next = x.next_position and x.at_edge
+        channels.tready.next = steps.tready and ends_spike
 
     return (
         decode,
-        offer,
         step,
-        handshake(spikes, x.next_spike),
-        named("walk", each_set_bit(clk, rst, spikes, channels, final_channel)),
-        named("y_axis", walk_axis(clk, rst, y, spec, vertical=True)),
-        named("x_axis", walk_axis(clk, rst, x, spec, vertical=False)),
+        handshake(spikes, x.next_position),
+        handshake(steps, x.next_window),
+        named("walk", each_set_bit(clk, rst, spikes, channels)),
+        named("y_axis", walk_axis(rst, stage, y, spec, vertical=True)),
+        named("x_axis", walk_axis(rst, stage, x, spec, vertical=False)),
+        conveyor(clk, rst, steps, found, LOOKUP_CYCLES),
+        named("last", delayed(lookup, ends_spike, targets.tlast)),
+        named("channel", delayed(lookup, channels.tdata, channel)),
         add(y.core, x.core, core),
-        named("tree", add_all([y.window_axon, x.window_axon, y.tap_axon, x.tap_axon], axon)),
-        resize(channels.tdata, chip),
+        add(y.axon, x.axon, axon),
+        resize(channel, chip),
         join([core, chip, axon], targets.tdata),
     )

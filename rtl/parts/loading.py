@@ -2,37 +2,48 @@
 
 from myhdl import always_comb, always_seq, block
 
-from snnrtl.rtl.parts.memory import register
-from snnrtl.rtl.parts.signals import Instances, Reset, Wire, flag
-from snnrtl.rtl.parts.stream import Stream, handshake
+from snnrtl.rtl.parts.memory import shift_register
+from snnrtl.rtl.parts.signals import Instances, Reset, Wire, constant_flag, flag
+from snnrtl.rtl.parts.stream import Stream, handshake, mark_last
 
 
 @block
-def load_gate(clk: Wire, rst: Reset, load: Stream, busy: Wire, loaded: Wire) -> Instances:
-    """`loaded` is low after reset and while a load waits; data must not enter then.
-
-    The load is taken once nothing keeps the block `busy`.
-    """
+def load_gate(
+    clk: Wire, rst: Reset, offered: Wire, busy: Wire | None, done: Wire, loaded: Wire, clear: Wire
+) -> Instances:
+    """An offered load stops the data. The way is `clear` once the last of it has left."""
+    in_use = constant_flag(False) if busy is None else busy
 
     @always_comb
     def accept() -> None:
-        load.tready.next = not loaded and not busy
+        clear.next = not loaded and not in_use
 
     @always_seq(clk.posedge, reset=rst)
     def control() -> None:
-        if load.tvalid:
-            loaded.next = load.tready
+        if done:
+            loaded.next = True
+        elif offered:
+            loaded.next = False
 
     return accept, control
 
 
 @block
 def weight_register(
-    clk: Wire, rst: Reset, load: Stream, in_use: Wire, loaded: Wire, weights: Wire
+    clk: Wire, rst: Reset, load: Stream, busy: Wire | None, loaded: Wire, weights: Wire
 ) -> Instances:
-    taken = flag()
+    """The first beat ends up in the low bits."""
+    taken, done, beats = flag(), flag(), len(weights) // len(load.tdata)
+    last = flag() if beats > 1 else constant_flag(True)
+
+    @always_comb
+    def finish() -> None:
+        done.next = taken and last
+
     return (
-        load_gate(clk, rst, load, in_use, loaded),
+        finish,
+        load_gate(clk, rst, load.tvalid, busy, done, loaded, load.tready),
         handshake(load, taken),
-        register(clk, taken, load.tdata, weights),
+        [mark_last(clk, rst, load, beats, last)] if beats > 1 else [],
+        shift_register(clk, taken, load.tdata, weights),
     )

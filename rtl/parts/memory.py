@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from myhdl import always, always_comb, block
+from myhdl import always, always_comb, block, concat
 
 from snnrtl.rtl.parts.signals import Instances, Wire, like
 
@@ -15,6 +15,21 @@ def register(clk: Wire, enable: Wire, value: Wire, held: Wire) -> Instances:
             held.next = value
 
     return capture
+
+
+@block
+def shift_register(clk: Wire, step: Wire, newest: Wire, row: Wire) -> Instances:
+    """The oldest value is in the low bits."""
+    if len(row) == len(newest):
+        return register(clk, step, newest, row)
+    width, oldest = len(row), len(newest)
+
+    @always(clk.posedge)
+    def slide() -> None:
+        if step:
+            row.next = concat(newest, row[width:oldest])
+
+    return slide
 
 
 @block

@@ -1,77 +1,96 @@
 """The register that turns counts into digit planes."""
 
-from myhdl import always, always_comb, always_seq, block
+from myhdl import always, always_comb, block
 
-from snnrtl.rtl.parts.signals import Instances, Reset, Wire, flag, like, named, number, unsigned
-from snnrtl.rtl.parts.stream import Stream, mark_last
-from snnrtl.rtl.parts.wiring import connect, join, resize, split
-from snnrtl.spec.integrator import Digits
+from snnrtl.rtl.parts.selection import pick_lane
+from snnrtl.rtl.parts.signals import (
+    Instances,
+    Reset,
+    Wire,
+    constant_flag,
+    counter,
+    flag,
+    like,
+    unsigned,
+)
+from snnrtl.rtl.parts.stages import Stages, delayed_valid
+from snnrtl.rtl.parts.stream import Stream, stage
+from snnrtl.rtl.parts.wiring import connect, join
+from snnrtl.spec.digits import Digits
 
 
 def plane_stream(lanes: int, digits: Digits) -> Stream:
-    return Stream(unsigned(lanes * digits.padded_bits), tlast=flag())
-
-
-def plane_bits(planes: Stream, digits: Digits) -> list[list[Wire]]:
-    """For each bit of the current digit, lowest first: that bit of every count."""
-    first = digits.padded_bits - digits.bits if digits.msb_first else 0
-    return [
-        [planes.tdata(low) for low in range(first + bit, len(planes.tdata), digits.padded_bits)]
-        for bit in range(digits.bits)
-    ]
+    """A beat holds the digit's lowest bit of every count, then its next bit, and so on."""
+    return Stream(unsigned(lanes * digits.bits), tlast=flag())
 
 
 @block
-def pad_counts(counts: Wire, digits: Digits, padded: Wire) -> Instances:
-    lanes = range(len(counts) // digits.count_bits)
-    narrow = [number(digits.count_bits, digits.signed) for _ in lanes]
-    wide = [number(digits.padded_bits, digits.signed) for _ in lanes]
+def transpose(counts: Wire, digits: Digits, planes: Wire) -> Instances:
+    """Every plane, the first in the low bits. Counts are padded at the top."""
+    zero, top = constant_flag(False), digits.count_bits - 1
+    places = range(digits.places)
+    bits = [
+        counts(low + min(bit, top)) if bit <= top or digits.signed else zero
+        for place in (reversed(places) if digits.msb_first else places)
+        for bit in range(place * digits.bits, (place + 1) * digits.bits)
+        for low in range(0, len(counts), digits.count_bits)
+    ]
+    return join(bits, planes)
+
+
+@block
+def to_planes(
+    clk: Wire,
+    rst: Reset,
+    counts: Stream,
+    planes: Stream,
+    digits: Digits,
+    busy: Wire | None = None,
+    skip_empty: bool = False,
+) -> Instances:
+    """One beat of counts becomes `digits.places` beats, with no gap before the next.
+
+    With `skip_empty`, counts that are all zero become one beat.
+    """
+    offered = unsigned(len(planes.tdata) * digits.places)
+    transposing = transpose(counts.tdata, digits, offered)
+    if digits.places == 1:
+        whole = counts.carrying(offered, tlast=constant_flag(True))
+        in_use = [] if busy is None else [connect(planes.tvalid, busy)]
+        return transposing, stage(clk, rst, whole, planes), in_use
+
+    held, place, picked = like(offered), counter(digits.places), planes.twin()
+    before_last, skips = digits.places - 2, constant_flag(skip_empty)
+
+    @always_comb
+    def room() -> None:
+        counts.tready.next = not picked.tvalid or (picked.tready and picked.tlast)
+
+    @always(clk.posedge)
+    def next_digit() -> None:
+        if counts.tready:
+            held.next = offered
+            place.next = 0
+            picked.tlast.next = skips and offered == 0
+        elif picked.tready:
+            place.next = place + 1
+            picked.tlast.next = place == before_last
+
     return (
-        split(counts, narrow),
-        [named(f"lane{lane}", resize(narrow[lane], wide[lane])) for lane in lanes],
-        join(wide, padded),
+        room,
+        next_digit,
+        transposing,
+        delayed_valid(Stages(clk, counts.tready, 1), rst, counts.tvalid, picked.tvalid),
+        pick_lane(place, held, picked.tdata),
+        stage(clk, rst, picked, planes),
+        [] if busy is None else [_either(picked.tvalid, planes.tvalid, busy)],
     )
 
 
 @block
-def to_planes(clk: Wire, rst: Reset, counts: Stream, planes: Stream, digits: Digits) -> Instances:
-    """One beat of counts becomes `digits.places` beats, with no gap before the next.
-
-    The whole word shifts. Bits that cross into the next count never reach its digit in time.
-    """
-    padded = like(planes.tdata)
-    shift, msb_first = digits.bits, digits.msb_first
-
+def _either(one: Wire, other: Wire, result: Wire) -> Instances:
     @always_comb
-    def room() -> None:
-        counts.tready.next = not planes.tvalid or (planes.tready and planes.tlast)
+    def drive() -> None:
+        result.next = one or other
 
-    @always_seq(clk.posedge, reset=rst)
-    def control() -> None:
-        if counts.tready:
-            planes.tvalid.next = counts.tvalid
-
-    if msb_first:
-
-        @always(clk.posedge)
-        def next_digit() -> None:
-            if counts.tready:
-                planes.tdata.next = padded
-            elif planes.tready:
-                planes.tdata.next = planes.tdata << shift
-
-    else:
-
-        @always(clk.posedge)
-        def next_digit() -> None:
-            if counts.tready:
-                planes.tdata.next = padded
-            elif planes.tready:
-                planes.tdata.next = planes.tdata >> shift
-
-    if digits.padded_bits == digits.count_bits:
-        padding = connect(counts.tdata, padded)
-    else:
-        padding = pad_counts(counts.tdata, digits, padded)
-    last = mark_last(clk, rst, planes, digits.places, planes.tlast)
-    return room, control, next_digit, padding, last
+    return drive

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from myhdl import always_comb, block, modbv
+from myhdl import always_comb, block, intbv, modbv
 
-from snnrtl.rtl.parts.signals import Instances, Wire
+from snnrtl.rtl.parts.signals import Instances, Wire, flag, like, named
+from snnrtl.rtl.parts.wiring import join, split
 
 
 @block
@@ -37,6 +38,32 @@ def pick(index: Wire, lanes: Sequence[Wire], picked: Wire) -> Instances:
         picked.next = options[index]
 
     return drive
+
+
+@block
+def pick_lane(index: Wire, word: Wire, picked: Wire) -> Instances:
+    lanes = [like(picked) for _ in range(len(word) // len(picked))]
+    return pick(index, lanes, picked), split(word, lanes)
+
+
+@block
+def _any_of(bits: Wire, mask: int, found: Wire) -> Instances:
+    width = len(bits)
+
+    @always_comb
+    def drive() -> None:
+        found.next = (bits & intbv(mask)[width:]) != 0
+
+    return drive
+
+
+@block
+def one_hot_place(bits: Wire, index: Wire) -> Instances:
+    """The place of the only 1."""
+    found = [flag() for _ in range(len(index))]
+    masks = [sum((n >> k & 1) << n for n in range(len(bits))) for k in range(len(index))]
+    finders = [named(f"bit{k}", _any_of(bits, masks[k], found[k])) for k in range(len(index))]
+    return finders, join(found, index)
 
 
 @block

@@ -1,6 +1,6 @@
 """Walking through the ones of a mask."""
 
-from myhdl import always_comb, always_seq, block
+from myhdl import always, always_comb, always_seq, block
 
 from snnrtl.rtl.parts.selection import lowest_set
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, like
@@ -8,34 +8,46 @@ from snnrtl.rtl.parts.stream import Stream
 
 
 @block
-def each_set_bit(clk: Wire, rst: Reset, masks: Stream, places: Stream, final: Wire) -> Instances:
-    """One beat for each 1 of a mask, lowest first; `final` marks the last.
+def _without_lowest(bits: Wire, rest: Wire) -> Instances:
+    @always_comb
+    def drive() -> None:
+        rest.next = bits & ~-bits
 
-    A mask is taken with its last place. An empty one takes one cycle and gives nothing.
+    return drive
+
+
+@block
+def each_set_bit(clk: Wire, rst: Reset, masks: Stream, places: Stream) -> Instances:
+    """One beat for each 1 of a mask, lowest first; `tlast` marks the last.
+
+    A mask is taken in the cycle before its first place. An empty one gives nothing.
     """
-    done, waiting, later = like(masks.tdata), like(masks.tdata), like(masks.tdata)
+    waiting, later, after_first, after_next = (like(masks.tdata) for _ in range(4))
 
     @always_comb
-    def remove_done() -> None:
-        waiting.next = masks.tdata & ~done
+    def room() -> None:
+        masks.tready.next = not places.tvalid or (places.tready and places.tlast)
 
-    @always_comb
-    def remove_lowest() -> None:
-        later.next = waiting & ~-waiting
-
-    @always_comb
-    def look_ahead() -> None:
-        final.next = later == 0
-
-    @always_comb
-    def flow() -> None:
-        places.tvalid.next = masks.tvalid and waiting != 0
-        masks.tready.next = final and (places.tready or waiting == 0)
+    @always(clk.posedge)
+    def progress() -> None:
+        if masks.tready:
+            waiting.next = masks.tdata
+            places.tlast.next = after_first == 0
+        elif places.tready:
+            waiting.next = later
+            places.tlast.next = after_next == 0
 
     @always_seq(clk.posedge, reset=rst)
-    def progress() -> None:
-        if places.tvalid and places.tready:
-            done.next = 0 if final else masks.tdata ^ later
+    def control() -> None:
+        if masks.tready:
+            places.tvalid.next = masks.tvalid and masks.tdata != 0
 
-    scan = lowest_set(waiting, places.tdata)
-    return remove_done, remove_lowest, look_ahead, flow, progress, scan
+    return (
+        room,
+        progress,
+        control,
+        _without_lowest(masks.tdata, after_first),
+        _without_lowest(waiting, later),
+        _without_lowest(later, after_next),
+        lowest_set(waiting, places.tdata),
+    )

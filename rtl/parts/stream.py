@@ -12,6 +12,7 @@ from snnrtl.rtl.parts.counters import cycle
 from snnrtl.rtl.parts.memory import ram, register
 from snnrtl.rtl.parts.selection import choose
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, counter, flag, like, named, unsigned
+from snnrtl.rtl.parts.stages import Stages, delayed_valid
 from snnrtl.spec.ports import PAYLOAD_WIRES, Port
 
 
@@ -20,10 +21,11 @@ class Stream:
     tuser: Wire
     tlast: Wire
 
-    def __init__(self, tdata: Wire, **sideband: Wire) -> None:
+    def __init__(self, tdata: Wire | None = None, **sideband: Wire) -> None:
+        """Without `tdata`, it is the handshake of a payload that travels beside it."""
         self.tvalid = flag()
         self.tready = flag()
-        vars(self).update(tdata=tdata, **sideband)
+        vars(self).update(sideband if tdata is None else {"tdata": tdata, **sideband})
 
     @classmethod
     def of(cls, port: Port) -> Self:
@@ -63,24 +65,26 @@ def handshake(stream: Stream, taken: Wire) -> Instances:
 
 
 @block
-def stage(clk: Wire, rst: Reset, source: Stream, sink: Stream) -> Instances:
-    """A pipeline register. Ready passes through it without one."""
-    taken = flag()
+def conveyor(clk: Wire, rst: Reset, source: Stream, sink: Stream, depth: int) -> Instances:
+    """The handshake over pipeline registers that all move while `source.tready` is high."""
 
     @always_comb
     def room() -> None:
         source.tready.next = sink.tready or not sink.tvalid
 
-    @always_seq(clk.posedge, reset=rst)
-    def control() -> None:
-        if source.tready:
-            sink.tvalid.next = source.tvalid
+    valid = delayed_valid(Stages(clk, source.tready, depth), rst, source.tvalid, sink.tvalid)
+    return room, named("valid", valid)
 
+
+@block
+def stage(clk: Wire, rst: Reset, source: Stream, sink: Stream) -> Instances:
+    """A pipeline register. Ready passes through it without one."""
+    taken = flag()
     registers = [
         named(name, register(clk, taken, wire, sink.payload[name]))
         for name, wire in source.payload.items()
     ]
-    return room, control, handshake(source, taken), registers
+    return conveyor(clk, rst, source, sink, 1), handshake(source, taken), registers
 
 
 @block

@@ -1,95 +1,132 @@
-"""Fills lookup tables from plain weights, with one adder."""
+"""Fills lookup tables from plain weights: one entry a cycle, with one adder.
+
+Each weight doubles the entries so far: the new ones are the old ones plus that weight. The filler
+keeps its own copy of the old ones, so it needs each weight only once, and never reads a table.
+"""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from myhdl import always_comb, always_seq, block
+from myhdl import always, always_comb, always_seq, block
 
-from snnrtl.rtl.parts.arithmetic import add, negate_if
-from snnrtl.rtl.parts.counters import cycle
-from snnrtl.rtl.parts.memory import rom
-from snnrtl.rtl.parts.selection import pick
-from snnrtl.rtl.parts.signals import Instances, Reset, Wire, counter, flag, like, named, signed
-from snnrtl.rtl.parts.wiring import extract
+from snnrtl.rtl.parts.arithmetic import add
+from snnrtl.rtl.parts.loading import load_gate
+from snnrtl.rtl.parts.memory import ram, rom
+from snnrtl.rtl.parts.signals import (
+    Instances,
+    Reset,
+    Wire,
+    constant_flag,
+    flag,
+    like,
+    named,
+    signed,
+    unsigned,
+)
+from snnrtl.rtl.parts.stream import Stream
+from snnrtl.rtl.parts.weight_fetch import Fetch, fetch_by_number, fetch_by_turns
+from snnrtl.rtl.parts.wiring import resize
+from snnrtl.spec.values import signed_bits, signed_range, sum_range
 
 
-def _gray(step: int) -> int:
-    return step ^ step >> 1
+class TableWrites(NamedTuple):
+    """An entry may be written several times over; the last one is right."""
+
+    filling: Wire
+    enables: Wire  # a bit for each table
+    address: Wire
+    entry: Wire
 
 
 @block
-def enable_table(filling: Wire, current: Wire, index: int, enable: Wire) -> Instances:
-    @always_comb
-    def decode() -> None:
-        enable.next = filling and current == index
+def entries(clk: Wire, step: Wire, weight: Wire, address: Wire, entry: Wire) -> Instances:
+    """The entry for `step`, a cycle later. Step 0 must last two cycles, to reach the copy."""
+    half = 1 << len(step) - 1
+    source, copy_address = unsigned(len(step) - 1), unsigned(len(step) - 1)
+    older = signed(signed_bits(sum_range(signed_range(len(weight)), len(source))))
+    kept, total, copying = like(older), like(entry), flag()
+    without_top_bit = [n - (1 << n.bit_length() >> 1) for n in range(2 * half)]
 
-    return decode
+    @always_comb
+    def lower_half() -> None:
+        copying.next = address < half
+
+    @always(clk.posedge)
+    def emit() -> None:
+        address.next = step
+        entry.next = 0 if step == 0 else total
+
+    return (
+        lower_half,
+        emit,
+        rom(step, without_top_bit, source),
+        resize(address, copy_address),
+        resize(entry, kept),
+        ram(clk, copying, copy_address, kept, source, older),
+        add(older, weight, total),
+    )
 
 
 @block
 def table_filler(
     clk: Wire,
     rst: Reset,
-    filling: Wire,
-    weights: Wire,
+    load: Stream,
+    busy: Wire | None,
+    loaded: Wire,
     weight_bits: int,
-    tables: Sequence[range],
-    enables: Sequence[Wire],
-    address: Wire,
-    entry: Wire,
-    unfinished: Wire,
+    packed: bool,
+    sizes: Sequence[int],
+    writes: TableWrites,
 ) -> Instances:
-    """Write one entry in each cycle of `filling`. `tables` holds each table's taps.
+    """`sizes` are the taps of a kernel's tables. A beat holds one weight, or one kernel.
 
-    Addresses follow a Gray code, so each entry is the one before plus or minus one weight.
-    `weights` must hold still until `unfinished` falls, on the last entry.
+    A weight stays on the port while its entries are made.
     """
-    taps = len(weights) // weight_bits
-    steps = range(1 << len(address))
-    flips = [(_gray(n) ^ _gray(n + 1)).bit_length() - 1 for n in steps[:-1]]
-    drops = [_gray(n) >> flip & 1 for n, flip in enumerate(flips)]
-    lanes = [signed(weight_bits) for _ in range(taps)]
+    filling, enables, address, entry = writes
+    is_serial = len(load.tdata) == weight_bits
+    repeating = sizes[:1] if is_serial and len(set(sizes)) == 1 else sizes
+    table_ends = [n == size - 1 for size in repeating for n in range(size)]
+    weight_ends = [n > 0 and not n & n + 1 for n in range(1 << len(address))]
+    last_table = len(enables) - 1
 
-    current, last_table, table_full, next_table = counter(len(tables)), flag(), flag(), flag()
-    step, last_step = like(address), like(address)
-    first_tap, flip, changed_tap = counter(taps), counter(taps), counter(taps)
-    weight, subtract = signed(weight_bits), flag()
-    change, next_entry = signed(weight_bits + 1), like(entry)
+    fetch, step = Fetch(signed(weight_bits)), like(address)
+    next_weight, last_tap, ends_table = fetch.next_weight, fetch.last_tap, fetch.ends_table
+    clear, start, has_weight, ends_weight, table_full, done = (flag() for _ in range(6))
+    fetcher = fetch_by_turns if packed and not is_serial else fetch_by_number
+    any_tap = constant_flag(is_serial)
 
     @always_comb
     def decode() -> None:
-        address.next = step ^ (step >> 1)
-        table_full.next = step == last_step
+        start.next = clear and load.tvalid and not filling
+        next_weight.next = has_weight and ends_weight
+        done.next = table_full and enables[last_table]
 
     @always_comb
-    def progress() -> None:
-        next_table.next = filling and table_full
-        unfinished.next = not (table_full and last_table)
+    def take() -> None:
+        load.tready.next = next_weight and (last_tap or any_tap)
 
     @always_seq(clk.posedge, reset=rst)
     def sweep() -> None:
-        if next_table:
+        has_weight.next = filling and load.tvalid and not next_weight and not table_full
+        table_full.next = next_weight and ends_table
+        if next_weight and ends_table:
             step.next = 0
-            entry.next = 0
-        elif filling:
+        elif has_weight:
             step.next = step + 1
-            entry.next = next_entry
+        if start:
+            filling.next = True
+            enables.next = 1
+        elif table_full:
+            filling.next = not done
+            enables.next = enables << 1
 
     return (
         decode,
-        progress,
+        take,
         sweep,
-        cycle(clk, rst, next_table, len(tables), current, last_table),
-        rom(current, [(1 << len(table)) - 1 for table in tables], last_step),
-        rom(current, [table.start for table in tables], first_tap),
-        rom(step, flips, flip),
-        rom(step, drops, subtract),
-        add(first_tap, flip, changed_tap),
-        pick(changed_tap, lanes, weight),
-        [extract(weights, n * weight_bits, lanes[n]) for n in range(taps)],
-        negate_if(subtract, weight, change),
-        add(entry, change, next_entry),
-        [
-            named(f"table{n}", enable_table(filling, current, n, enables[n]))
-            for n in range(len(tables))
-        ],
+        load_gate(clk, rst, load.tvalid, busy, done, loaded, clear),
+        named("fetch", fetcher(clk, rst, load.tdata, table_ends, fetch)),
+        rom(step, weight_ends, ends_weight),
+        entries(clk, step, fetch.weight, address, entry),
     )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from myhdl import ConcatSignal, always_comb, block, concat, intbv
 
-from snnrtl.rtl.parts.signals import Instances, Wire, is_signed, named
+from snnrtl.rtl.parts.signals import Instances, Wire, is_signed, named, unsigned
 
 
 class _Concatenation(ConcatSignal):
@@ -53,6 +53,14 @@ def join(lanes: Sequence[Wire], word: Wire) -> Instances:
         return connect(lanes[0], word)
     joined = _Concatenation(*reversed(lanes))
     return connect(joined, word)
+
+
+@block
+def ignore(bits: Sequence[Wire]) -> Instances:
+    """Tell lint tools that nothing is meant to read these."""
+    unused = unsigned(len(bits))
+    unused._markRead()
+    return join(bits, unused)
 
 
 @block

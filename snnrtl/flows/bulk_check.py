@@ -12,7 +12,7 @@ from snnrtl.flows.bulk import Ending, Response, time_ns
 from snnrtl.spec.ports import DATA_IN, Beat, Port
 from snnrtl.tb.common.arrays import Array, Columns, narrowed
 from snnrtl.tb.common.batch import Batch
-from snnrtl.tb.common.bench import BlockBench, Transaction
+from snnrtl.tb.common.bench import BlockBench, Transaction, as_setting
 from snnrtl.tb.common.predictor import Predictor, unexpected
 
 _BAD_ENDINGS = {
@@ -54,7 +54,7 @@ class Workload:
                 parts.append({port: narrowed(fields) for port, fields in predicted.items()})
                 transactions += len(piece.ends())
             else:
-                settings = {**settings, **list(piece.transactions())[-1][0]}
+                settings = {**settings, **as_setting(list(piece.transactions())[-1])}
         columns = {
             port.name: {
                 name: np.concatenate([part[port.name][name] for part in parts if port.name in part])

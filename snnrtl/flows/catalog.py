@@ -5,13 +5,15 @@ A block called `x` has its RTL in `snnrtl.rtl.x.x` and its bench in `snnrtl.tb.x
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from snnrtl.errors import InputError
 from snnrtl.spec.aggregator import AggregatorSpec
+from snnrtl.spec.arrangement import ArrangedSpec
 from snnrtl.spec.base import Spec
+from snnrtl.spec.count_conv import CountConvSpec
 from snnrtl.spec.deaggregator import DeaggregatorSpec
 from snnrtl.spec.encoder import EncoderSpec
 from snnrtl.spec.integrator import IntegratorSpec
@@ -58,13 +60,16 @@ class Block:
         settings: Mapping[str, object] | None = None,
     ) -> "Design":
         """As `design`, but packed for the FPGA family if it can be, unless the settings say no."""
-        packed = (
-            {"packing": target} if target == "xc7" and hasattr(self.spec_type, "packing") else {}
-        )
-        design = self.design(config, {**packed, **(settings or {})})
-        if (packing := getattr(design.spec, "packing", "none")) not in ("none", target):
-            raise InputError(f"packing is {packing}, whose cells {target} lacks; set packing=none")
-        return design
+        design = self.design(config, settings)
+        if not isinstance(spec := design.spec, ArrangedSpec):
+            return design
+        if spec.packed and spec.packing != target:
+            raise InputError(
+                f"packing is {spec.packing}, whose cells {target} lacks; set packing=none"
+            )
+        if target != "xc7" or "packing" in (settings or {}) or spec.arrangement == "sum":
+            return design
+        return Design(self, replace(spec, packing=target))
 
 
 @dataclass(frozen=True)
@@ -101,6 +106,7 @@ class Design:
 
 _WIDE_KERNEL = "weights=-128,127,-77,45,101,-3,64,-110,19"
 _KERNEL_5X5 = "weights=" + ",".join(str(tap * 37 % 61 - 30) for tap in range(25))
+_THREE_KERNELS = "kernels=3 weights=" + ",".join(str(tap**2 * 29 % 256 - 128) for tap in range(27))
 
 _BLOCKS = (
     Block(
@@ -131,20 +137,27 @@ _BLOCKS = (
         "compressed integration: counts times weights, one digit a cycle",
         IntegratorSpec,
         {
-            "radix2_lsb_signed": "inputs=9 order=lsb signed=true",
-            "radix4_max300": "inputs=5 radix=4 max_count=300",
-            "radix8_signed": "inputs=3 radix=8 signed=true weight_bits=16",
-            "radix8_lsb_max1023": "inputs=9 radix=8 order=lsb max_count=1023 weight_bits=4",
-            "radix16_lsb_signed": "inputs=4 radix=16 order=lsb signed=true max_count=1023",
+            "radix2_msb": "order=msb",
+            "radix2_lsb_signed": "inputs=9 signed=true",
+            "radix4_max300": "inputs=5 radix=4 order=msb max_count=300",
+            "radix8_signed": "inputs=3 radix=8 order=msb signed=true weight_bits=16",
+            "radix8_lsb_max1023": "inputs=9 radix=8 max_count=1023 weight_bits=4",
+            "radix16_lsb_signed": "inputs=4 radix=16 signed=true max_count=1023",
             "single_spike": "inputs=1 max_count=1 weight_bits=2",
+            "lookup": "arrangement=auto load=serial packing=xc7",
+            "lookup_radix4": "inputs=9 arrangement=4+4+1 radix=4 stages=1 weight_bits=5",
         },
-        graded=("default", "radix16_lsb_signed"),
+        graded=("default", "radix16_lsb_signed", "lookup_radix4"),
     ),
     Block(
         "rate_integrator",
         "the rate-coded baseline: one position of the trains a cycle",
         RateIntegratorSpec,
-        {"short_trains": "inputs=9 max_count=5", "single_spike": "inputs=1 max_count=1"},
+        {
+            "short_trains": "inputs=9 max_count=5",
+            "single_spike": "inputs=1 max_count=1",
+            "lookup": "inputs=6 max_count=7 arrangement=auto load=serial",
+        },
         graded=("short_trains", "default"),
     ),
     Block(
@@ -160,8 +173,23 @@ _BLOCKS = (
             "4+5_loadable": "arrangement=4+5 loadable=true threshold=100",
             "9_loadable": "arrangement=9 loadable=true",
             "sum_loadable": "arrangement=sum loadable=true threshold=1",
+            "packed_bank": f"{_THREE_KERNELS} packing=xc7 threshold=30",
+            "packed_5x5": f"{_KERNEL_5X5} weight_bits=6 packing=xc7",
+            "loadable_bank": "kernels=3 loadable=true packing=xc7 threshold=-20",
+            "serial_bank": "kernels=2 taps=5 loadable=true load=serial arrangement=sum stages=2",
         },
-        graded=("default", "9", "4+4+1_loadable"),
+        graded=("default", "9", "4+4+1_loadable", "loadable_bank"),
+    ),
+    Block(
+        "count_conv",
+        "fixed kernels on a window of counts: bit planes through lookup units",
+        CountConvSpec,
+        {
+            "packed_bank": f"{_THREE_KERNELS} packing=xc7",
+            "radix8": f"{_WIDE_KERNEL} radix=8 max_count=300 skip_empty=false",
+            "radix256": f"{_WIDE_KERNEL} radix=256 packing=xc7",
+        },
+        graded=("default", "radix8"),
     ),
     Block(
         "line_buffer",

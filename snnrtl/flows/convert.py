@@ -27,6 +27,16 @@ def generate_verilog(design: Design, name: str | None = None) -> str:
     return _header(design) + convert(_request(design), name)
 
 
+def with_cell_models(verilog: str) -> str:
+    """For simulators and provers: a packed design needs models of the cells that it uses."""
+    header, *models = re.split(
+        r"(?m)^(?=module )", files("snnrtl.flows").joinpath("xc7_cells.v").read_text()
+    )
+    used = set(re.findall(r"(?m)^(\w+) .*_cell \(", verilog))
+    needed = [model for model in models if model.split()[1] in used]
+    return "".join([verilog, header, *needed]) if needed else verilog
+
+
 def split_verilog(design: Design, name: str) -> tuple[str, str]:
     """The bare datapath as the module `name`, and the block as a shell around that."""
     datapath = convert({**_request(design), "half": "datapath"}, name)

@@ -7,7 +7,7 @@ from random import Random
 from typing import NamedTuple
 
 from snnrtl.flows.catalog import Design
-from snnrtl.flows.convert import generate_verilog
+from snnrtl.flows.convert import generate_verilog, with_cell_models
 from snnrtl.flows.model_checker import Verdict, can_happen, formal_source, open_wrapper
 from snnrtl.flows.port_text import instance, stream_wires
 from snnrtl.flows.yosys import yosys
@@ -43,11 +43,15 @@ class Netlist:
 
     def __init__(self, design: Design, folder: Path, count: int, seed: int) -> None:
         self.design, self.folder, self.name = design, folder, design.block.name
-        self.source = generate_verilog(design)
+        self.source = with_cell_models(generate_verilog(design))
         (folder / f"{self.name}.v").write_text(self.source)
         (folder / "streams.v").write_text(formal_source("streams.v"))
         (folder / "miter.v").write_text(self._miter())
-        preparing = [f"read_verilog {self.name}.v", "proc -norom", f"prep -top {self.name}"]
+        preparing = [
+            f"read_verilog {self.name}.v",
+            "proc -norom",
+            f"prep -flatten -top {self.name}",
+        ]
         # With every value defined, the simulator and the prover see the same mutant.
         preparing += ["pmuxtree", "setundef -zero", "opt_clean"]
         listing = f"mutate -list {2 * count} -seed {seed} -o mutants.txt"

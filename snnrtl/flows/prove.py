@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from snnrtl.flows.catalog import BLOCKS, Block
-from snnrtl.flows.convert import convert, generate_verilog
+from snnrtl.flows.convert import convert, generate_verilog, with_cell_models
 from snnrtl.flows.files import BUILD
 from snnrtl.flows.model_checker import Verdict, can_happen, formal_source, open_wrapper
 from snnrtl.tb.common.proof import Bug
@@ -85,8 +85,8 @@ def prove(obligation: Obligation, parent: Path) -> ProofResult:
         "streams.v": formal_source("streams.v"),
         "wrapper.v": "".join(f"`define {k} {v}\n" for k, v in obligation.defines.items())
         + obligation.wrapper,
-        "design.v": obligation.verilog,
-        "buggy.v": buggy,
+        "design.v": with_cell_models(obligation.verilog),
+        "buggy.v": with_cell_models(buggy),
     }
     for name, text in texts.items():
         (folder / name).write_text(text)

@@ -9,7 +9,7 @@ from random import Random
 from snnrtl.errors import InputError
 from snnrtl.flows.catalog import Block, Design
 from snnrtl.flows.cocotb_run import Failure
-from snnrtl.flows.convert import generate_verilog
+from snnrtl.flows.convert import generate_verilog, with_cell_models
 from snnrtl.flows.coverage import Coverage, functional_coverage, line_coverage, merged
 from snnrtl.flows.files import BUILD
 from snnrtl.flows.process import in_parallel
@@ -124,7 +124,7 @@ def _run(simulation: Simulation) -> tuple[Outcome, Coverage]:
         outcome = _replayable(outcome)
     if outcome.passed and simulation.tests != RANDOM_TESTS:
         design = simulation.design
-        if warnings := lint(generate_verilog(design), design.block.name):
+        if warnings := lint(with_cell_models(generate_verilog(design)), design.block.name):
             name = design.block.name
             writing = shlex.join(["verilog", name, *design.options, "-o", "build"])
             replay = f"{writing} && verilator --lint-only -Wall build/{name}.v"

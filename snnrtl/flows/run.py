@@ -12,7 +12,7 @@ from snnrtl.errors import CheckError, InputError
 from snnrtl.flows.bulk import SCOPE, Harness
 from snnrtl.flows.bulk_check import Workload
 from snnrtl.flows.catalog import Design
-from snnrtl.flows.convert import generate_verilog
+from snnrtl.flows.convert import generate_verilog, with_cell_models
 from snnrtl.flows.files import BUILD, fresh_folder
 from snnrtl.flows.process import stop_programs
 from snnrtl.flows.simulators import SIMULATORS
@@ -59,7 +59,7 @@ def run(
             folder = Path(stack.enter_context(TemporaryDirectory()))
         harness = Harness(design, folder)
         beats = harness.write_stimulus(workload.pieces())
-        verilog = verilog or generate_verilog(design)
+        verilog = with_cell_models(verilog or generate_verilog(design))
         probe = Waves(design, folder, SCOPE, SIMULATORS[on]) if waves else None
         built = harness.build(SIMULATORS[on], verilog, probe)
         if probe:

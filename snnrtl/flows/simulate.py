@@ -9,7 +9,7 @@ from pathlib import Path
 from snnrtl.errors import CheckError, InputError
 from snnrtl.flows.catalog import Design
 from snnrtl.flows.cocotb_run import Failure, run_cocotb
-from snnrtl.flows.convert import generate_verilog
+from snnrtl.flows.convert import generate_verilog, with_cell_models
 from snnrtl.flows.files import BUILD, fresh_folder
 from snnrtl.flows.simulators import find_simulator
 from snnrtl.flows.simulators.base import CompileError, Simulator, Sources
@@ -103,7 +103,7 @@ def simulate(simulation: Simulation) -> Outcome:
             rtl.copy_memory_files(folder)
         else:
             try:
-                verilog = simulation.verilog or generate_verilog(design)
+                verilog = with_cell_models(simulation.verilog or generate_verilog(design))
                 (folder / f"{top}.v").write_text(verilog)
                 built = simulator(sources._replace(texts={f"{top}.v": verilog}))
             except CheckError as error:

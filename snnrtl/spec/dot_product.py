@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from snnrtl.errors import InputError
+from snnrtl.spec.arrangement import GROUPING, Arrangement, LoadedSpec
 from snnrtl.spec.base import parameter
 from snnrtl.spec.counts import MOST_LANES, CountSpec
-from snnrtl.spec.ports import DATA_IN, DATA_OUT, WEIGHTS_IN, Field, Port
+from snnrtl.spec.ports import DATA_IN, DATA_OUT, Field, Port
 from snnrtl.spec.rules import Whole
+from snnrtl.spec.stages import StagedSpec, tree_levels
 from snnrtl.spec.values import product_range, sum_range
-from snnrtl.spec.weights import WeightSpec
 
 MOST_RESULT_BITS = 64
 
@@ -23,11 +24,22 @@ def check_result_width(result: Field) -> None:
 
 
 @dataclass(frozen=True, kw_only=True)
-class DotProductSpec(WeightSpec, CountSpec):
+class DotProductSpec(StagedSpec, LoadedSpec, CountSpec):
+    arrangement: str = parameter("sum", Arrangement(), GROUPING)
     inputs: int = parameter(16, Whole(1, MOST_LANES), "trains, and weights")
 
     def check(self) -> None:
         check_result_width(self.potential)
+        self.check_arrangement(self.inputs)
+
+    @property
+    def digit_levels(self) -> int:
+        """Of the adders that join a digit's bit streams."""
+        return 0
+
+    @property
+    def levels(self) -> int:
+        return max(1, tree_levels(len(self.group_sizes(self.inputs)))) + self.digit_levels
 
     @cached_property
     def counts(self) -> Field:
@@ -47,6 +59,6 @@ class DotProductSpec(WeightSpec, CountSpec):
     def ports_taking(self, trains: Field) -> list[Port]:
         return [
             Port(DATA_IN, (trains,)),
-            Port(WEIGHTS_IN, (self.weights,)),
+            self.load_port(self.inputs),
             Port(DATA_OUT, (self.potential,)),
         ]

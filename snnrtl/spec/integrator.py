@@ -3,37 +3,18 @@ from dataclasses import dataclass
 from snnrtl.errors import InputError
 from snnrtl.spec.base import parameter
 from snnrtl.spec.counts import SignedCountSpec
+from snnrtl.spec.digits import Digits, RadixSpec
 from snnrtl.spec.dot_product import DotProductSpec
 from snnrtl.spec.ports import Port
 from snnrtl.spec.rules import Choice
+from snnrtl.spec.stages import tree_levels
 
 MOST_TERMS = 16384
 
 
-@dataclass(frozen=True)
-class Digits:
-    """How a count is cut into digits, one for each cycle."""
-
-    count_bits: int
-    bits: int = 1
-    msb_first: bool = True
-    signed: bool = False
-
-    @property
-    def places(self) -> int:
-        return -(-self.count_bits // self.bits)
-
-    @property
-    def padded_bits(self) -> int:
-        return self.places * self.bits
-
-
 @dataclass(frozen=True, kw_only=True)
-class IntegratorSpec(DotProductSpec, SignedCountSpec):
-    radix: int = parameter(
-        2, Choice(tuple(2**x for x in range(1, 9))), "2^x: x bits of every count enter each cycle"
-    )
-    order: str = parameter("msb", Choice(("msb", "lsb")), "which digit enters first")
+class IntegratorSpec(DotProductSpec, RadixSpec, SignedCountSpec):
+    order: str = parameter("lsb", Choice(("msb", "lsb")), "which digit enters first")
 
     def check(self) -> None:
         super().check()
@@ -45,8 +26,11 @@ class IntegratorSpec(DotProductSpec, SignedCountSpec):
 
     @property
     def digits(self) -> Digits:
-        bits = min(self.radix.bit_length() - 1, self.count_bits)
-        return Digits(self.count_bits, bits, self.order == "msb", self.signed)
+        return Digits(self.count_bits, self.digit_bits, self.order == "msb", self.signed)
+
+    @property
+    def digit_levels(self) -> int:
+        return tree_levels(self.digit_bits) + self.signed
 
     def list_ports(self) -> list[Port]:
         return self.ports_taking(self.counts)

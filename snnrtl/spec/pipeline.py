@@ -3,16 +3,17 @@ from functools import cached_property
 
 from snnrtl.errors import InputError
 from snnrtl.spec.aggregator import AggregatorSpec
+from snnrtl.spec.arrangement import ArrangedSpec
 from snnrtl.spec.base import parameter
+from snnrtl.spec.count_conv import CountConvSpec
 from snnrtl.spec.counts import CountSpec
 from snnrtl.spec.dot_product import check_result_width
-from snnrtl.spec.lut_conv import THRESHOLDS, Arrangement, LutConvSpec
+from snnrtl.spec.lut_conv import THRESHOLDS
 from snnrtl.spec.pool import POOL_MODES
 from snnrtl.spec.ports import DATA_IN, DATA_OUT, Field, Port, last_flag
 from snnrtl.spec.raster import MOST_KERNEL_SIDE, Axis, Raster, RasterSpec
 from snnrtl.spec.rules import Choice, Numbers, Pair, Whole
 from snnrtl.spec.values import BIT, product_range, sum_range, wholes
-from snnrtl.spec.weights import WeightSpec
 
 FEATURES_OUT = "m_axis_features"
 SPIKES_OUT = "m_axis_spikes"
@@ -27,11 +28,10 @@ EDGE_KERNELS = (
 
 
 @dataclass(frozen=True, kw_only=True)
-class PipelineSpec(AggregatorSpec, WeightSpec, CountSpec, RasterSpec):
+class PipelineSpec(AggregatorSpec, ArrangedSpec, CountSpec, RasterSpec):
     weights: tuple[int, ...] = parameter(
         EDGE_KERNELS, Numbers(4096), "the kernels in turn, each row by row; one for each channel"
     )
-    arrangement: str = parameter("auto", Arrangement(), "as in `lut_conv`")
     pool: tuple[int, int] = parameter(
         (2, 2), Pair(1, MOST_KERNEL_SIDE), "size, and stride, of the pooling window"
     )
@@ -50,6 +50,7 @@ class PipelineSpec(AggregatorSpec, WeightSpec, CountSpec, RasterSpec):
                 f"weights has {len(self.weights)} values; allowed: a multiple of the kernel's "
                 f"{self.raster.taps} taps"
             )
+        self.check_arrangement(self.raster.taps)
         check_result_width(Field("a pooled value", self.pooled_range, ""))
         tile_rows, tile_columns = self.tiles
         for name, bits, needed in (
@@ -64,16 +65,20 @@ class PipelineSpec(AggregatorSpec, WeightSpec, CountSpec, RasterSpec):
                 )
 
     @cached_property
-    def kernels(self) -> list[LutConvSpec]:
-        taps = self.raster.taps
-        return [
-            LutConvSpec(
-                weights=self.weights[first : first + taps],
-                weight_bits=self.weight_bits,
-                arrangement=self.arrangement,
-            )
-            for first in range(0, len(self.weights), taps)
-        ]
+    def convolution(self) -> CountConvSpec:
+        return CountConvSpec(
+            weights=self.weights,
+            kernels=len(self.weights) // self.raster.taps,
+            weight_bits=self.weight_bits,
+            max_count=self.max_count,
+            arrangement=self.arrangement,
+            packing=self.packing,
+            skip_empty=False,
+        )
+
+    @cached_property
+    def kernels(self) -> list[tuple[int, ...]]:
+        return self.convolution.split(self.weights)
 
     @property
     def pool_raster(self) -> Raster:

@@ -5,15 +5,20 @@ from snnrtl.spec.base import parameter
 from snnrtl.spec.counts import MOST_LANES, SignedCountSpec
 from snnrtl.spec.ports import DATA_IN, DATA_OUT, Field, Port
 from snnrtl.spec.rules import Choice, Whole
+from snnrtl.spec.stages import StagedSpec, tree_levels
 from snnrtl.spec.values import sum_range
 
 POOL_MODES = Choice(("max", "sum"))
 
 
 @dataclass(frozen=True, kw_only=True)
-class PoolSpec(SignedCountSpec):
+class PoolSpec(StagedSpec, SignedCountSpec):
     inputs: int = parameter(4, Whole(2, MOST_LANES), "counts in a pooling window")
     mode: str = parameter("max", POOL_MODES, "pass on the largest count, or the sum")
+
+    @property
+    def levels(self) -> int:
+        return tree_levels(self.inputs)
 
     @cached_property
     def counts(self) -> Field:

@@ -50,6 +50,10 @@ class Field:
             word = word << self.bits | lane & mask
         return word
 
+    def literal(self, value: Any) -> str:
+        """In Verilog."""
+        return f"{self.width}'h{self.pack(value):x}"
+
 
 def last_flag(meaning: str) -> Field:
     return Field("last", BIT, meaning, wire="tlast")

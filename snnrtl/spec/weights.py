@@ -17,4 +17,5 @@ class WeightSpec(Spec):
         return signed_range(self.weight_bits)
 
     def weight_field(self, lanes: int) -> Field:
-        return Field("weights", self.weight_range, "a whole set of weights", lanes)
+        meaning = "a whole set of weights" if lanes > 1 else "one weight"
+        return Field("weights", self.weight_range, meaning, lanes)

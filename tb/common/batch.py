@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snnrtl.spec.ports import DATA_IN, WEIGHTS_IN, Beat
+from snnrtl.spec.ports import DATA_IN, Beat
 from snnrtl.tb.common.arrays import Array, Arrays
 
 _VALUES_AT_ONCE = 1 << 18
@@ -63,7 +63,3 @@ def batch_of(transactions: Sequence[Sequence[Beat]], port: str = DATA_IN) -> Bat
 
 def as_columns(beats: Sequence[Beat]) -> Arrays:
     return {name: np.array([beat[name] for beat in beats]) for name in beats[0]}
-
-
-def load_batch(weights: Array) -> Batch:
-    return Batch({"weights": weights[np.newaxis]}, port=WEIGHTS_IN)

@@ -26,6 +26,13 @@ class Transaction(NamedTuple):
     answer: Sequence[Beat] | None = None
 
 
+def as_setting(beats: Sequence[Beat]) -> Beat:
+    """The fields of a setting. The lanes of a load that takes several beats are joined."""
+    if len(beats) == 1:
+        return beats[0]
+    return {name: tuple(lane for beat in beats for lane in beat[name]) for name in beats[0]}
+
+
 Stimulus = Iterable[Transaction]
 Outputs = Mapping[str, Sequence[Beat]]
 

@@ -7,12 +7,20 @@ from random import Random
 from typing import ClassVar, TypeVar
 
 from snnrtl.spec.dot_product import DotProductSpec
-from snnrtl.spec.ports import DATA_OUT, Beat
+from snnrtl.spec.ports import DATA_IN, DATA_OUT, Beat
 from snnrtl.tb.common.arrays import Array, Arrays, Columns, take
-from snnrtl.tb.common.batch import Batch, load_batch
+from snnrtl.tb.common.batch import Batch
 from snnrtl.tb.common.bench import BlockBench, Stimulus, Transaction
-from snnrtl.tb.common.plan import CORNER, Point, point
-from snnrtl.tb.common.stimulus import WORKED_COUNTS, alone, draw, ends, load
+from snnrtl.tb.common.loads import load, load_batch, load_cycles
+from snnrtl.tb.common.plan import CORNER, Point, parameter_point, point
+from snnrtl.tb.common.stimulus import (
+    WORKED_COUNTS,
+    alone,
+    draw,
+    draw_arrangement,
+    draw_structure,
+    ends,
+)
 
 DotSpecT = TypeVar("DotSpecT", bound=DotProductSpec)
 
@@ -36,10 +44,21 @@ class DotProductBench(BlockBench[DotSpecT]):
     def batches(self, counts: Array) -> Iterable[Batch]:
         """The same for many rows of counts."""
 
+    def cycles(self, transaction: Transaction) -> int:
+        return self.result_cycles if transaction.port == DATA_IN else self.longest_silence
+
+    @property
+    @abstractmethod
+    def result_cycles(self) -> int: ...
+
+    @property
+    def longest_silence(self) -> int:
+        return load_cycles(self.spec, self.spec.inputs)
+
     def examples(self, rng: Random) -> Stimulus:
         """With a weight of -1 on one input, the potential reads back that input's count."""
         spec = self.spec
-        yield load(alone(spec.inputs, 0, -1))
+        yield load(spec, alone(spec.inputs, 0, -1))
         for spikes, code in ((0, 0), (1, 1), *WORKED_COUNTS, (-1, -1), (-128, -0b10000000)):
             if spikes in spec.count_range:
                 beats = self.beats((spikes,) * spec.inputs, rng)
@@ -48,14 +67,14 @@ class DotProductBench(BlockBench[DotSpecT]):
     def corners(self, rng: Random) -> Stimulus:
         spec = self.spec
         for weight, count in product(ends(spec.weight_range), ends(spec.count_range)):
-            yield load((weight,) * spec.inputs)
+            yield load(spec, (weight,) * spec.inputs)
             answer = {"potential": spec.inputs * weight * count}
             yield Transaction(self.beats((count,) * spec.inputs, rng), answer=[answer])
 
     def random(self, rng: Random) -> Iterator[Transaction]:
         spec = self.spec
         while True:
-            yield load(draw(rng, spec.weight_range, spec.inputs))
+            yield load(spec, draw(rng, spec.weight_range, spec.inputs))
             for _ in range(rng.choice((0, 1, 2, 8, 20))):
                 yield Transaction(self.beats(draw(rng, spec.count_range, spec.inputs), rng))
 
@@ -80,13 +99,25 @@ class DotProductBench(BlockBench[DotSpecT]):
                 ),
                 a_zero=lambda seen: 0 in seen.settings["weights"],
             ),
+            parameter_point("lookup", spec.arrangement != "sum", False, True),
+            parameter_point("load", spec.load, "parallel", "serial"),
         ]
+
+    @staticmethod
+    def draw_settings(rng: Random) -> dict[str, object]:
+        inputs = rng.randint(1, 12)
+        return draw_structure(rng) | {
+            "inputs": inputs,
+            "weight_bits": rng.randint(1, 18),
+            "arrangement": rng.choice(("sum", draw_arrangement(rng, inputs))),
+            "load": rng.choice(("parallel", "serial")),
+        }
 
     def from_arrays(self, arrays: Arrays) -> Iterable[Batch]:
         spec = self.spec
         counts = take(arrays, "counts", ("N", spec.inputs), spec.count_range)
         weights = take(arrays, "weights", (spec.inputs,), spec.weight_range)
-        return chain([load_batch(weights)], self.batches(counts))
+        return chain([load_batch(spec, weights)], self.batches(counts))
 
     def to_arrays(self, columns: Columns) -> Arrays:
         return columns[DATA_OUT]

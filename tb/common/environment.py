@@ -79,7 +79,8 @@ class Environment:
         for port, driver in self.drivers.items():
             if burst := [transaction for transaction in stimulus if transaction.port == port]:
                 if port != DATA_IN:
-                    longest = min(2 * cycles // len(burst), _LONGEST_SETTING_PAUSE)
+                    beats = sum(len(transaction.beats) for transaction in burst)
+                    longest = min(2 * cycles // beats, _LONGEST_SETTING_PAUSE)
                     driver.pauses = self._pauses_up_to(longest)
                 tasks.append(cocotb.start_soon(self._send_burst(burst)))
         for task in tasks:

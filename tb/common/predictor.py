@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from snnrtl.spec.ports import DATA_IN, DATA_OUT, WEIGHTS_IN, Beat
-from snnrtl.tb.common.bench import BlockBench, Transaction
+from snnrtl.tb.common.bench import BlockBench, Transaction, as_setting
 from snnrtl.tb.common.plan import Seen
 
 _BEATS_SHOWN = 20
@@ -69,7 +69,7 @@ class Predictor:
     def accept(self, transaction: Transaction) -> list[Expectation]:
         """Call this when the transaction's first beat is taken."""
         if transaction.port != DATA_IN:
-            self.settings = {**self.settings, **transaction.beats[0]}
+            self.settings = {**self.settings, **as_setting(transaction.beats)}
             return []
         if WEIGHTS_IN in self.bench.spec.ports and not self.settings:
             raise BenchFailure(f"{DATA_IN} took a beat before any weights were loaded")

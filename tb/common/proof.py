@@ -20,3 +20,8 @@ class Proof(NamedTuple):
     defines: Mapping[str, object]
     bug: Bug
     depth: int | None = None  # cycles from reset; None is for all time, by induction
+
+
+def wrong_input_bit(bit: int) -> Bug:
+    """The next bit of `s_axis_tdata` is read in this one's place."""
+    return Bug(rf"s_axis_tdata\[{bit}\]", f"s_axis_tdata[{bit + 1}]")

@@ -7,7 +7,7 @@ import cocotb
 from cocotb.task import Task
 
 from snnrtl.spec.ports import DATA_IN
-from snnrtl.tb.common.bench import Transaction
+from snnrtl.tb.common.bench import Transaction, as_setting
 from snnrtl.tb.common.environment import Environment
 from snnrtl.tb.common.plan import CORNER, Seen
 from snnrtl.tb.common.predictor import BenchFailure
@@ -164,7 +164,7 @@ async def reset_while_stalled(env: Environment) -> None:
     rounds = env.sinks * (1 if is_heavy(bench) else max(2, RESETS // 3 // len(env.sinks)))
     for n, sink in enumerate(rounds, 1):
         run_up = next(_run_ups(env))
-        longest = max(map(bench.cycles, draw_traffic(env, 1)))
+        longest = bench.cycles(draw_traffic(env, 1)[-1])
         cycles = run_up + CYCLES_TO_BACK_UP + (0 if is_heavy(bench) else 4 * longest)
         sending = cocotb.start_soon(env.race(draw_traffic(env, cycles)))
         await env.clocking.sleep(run_up)
@@ -181,7 +181,7 @@ def _corner_cases(env: Environment) -> Iterator[list[Transaction]]:
         if item.port != DATA_IN:
             setting = [item]
             continue
-        settings = setting[0].beats[0] if setting else {}
+        settings = as_setting(setting[0].beats) if setting else {}
         seen = Seen(item.beats, settings, bench.predict(item.beats, settings))
         hits = [name for name, hit in wanted.items() if hit(seen)]
         if hits and any(seen.outputs.values()) and bench.cycles(item) <= LONG_TRANSACTION:

@@ -4,9 +4,6 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise, product
 from random import Random
 
-from snnrtl.spec.ports import WEIGHTS_IN
-from snnrtl.tb.common.bench import Transaction
-
 PATTERN_BITS = 9
 # The worked examples of the count code: how many spikes, and the bits that store them.
 WORKED_COUNTS = ((20, 0b00010100), (255, 0b11111111), (200, 0b11001000))
@@ -70,5 +67,10 @@ def draw_arrangement(rng: Random, taps: int) -> str:
     return rng.choice(("auto", "sum", sizes, sizes))
 
 
-def load(weights: Sequence[int]) -> Transaction:
-    return Transaction([{"weights": tuple(weights)}], WEIGHTS_IN)
+def draw_structure(rng: Random) -> dict[str, object]:
+    """The parameters that change how a sum is built, and never its value."""
+    return {"packing": rng.choice(("none", "xc7")), "stages": draw_stages(rng)}
+
+
+def draw_stages(rng: Random) -> int | None:
+    return rng.choice((None, None, 1, rng.randint(2, 6)))

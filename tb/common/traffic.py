@@ -45,6 +45,7 @@ CROSSES = {f"random_{source}_source_{sink}_sink": (source, sink) for source, sin
 RANDOM_TESTS = (*CROSSES, "reset_while_flowing", "reset_while_stalled")
 REPETITIVE_TESTS = ("corner_crosses", "backed_up")
 RANDOM_CYCLES = 400
+SETTING_SHARE = 5  # cycles of settings for each cycle of data, at the most
 LONG_TRANSACTION = 3000  # cycles; too long to repeat many times
 
 
@@ -55,14 +56,20 @@ def is_heavy(bench: BlockBench[Any]) -> bool:
 def take_cycles(
     bench: BlockBench[Any], traffic: Iterator[Transaction], cycles: int
 ) -> list[Transaction]:
-    """Transactions that keep the block busy for about this long."""
-    taken = []
+    """Transactions that keep the block busy for about this long, and their settings.
+
+    Where loads are so slow that they would be all the test does, the later ones are left out.
+    """
+    taken, settings, spare = [], 0, SETTING_SHARE * cycles
     for transaction in traffic:
-        taken.append(transaction)
         if transaction.port == DATA_IN:
+            taken.append(transaction)
             cycles -= bench.cycles(transaction)
             if cycles <= 0:
                 break
+        elif spare > 0 or settings < 2:
+            taken.append(transaction)
+            settings, spare = settings + 1, spare - bench.cycles(transaction)
     return taken
 
 

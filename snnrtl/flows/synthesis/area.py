@@ -54,6 +54,14 @@ def _max_fanout(module: Any) -> int:
     return max((count for net, count in loads.items() if net not in clock), default=0)
 
 
+def _ignored_by_o5(cell: Any) -> set[int]:
+    """The inputs of a dual-output LUT that only its other output depends on."""
+    truth = cell["parameters"]["INIT"][::-1]
+    nets = [cell["connections"][f"I{n}"][0] for n in range(6)]
+    used = {nets[n] for n in range(5) if any(truth[a] != truth[a ^ 1 << n] for a in range(32))}
+    return set(nets) - used
+
+
 def _logic_depth(module: Any, target: Target) -> int:
     @cache
     def levels(kind: str, port: str) -> int | None:
@@ -66,7 +74,9 @@ def _logic_depth(module: Any, target: Target) -> int:
     for cell in module["cells"].values():
         steps = ((net, levels(cell["type"], port)) for port, net in _pins(cell, "input"))
         sources = {net: step for net, step in steps if step is not None}
-        arcs |= {net: sources for _, net in _pins(cell, "output")}
+        for port, net in _pins(cell, "output"):
+            idle = _ignored_by_o5(cell) if port == "O5" else ()
+            arcs[net] = {source: step for source, step in sources.items() if source not in idle}
     depths: dict[int, int] = {}
     for net in TopologicalSorter(arcs).static_order():
         depths[net] = max((depths[by] + step for by, step in arcs.get(net, {}).items()), default=0)

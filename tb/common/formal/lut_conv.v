@@ -41,7 +41,7 @@ module proof (
         .s_axis_tvalid(in_valid), .s_axis_tready(in_ready), .s_axis_tdata(spikes),
         .m_axis_tvalid(valid), .m_axis_tready(ready), .m_axis_tdata(sum), .m_axis_tuser(fired)
     );
-    in_order #(`SUM_BITS + 1, 1) order (
+    in_order #(`SUM_BITS + 1, `LATENCY) order (
         clk, rst, pick, in_valid && in_ready, valid, ready,
         {expected >= `THRESHOLD, expected}, {fired, sum}, reached
     );

@@ -1,5 +1,5 @@
 // Each result is the dot product of the counts and the latest weights, under any loads, stalls
-// and resets.
+// and resets. With WEIGHTS the block is count_conv, and they are fixed.
 module proof (
     input clk, again, offer, offer_load, pick, ready,
     input [`INPUTS*`COUNT_BITS-1:0] any_counts,
@@ -11,8 +11,13 @@ module proof (
     wire [`INPUTS*`WEIGHT_BITS-1:0] load;
     wire [`RESULT_BITS-1:0] potential;
 
+`ifdef WEIGHTS
+    wire [`INPUTS*`WEIGHT_BITS-1:0] weights = `WEIGHTS;
+`else
     reg [`INPUTS*`WEIGHT_BITS-1:0] weights = 0;
     always @(posedge clk) if (load_valid && load_ready) weights <= load;
+    any_source #(`INPUTS * `WEIGHT_BITS) loader (clk, rst, offer_load, load_ready, any_weights, load_valid, load);
+`endif
 
     integer n;
     reg signed [`COUNT_BITS:0] count;
@@ -28,12 +33,15 @@ module proof (
 
     any_reset reset (clk, again, rst);
     any_source #(`INPUTS * `COUNT_BITS) source (clk, rst, offer, in_ready, any_counts, in_valid, counts);
-    any_source #(`INPUTS * `WEIGHT_BITS) loader (clk, rst, offer_load, load_ready, any_weights, load_valid, load);
+`ifdef WEIGHTS
+    count_conv dut (
+`else
     integrator dut (
-        .clk(clk), .rst(rst),
-        .s_axis_tvalid(in_valid), .s_axis_tready(in_ready), .s_axis_tdata(counts),
         .s_axis_weights_tvalid(load_valid), .s_axis_weights_tready(load_ready),
         .s_axis_weights_tdata(load),
+`endif
+        .clk(clk), .rst(rst),
+        .s_axis_tvalid(in_valid), .s_axis_tready(in_ready), .s_axis_tdata(counts),
         .m_axis_tvalid(valid), .m_axis_tready(ready), .m_axis_tdata(potential)
     );
     in_order #(`RESULT_BITS, `LATENCY) order (

@@ -1,0 +1,56 @@
+"""Pipeline registers inside a datapath. They all move together."""
+
+from collections import Counter
+from itertools import pairwise
+from typing import NamedTuple
+
+from myhdl import always_seq, block
+
+from snnrtl.rtl.parts.memory import register
+from snnrtl.rtl.parts.signals import Instances, Reset, Wire, flag, like, named
+from snnrtl.rtl.parts.wiring import connect
+
+
+class Stages(NamedTuple):
+    clk: Wire
+    advance: Wire
+    depth: int  # registers on every path
+
+    def of_depth(self, depth: int) -> "Stages":
+        return self._replace(depth=depth)
+
+    def spread(self, levels: int) -> list[int]:
+        """How many registers stand before the first level of logic, and after each."""
+        places = Counter(n * levels // self.depth for n in range(1, self.depth + 1))
+        return [places[level] for level in range(levels + 1)]
+
+
+@block
+def delayed(stages: Stages, value: Wire, late: Wire) -> Instances:
+    if not stages.depth:
+        return connect(value, late)
+    wires = [value, *(like(late) for _ in range(stages.depth - 1)), late]
+    return [
+        named(f"stage{n}", register(stages.clk, stages.advance, *ends))
+        for n, ends in enumerate(pairwise(wires))
+    ]
+
+
+@block
+def _valid_bit(clk: Wire, rst: Reset, advance: Wire, offered: Wire, valid: Wire) -> Instances:
+    @always_seq(clk.posedge, reset=rst)
+    def control() -> None:
+        if advance:
+            valid.next = offered
+
+    return control
+
+
+@block
+def delayed_valid(stages: Stages, rst: Reset, valid: Wire, late: Wire) -> Instances:
+    """As `delayed`, but a reset clears it."""
+    wires = [valid, *(flag() for _ in range(stages.depth - 1)), late]
+    return [
+        named(f"stage{n}", _valid_bit(stages.clk, rst, stages.advance, *ends))
+        for n, ends in enumerate(pairwise(wires))
+    ]
