@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 # Values reach the shell as environment variables, so a file name stays a file name.
-export BLOCK CONFIG SEED SEEDS SIMULATOR IMAGE WAV
+export BLOCK CONFIG SEED SEEDS SIMULATOR IMAGE WAV TARGET ONLY
 ONE_BLOCK = $(if $(BLOCK),"$$BLOCK")
 RUN = $(ONE_BLOCK) $(if $(SEED),--seed "$$SEED") $(if $(SIMULATOR),--simulator "$$SIMULATOR")
 SELECTION = $(RUN) $(if $(CONFIG),--config "$$CONFIG")
@@ -15,15 +15,16 @@ make regress [BLOCK=x] [SEEDS=n]          many seeds and random parameters, with
 make prove [BLOCK=x]                      run the formal proofs
 make mutate [BLOCK=x]                     grade the benches by planted faults
 make signoff [SEEDS=n]                    all three, into the table of docs/verification.md
+make synth BLOCK=x [CONFIG=c] [TARGET=t]  area and Fmax on xc7, ecp5 or ice40
 make demo  [IMAGE=my.png] [WAV=my.wav]    run an image and a sound through the Verilog
 make test                                 run the test suite
 make lint                                 run ruff, mypy and import-linter
-make bench                                measure the speed figures of docs/benchmarks.md
+make bench [ONLY=part] [SEED=n]           measure, and rewrite the figures of docs/benchmarks.md
 make docs                                 rewrite the generated tables in docs/blocks
 make clean                                delete build/
 endef
 
-.PHONY: help sim waves regress prove mutate signoff demo test lint bench docs clean
+.PHONY: help sim waves regress prove mutate signoff synth demo test lint bench docs clean
 
 help:
 	@: $(info $(HELP))
@@ -45,6 +46,9 @@ signoff: SEEDS ?= 100
 signoff: regress prove mutate
 	@$(BIN)/python -m snnrtl.flows.signoff docs/verification.md
 
+synth: .venv/.runtime
+	@$(BIN)/snnrtl synth $(ONE_BLOCK) $(if $(CONFIG),--config "$$CONFIG") $(if $(TARGET),--target "$$TARGET")
+
 demo: .venv/.dev
 	@$(BIN)/python examples/demo.py $(if $(IMAGE),--image="$$IMAGE") $(if $(WAV),--wav="$$WAV")
 
@@ -57,9 +61,8 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/.dev
-	@$(BIN)/python benchmarks/checking.py
-	@$(BIN)/python benchmarks/speed.py
+bench: .venv/.bench
+	@$(BIN)/python benchmarks/main.py $(if $(ONLY),--only "$$ONLY") $(if $(SEED),--seed "$$SEED")
 
 docs: .venv/.runtime
 	@$(BIN)/python -m snnrtl.flows.datasheet docs/blocks
@@ -74,7 +77,7 @@ clean:
 	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
 	@: > $@
 
-.venv/.dev: .venv/.runtime requirements-dev.txt
-	@echo "Adding the development packages to .venv" >&2
-	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --requirement requirements-dev.txt
+.venv/.dev .venv/.bench: .venv/.%: .venv/.runtime requirements-%.txt
+	@echo "Adding requirements-$*.txt to .venv" >&2
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --requirement requirements-$*.txt
 	@: > $@

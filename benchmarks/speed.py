@@ -1,77 +1,106 @@
-"""Time and memory of `sim`, and of `run` as its input grows. Run it with `make bench`."""
+"""Time and memory of the commands, on small inputs and on large ones."""
 
 import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
 
 import numpy as np
+from inputs import random_kernels
 
+from snnrtl.flows.cache import CACHE_VARIABLE, cache_folder
 from snnrtl.flows.catalog import BLOCKS
+from snnrtl.flows.datasheet import Table
 from snnrtl.flows.simulators import SIMULATORS
 from snnrtl.flows.tools import find_tool
 
 SNNRTL = Path(sys.executable).with_name("snnrtl")
-RNG = np.random.default_rng()
 
 # For each block: the smaller size, and how to make an input of any size.
-INPUTS: dict[str, tuple[int, Callable[[int], dict[str, Any]]]] = {
+INPUTS: dict[str, tuple[int, Callable[[np.random.Generator, int], dict[str, Any]]]] = {
     "integrator": (
         10_000,
-        lambda n: {"counts": RNG.integers(0, 256, (n, 16)), "weights": RNG.integers(-128, 128, 16)},
+        lambda rng, n: {
+            "counts": rng.integers(0, 256, (n, 16)),
+            "weights": rng.integers(-128, 128, 16),
+        },
     ),
-    "lut_conv": (50_000, lambda n: {"spikes": RNG.integers(0, 2, (n, 9))}),
+    "lut_conv": (50_000, lambda rng, n: {"spikes": rng.integers(0, 2, (n, 9))}),
     "aggregator": (
         20_000,
-        lambda n: {"targets": np.c_[np.arange(n) // 9, RNG.integers(0, 2, (n, 3))]},
+        lambda rng, n: {"targets": np.c_[np.arange(n) // 9, rng.integers(0, 2, (n, 3))]},
     ),
-    "pipeline": (3, lambda n: {"images": RNG.integers(0, 256, (n, 28, 28))}),
+    "pipeline": (3, lambda rng, n: {"images": rng.integers(0, 256, (n, 28, 28))}),
 }
 
 
-def measure(folder: Path, *words: str) -> tuple[float, float]:
-    """Seconds, and the megabytes of the largest process."""
+def measure(folder: Path, *words: str, cold: bool = False) -> tuple[float, float]:
+    """Seconds, and the megabytes of the largest process. `cold` has the tools, and no builds."""
+    environment = dict(os.environ)
+    if cold:
+        environment[CACHE_VARIABLE] = mkdtemp(dir=folder)
+        Path(environment[CACHE_VARIABLE], "tools").symlink_to(cache_folder() / "tools")
     start = time.perf_counter()
-    with subprocess.Popen([SNNRTL, *words], cwd=folder, stdout=subprocess.DEVNULL) as child:
+    command = [str(SNNRTL), *words]
+    with subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL) as child:
         _, status, usage = os.wait4(child.pid, 0)
     if status:
         raise SystemExit(f"snnrtl {' '.join(words)} failed")
     return time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
-def main(folder: Path) -> None:
-    find_tool("iverilog")
-    print("| command | seconds | MB |\n|---|---|---|")
+def commands(folder: Path, rng: np.random.Generator) -> Table:
+    for tool in ("iverilog", "yosys", "nextpnr-ecp5"):
+        find_tool(tool)
+    bank = "lut_conv -p kernels=256 -p weights=WEIGHTS"
+    weights = ",".join(map(str, random_kernels(rng, 256).ravel()))
+    rows = []
     for command in (
         *(f"sim {block}" for block in BLOCKS),
         "sim",
+        "verilog integrator -p inputs=1024 -o out",
+        "verilog integrator -p inputs=1024 -p arrangement=auto -p packing=xc7 -o out",
+        f"verilog {bank} -o out",
+        f"verilog {bank} -p packing=xc7 -o out",
+        f"verilog {bank} -p packing=xc7 -p loadable=true -o out",
+        "synth lut_conv",
+        "synth integrator --target ecp5",
+        "synth integrator -p inputs=256",
     ):
-        seconds, megabytes = measure(folder, *command.split())
-        print(f"| `{command}` | {seconds:.1f} | {megabytes:.0f} |", flush=True)
+        words = command.replace("WEIGHTS", weights).split()
+        seconds, megabytes = measure(folder, *words, cold=True)
+        rows.append([command.replace("WEIGHTS", "..."), f"{seconds:.1f}", f"{megabytes:.0f}"])
+    return Table(("command", "seconds", "MB"), rows)
 
-    print("\n| `run` of | rows | on | seconds | time at ten times the rows |\n" + "|---" * 5 + "|")
-    for block, (rows, make) in INPUTS.items():
+
+def growth(folder: Path, rng: np.random.Generator) -> Table:
+    rows = []
+    for block, (size, make) in INPUTS.items():
         for scale in (1, 10):
-            np.savez(folder / f"{scale}.npz", **make(scale * rows))
+            np.savez(folder / f"{scale}.npz", **make(rng, scale * size))
         for on in ("model", *SIMULATORS):
             words = ["run", block, "--on", on, "--output", "out.npz", "--input"]
             measure(folder, *words, "1.npz")  # builds the design, if it is new
             (seconds, _), (longer, _) = (measure(folder, *words, f"{n}.npz") for n in (1, 10))
-            cells = f"{rows:,} | {on} | {seconds:.1f} | {longer / seconds:.1f} times"
-            print(f"| `{block}` | {cells} |", flush=True)
+            rows.append([block, f"{size:,}", on, f"{seconds:.1f}", f"{longer / seconds:.1f} times"])
+    return Table(("`run` of", "rows", "on", "seconds", "time at ten times the rows"), rows)
 
-    print("\n| `run` of a million | seconds | MB |\n|---|---|---|")
+
+def millions(folder: Path, rng: np.random.Generator) -> Table:
+    rows = []
     for block in ("integrator", "lut_conv", "aggregator"):
-        np.savez(folder / "million.npz", **INPUTS[block][1](1_000_000))
+        np.savez(folder / "million.npz", **INPUTS[block][1](rng, 1_000_000))
         words = ["run", block, "--on", "verilator", "--output", "out.npz", "--input", "million.npz"]
         seconds, megabytes = measure(folder, *words)
-        print(f"| `{block}` | {seconds:.1f} | {megabytes:.0f} |", flush=True)
+        rows.append([block, f"{seconds:.1f}", f"{megabytes:.0f}"])
+    return Table(("`run` of a million", "seconds", "MB"), rows)
 
 
-if __name__ == "__main__":
-    with TemporaryDirectory() as scratch:
-        main(Path(scratch))
+def tables(rng: np.random.Generator) -> Iterator[tuple[str, Table]]:
+    with TemporaryDirectory() as folder:
+        for make in (commands, growth, millions):
+            yield make.__name__, make(Path(folder), rng)

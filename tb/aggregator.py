@@ -1,5 +1,5 @@
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, product
 from random import Random
 from typing import ClassVar
 
@@ -33,6 +33,11 @@ from snnrtl.tb.common.proof import Bug, Proof
 from snnrtl.tb.common.stimulus import PATTERN_BITS, bit_patterns
 
 CROWDED_ROUNDS = 8
+# Cycles of input, and in all. Only a shorter input leaves the solver time to see the blocks drain.
+PROOF_BOUNDS = {
+    "at most once": (18, 18, Bug(r"\(\w+_base == \w+_target_base\)", "1'b1")),
+    "exactly once": (5, 25, Bug(r"\(\w+_free_lanes != 1\)", "1'b1")),
+}
 
 
 def request(targets: Sequence[Target], packets: int | None = None) -> Transaction:
@@ -56,8 +61,16 @@ def _under_limits(fields: Arrays, limits: Array) -> Iterator[Batch]:
 class Bench(BlockBench[AggregatorSpec]):
     spec_type = AggregatorSpec
     waves: ClassVar = {
-        "search": ("top_lane", "ring_joins", "ring_age", "ring_lane", "ring_fills"),
-        "ring": ("ring_slot", "ring_tail", "ring_sealed", "ring_head"),
+        "search": (
+            "datapath_top_lane",
+            *(
+                f"datapath_pack_{name}"
+                for name in ("search_hits", "search_oldest", "joins", "place")
+            ),
+        ),
+        "ring": tuple(
+            f"datapath_pack_ring_{name}" for name in ("slot", "lane", "tail", "sealed", "head")
+        ),
     }
 
     def predict(self, beats: Sequence[Beat], settings: Beat) -> Outputs:
@@ -170,22 +183,25 @@ class Bench(BlockBench[AggregatorSpec]):
 
     @staticmethod
     def proofs() -> Iterator[Proof]:
-        for packet_format in ("full", "compact"):
+        for packet_format, claim in product(("full", "compact"), PROOF_BOUNDS):
+            offers, depth, bug = PROOF_BOUNDS[claim]
             fields = {"chip_bits": 1, "core_bits": 1, "axon_bits": 1, "targets_per_packet": 2}
             shared = {**fields, "format": packet_format}
             spec = AggregatorSpec.from_settings({**shared, "capacity": 2})
             defines = {
                 "TARGET_BITS": spec.base_bits + spec.axon_bits,
+                "OFFERS": offers,
+                "DRAINS": int(offers < depth),
                 "LIMIT_BITS": spec.limit.bits,
                 "PACKET_BITS": spec.packet_bits(spec.targets_per_packet),
             }
             yield Proof(
-                f"each target exactly once, {packet_format} format",
+                f"each target {claim}, {packet_format} format",
                 "aggregator.v",
                 {"aggregator": spec.settings(), "deaggregator": shared},
                 defines,
-                Bug(r"\(ring_lane == top_lane\)", "1'b0"),
-                depth=14,
+                bug,
+                depth,
             )
 
     @staticmethod

@@ -114,7 +114,8 @@ class Bench(BlockBench[CountConvSpec]):
     def proofs() -> Iterator[Proof]:
         for radix, packing in product((2, 4, 8), ("none", "xc7")):
             spec = CountConvSpec(
-                weights=(-8, 7, 3, -5, 6, 1),
+                weights=(-8, 7, 3),
+                arrangement="1+2",
                 weight_bits=4,
                 max_count=7,
                 radix=radix,

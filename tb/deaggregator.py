@@ -29,7 +29,12 @@ from snnrtl.tb.common.stimulus import alone, bit_patterns, draw_spikes
 class Bench(BlockBench[DeaggregatorSpec]):
     spec_type = DeaggregatorSpec
     holds = 1
-    waves: ClassVar = {"walk": ("valid", "walk_waiting", "segments_tdata", "last_segment")}
+    waves: ClassVar = {
+        "walk": tuple(
+            f"datapath_{name}"
+            for name in ("valid", "walk_waiting", "segments_tdata", "segments_tlast")
+        )
+    }
 
     def predict(self, beats: Sequence[Beat], settings: Beat) -> Outputs:
         events = deaggregate(self.spec, read_packet(self.spec, beats[0]))

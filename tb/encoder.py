@@ -36,7 +36,11 @@ def trains(positions: Sequence[Sequence[int]], answer: Beat | None = None) -> Tr
 class Bench(BlockBench[EncoderSpec]):
     spec_type = EncoderSpec
     holds = 3
-    waves: ClassVar = {"counter 0": ("first", "taken", "train0_count", "train0_full")}
+    waves: ClassVar = {
+        "counter 0": tuple(
+            f"datapath_{name}" for name in ("first", "taken", "train0_count", "train0_saturated")
+        )
+    }
 
     def predict(self, beats: Sequence[Beat], settings: Beat) -> Outputs:
         lanes = zip(*(beat["spikes"] for beat in beats), strict=True)

@@ -33,7 +33,7 @@ from snnrtl.tb.common.stimulus import (
 SUMS_KEPT = 512
 NOISY_WINDOWS = 512
 # Cycles for the load, and for two windows after it.
-PROOF_DEPTHS = {"4+4+1": 50, "4+5": 64, "9": 64, "sum": 6}
+PROOF_DEPTHS = {"4+4+1": 53, "4+5": 65, "9": 65, "sum": 6}
 
 
 def window(spikes: Sequence[int], answer: Beat | None = None) -> Transaction:

@@ -7,8 +7,8 @@ from snnrtl.flows.convert import generate_verilog
 from snnrtl.flows.simulate import Simulation, simulate
 from snnrtl.models import integrator, pipeline
 from snnrtl.tb.common.bench import Transaction
+from snnrtl.tb.common.loads import load
 from snnrtl.tb.common.predictor import BenchFailure, Predictor
-from snnrtl.tb.common.stimulus import load
 
 STALLED = "(valid && !m_axis_tready)"
 WAS_STALLED = f"reg was; always @(posedge clk) was <= !rst && !was && {STALLED};"
@@ -46,20 +46,33 @@ def test_stream_checks(fault, message):
 @pytest.mark.parametrize(
     ("block", "config", "pattern", "replacement", "caught_by"),
     [
-        ("encoder", "default", r"train3_so_far == 255", "1'b0", "corners"),
+        ("encoder", "default", r"\w+train3_count == 255", "1'b0", "corners"),
         ("pool", "default", r"\) > |(?<=\w) > ", " >= ", "examples"),
         ("pool", "max_signed", r"wire signed (.*lane2)", r"wire \1", "corners"),
-        ("integrator", "default", r"\(!loaded\) && \(!planes_tvalid\)", "!loaded", "corners"),
+        ("integrator", "default", r"\(!loaded\) && \(!busy\)", "!loaded", "corners"),
         ("integrator", "default", r"loaded <= 0;", "loaded <= 1;", "random"),
         ("integrator", "radix2_lsb_signed", r"state >>> 1", "state >> 1", "examples"),
         ("rate_integrator", "short_trains", r"\(loaded \|\| \(!first\)\)", "loaded", "random"),
         ("lut_conv", "4+4+1", r"13: (\w+) = \d+;", r"13: \1 = 0;", "patterns"),
         ("lut_conv", "4+5_loadable", r"\(s_axis_tvalid && loaded\)", "s_axis_tvalid", "random"),
-        ("line_buffer", "padded", r"window_in_image \? (\w+) : 0", r"\1", "examples"),
-        ("aggregator", "default", r"_recent15_held == \w+", "_recent15_held == 0", "corners"),
-        ("aggregator", "default", r"limit_first \? (\w+) : \w+", r"\1", "random"),
-        ("deaggregator", "default", r"packet_tdata\[49\]", "1'b1", "examples"),
-        ("pipeline", "small", r"(fifo_after_tail) != fifo_head", r"\1 == \1", "patterns"),
+        ("line_buffer", "padded", r"\w+window_in_image \? (\w+) : 0", r"\1", "examples"),
+        ("aggregator", "default", r"_slot15_base == \w+", "_slot15_base == 0", "corners"),
+        ("aggregator", "default", r"\w+limit_first \? (\w+) : \w+", r"\1", "random"),
+        ("deaggregator", "default", r"s_axis_tdata\[49\]", "1'b1", "examples"),
+        ("pipeline", "small", r"(fifo_after_tail) != fifo_head", r"\1 == \1", "backed_up"),
+        ("aggregator", "default", r"\(\w+_base == \w+_target_base\)", "1'b0", "examples"),
+        ("integrator", "lookup", r"(?<=filling && )s_axis_weights_tvalid", "1'b1", "corner"),
+        (
+            "lut_conv",
+            "packed_bank",
+            r"\.O6\((\w+)\), \.O5\((\w+)\)",
+            r".O6(\2), .O5(\1)",
+            "examples",
+        ),
+        ("lut_conv", "loadable_bank", r"enables << 1", "enables << 2", "examples"),
+        ("lut_conv", "serial_bank", r"position == 9", "position == 8", "examples"),
+        ("count_conv", "default", r"(\w+_offered) == 0", r"\1[70:0] == 0", "corners"),
+        ("count_conv", "default", r"(\w+_offered) == 0", "1'b0", "throughput"),
     ],
 )
 def test_each_bench_catches_a_fault_in_its_block(block, config, pattern, replacement, caught_by):
@@ -98,11 +111,13 @@ def test_a_block_that_buffers_too_little_is_caught():
 
 
 def test_a_pipeline_with_an_idle_cycle_between_windows_is_caught():
-    slow = plant(verilog("pipeline"), r"\(conv_planes_tready && conv_planes_tlast\)", "1'b0")
+    picked = "conv_kernels_to_planes_picked"
+    ends = rf"\({picked}_tready && {picked}_tlast\)"
+    slow = plant(verilog("pipeline"), ends, "1'b0")
     slow = plant(
         slow,
-        r"(conv_planes_tvalid <= conv_windows_tvalid;\s+end)",
-        r"\1 else if (conv_planes_tready && conv_planes_tlast) conv_planes_tvalid <= 0;",
+        rf"({picked}_tvalid <= conv_windows_tvalid;\s+end)",
+        rf"\1 else if ({picked}_tready && {picked}_tlast) {picked}_tvalid <= 0;",
     )
     assert "too slow" in failure_of("pipeline", slow, tests=["throughput"]).message
 
@@ -115,8 +130,9 @@ def test_a_large_fixed_kernel_meets_its_threshold():
 
 def test_a_worked_example_checks_the_model(monkeypatch):
     monkeypatch.setattr(integrator, "mul", lambda count, weight: abs(count * weight))
-    predictor = Predictor(design("integrator", inputs=1).bench())
-    list(predictor.accept(load([-1])))
+    chosen = design("integrator", inputs=1)
+    predictor = Predictor(chosen.bench())
+    list(predictor.accept(load(chosen.spec, [-1])))
     with pytest.raises(BenchFailure, match="contradicts a worked example"):
         list(predictor.accept(Transaction([{"counts": (20,)}], answer=[{"potential": -20}])))
 

@@ -48,7 +48,7 @@ def test_a_clean_regression(cli, monkeypatch):
 
 def test_holes_in_coverage_fail(cli, monkeypatch):
     with_variants(monkeypatch, {})
-    dead = "".join(f"if (rst && s_axis_tdata == {n + 12345}) $display({n});\n" for n in range(3))
+    dead = "".join(f"if (rst && s_axis_tdata == {n + 12345}) $display({n});\n" for n in range(8))
     meddle(
         monkeypatch,
         lambda text: plant(text, "endmodule", f"always @(posedge clk) begin {dead} end\nendmodule"),

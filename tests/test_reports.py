@@ -20,7 +20,7 @@ def broken_integrator(monkeypatch):
     real = simulate_flow.generate_verilog
 
     def generate(chosen):
-        return plant(real(chosen), r"(input2_gated = \S+) \?", r"\1 && weights[0] ?")
+        return plant(real(chosen), r"(group2_total = \S+) \?", r"\1 && datapath_load_weights[0] ?")
 
     monkeypatch.setattr(simulate_flow, "generate_verilog", generate)
 

@@ -22,6 +22,7 @@ EMPTY_INPUTS = {
     "integrator": {"counts": (0, 16), "weights": 16},
     "rate_integrator": {"counts": (0, 16), "weights": 16},
     "lut_conv": {"spikes": (0, 9)},
+    "count_conv": {"counts": (0, 9)},
     "line_buffer": {"images": (0, 28, 28, 1)},
     "aggregator": {"targets": (0, 4), "limits": 0},
     "deaggregator": {"packets": (0, 10)},
@@ -57,7 +58,8 @@ def test_integrator_is_exact_and_never_idle(rng, x, order, signed, max_count):
     run = on_both("integrator", {"counts": counts, "weights": weights}, inputs=5, **parameters)
     np.testing.assert_array_equal(run.outputs["potential"], counts @ weights)
     assert run.cycles_per_result == -(-b // x)
-    assert run.cycles == len(counts) * -(-b // x) + 4
+    stages = design("integrator", inputs=5, **parameters).spec.depth
+    assert run.cycles == len(counts) * -(-b // x) + stages + 3 + (b > x)
 
 
 def test_a_64_bit_potential_is_exact():
@@ -202,7 +204,7 @@ def test_arrays_as_users_save_them(cli, dtype):
 @pytest.mark.parametrize(
     ("fault", "message"),
     [
-        ({"data": "data + (taken == 7)"}, r"at 105 ns.*\n.*7: counts=\(7, 7, 7, 7\)\n.*28\n.*29"),
+        ({"data": "data + (taken == 7)"}, r"at 125 ns.*\n.*7: counts=\(7, 7, 7, 7\)\n.*28\n.*29"),
         ({"valid": "valid && taken < 19"}, r"never gave.*\n  transaction 19"),
         ({"valid": "valid || age == 40"}, "does not expect"),
         ({"valid": "1'b1", "data": "10'd0"}, "differs from the model"),

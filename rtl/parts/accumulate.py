@@ -98,11 +98,11 @@ def accumulator(
     carried, total = like(state), like(state)
 
     if final_bits:
-        low, whole = unsigned(final_bits), signed(final_bits + len(state))
+        low, high = unsigned(final_bits), signed(len(potential) - final_bits)
         output = [
             _shifted_out(clk, enable, first, state, shift, low),
-            join([low, state], whole),
-            resize(whole, potential),
+            resize(state, high),
+            join([low, high], potential),
         ]
 
         @always_comb

@@ -69,7 +69,7 @@ def _add_packed(terms: Sequence[Term], result: Term) -> Instances:
 def add_all(
     terms: Sequence[Term], total: Wire, stages: Stages | None = None, packed: bool = False
 ) -> Instances:
-    """Exact if `total` holds every sum of the terms' values. All are signed, or none is.
+    """Exact whenever the sum fits `total`. All terms are signed, or none is.
 
     Plain adders take two terms each. Packed for xc7, they take three in as many LUTs.
     """

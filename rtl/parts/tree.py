@@ -8,7 +8,7 @@ from myhdl import block
 from snnrtl.rtl.parts.memory import register
 from snnrtl.rtl.parts.signals import Instance, Instances, Wire, named
 from snnrtl.rtl.parts.stages import Stages
-from snnrtl.rtl.parts.wiring import resize
+from snnrtl.rtl.parts.wiring import ignore, resize
 
 
 class Node(Protocol):
@@ -52,4 +52,8 @@ def tree(
                 for ends in zip(before[n].wires, nodes[n].wires, strict=True):
                     held = register(stages.clk, stages.advance, *ends)
                     instances.append(named(f"stage{level}_{n}", held))
-    return instances, [resize(*ends) for ends in zip(nodes[0].wires, root, strict=True)]
+    for wire, result in zip(nodes[0].wires, root, strict=True):
+        instances.append(resize(wire, result))
+        if len(wire) > len(result):
+            instances.append(ignore([wire(n) for n in range(len(result), len(wire))]))
+    return instances

@@ -73,7 +73,7 @@ def _name_hierarchy(instance: Instance) -> None:
     children = [child for child in instance.subs if isinstance(child, type(instance))]
     for child in children:
         if re.fullmatch(rf"{child.func.__name__}[0-9_]+", child.name):
-            child.name = child.func.__name__
+            child.name = child.func.__name__.lstrip("_")
     totals, seen = Counter(child.name for child in children), Counter[str]()
     for child in children:
         name = child.name

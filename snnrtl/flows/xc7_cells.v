@@ -1,5 +1,6 @@
 // Models of the 7-series cells that packed designs use, for benches and proofs. `snnrtl synth`
 // runs the bench on yosys's own models, which checks these in turn.
+`timescale 1ns/1ps
 /* verilator lint_off DECLFILENAME */
 /* verilator coverage_off */
 

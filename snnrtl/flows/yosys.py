@@ -13,4 +13,6 @@ def yosys(folder: Path, name: str, commands: Sequence[str]) -> None:
     (folder / f"{name}.ys").write_text("\n".join([*commands, ""]))
     result = run_program([find_tool("yosys"), "-q", "-s", f"{name}.ys"], folder)
     if result.status:
-        raise ToolError(f"yosys failed on {folder / name}.ys:\n{result.ending}")
+        raise ToolError(
+            f"yosys failed on {folder / name}.ys, with status {result.status}:\n{result.ending}"
+        )

@@ -30,7 +30,6 @@ class DotProductBench(BlockBench[DotSpecT]):
         "planes": ("loaded", "datapath_plane_sum", "datapath_sums_tvalid", "datapath_sums_tlast"),
         "accumulator": (
             "datapath_shift_add_first",
-            "datapath_shift_add_lane0_addend",
             "datapath_shift_add_lane0_carried",
             "datapath_shift_add_lane0_state",
         ),

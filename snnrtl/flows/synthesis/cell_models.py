@@ -30,7 +30,7 @@ def _models(target: Target, kinds: Iterable[str]) -> list[str]:
 
 def _library(target: Target) -> str:
     """Only yosys knows where it keeps the file, so it prints it."""
-    options = "-lib -ppdump -DNO_ICE40_DEFAULT_ASSIGNMENTS"
+    options = "-defer -nooverwrite -ppdump -DNO_ICE40_DEFAULT_ASSIGNMENTS"
     command = f"tee -q -o cells.txt read_verilog {options} +/{target.models}"
 
     def dump(folder: Path) -> None:

@@ -24,7 +24,7 @@ class Routed(NamedTuple):
 
 
 def route(netlist: Mapped, router: Router, seed: int) -> Routed:
-    device, program = _choose_device(netlist, router), find_tool(router.program)
+    device, program = choose_device(netlist, router), find_tool(router.program)
     framed = _framed(netlist, router)
     options = [*device.options.split(), "--json", "framed.json", "--report", "report.json"]
     options += ["--freq", str(GOAL_MHZ), "--timing-allow-fail", "--seed", str(seed)]
@@ -35,11 +35,12 @@ def route(netlist: Mapped, router: Router, seed: int) -> Routed:
             result = run_program([program, *options], folder, quiet_seconds=QUIET_SECONDS)
         except Silence:
             raise ToolError(f"{router.program} stood still for {QUIET_SECONDS} s") from None
-        if result.status:
+        if result.status or not (folder / "report.json").exists():
             errors = [line for line in result.output.splitlines() if "ERROR" in line]
+            reason = errors[0] if errors else result.ending or "it wrote no report"
             raise ToolError(
                 f"{router.program} could not place and route {netlist.top} on the {device.name}: "
-                f"{errors[0] if errors else result.ending}\nFor the area alone, give --seeds 0"
+                f"{reason}\nFor the area alone, give --seeds 0"
             )
         (folder / "nextpnr.log").write_text(result.output + "\n")
         (folder / "framed.json").unlink()
@@ -51,7 +52,7 @@ def route(netlist: Mapped, router: Router, seed: int) -> Routed:
     return Routed(device.name, min(clock["achieved"] for clock in clocks), entry / "nextpnr.log")
 
 
-def _choose_device(netlist: Mapped, router: Router) -> Device:
+def choose_device(netlist: Mapped, router: Router) -> Device:
     area, largest = netlist.area, router.devices[-1]
     ffs = area.ffs + sum(len(port["bits"]) for port in netlist.module["ports"].values())
     for device in router.devices:

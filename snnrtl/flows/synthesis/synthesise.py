@@ -19,7 +19,7 @@ from snnrtl.flows.simulators import find_simulator
 from snnrtl.flows.synthesis.area import Area
 from snnrtl.flows.synthesis.cell_models import with_models
 from snnrtl.flows.synthesis.mapping import Mapped
-from snnrtl.flows.synthesis.route import Routed, route
+from snnrtl.flows.synthesis.route import Routed, choose_device, route
 from snnrtl.flows.synthesis.targets import Target
 from snnrtl.spec.values import span, whole
 
@@ -71,6 +71,8 @@ def synthesise(job: Synthesis) -> Report:
     else:
         top, verilog, shell = name, generate_verilog(job.design), ""
     netlist = Mapped(verilog, top, job.target)
+    if router and job.seeds:
+        choose_device(netlist, router)  # before any slow step
     with fresh_folder(job.folder) as folder:
         shutil.copy(netlist.folder / "design.v", folder / f"{top}.v")
         shutil.copy(netlist.folder / "netlist.v", folder)

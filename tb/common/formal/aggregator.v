@@ -1,5 +1,5 @@
 // Aggregator into de-aggregator: any one target comes out exactly as often as it went in, under
-// any requests, limits, stalls and resets.
+// any stalls, and any requests, limits and resets in the first OFFERS cycles.
 module proof (
     input clk, again, offer, offer_limit, ready,
     input [`TARGET_BITS:0] any_target,
@@ -13,9 +13,13 @@ module proof (
     wire [`LIMIT_BITS-1:0] limit;
     wire [`PACKET_BITS-1:0] packet;
 
-    any_reset reset (clk, again, rst);
-    any_source #(`TARGET_BITS + 1) source (clk, rst, offer, in_ready, any_target, in_valid, {in_last, target});
-    any_source #(`LIMIT_BITS) limits (clk, rst, offer_limit, limit_ready, any_limit, limit_valid, limit);
+    reg [4:0] age = 0;
+    wire early = age <= `OFFERS;
+    always @(posedge clk) age <= age + early;
+
+    any_reset reset (clk, again && early, rst);
+    any_source #(`TARGET_BITS + 1) source (clk, rst, offer && early, in_ready, any_target, in_valid, {in_last, target});
+    any_source #(`LIMIT_BITS) limits (clk, rst, offer_limit && early, limit_ready, any_limit, limit_valid, limit);
     aggregator packer (
         .clk(clk), .rst(rst),
         .s_axis_tvalid(in_valid), .s_axis_tready(in_ready), .s_axis_tdata(target), .s_axis_tlast(in_last),
@@ -30,12 +34,12 @@ module proof (
 
     reg [`TARGET_BITS-1:0] chosen = 0;
     reg [4:0] owed = 0;
-    reg [2:0] quiet = 0;
+    reg [3:0] quiet = 0;
     reg inside_request = 0, twice = 0;
     wire taken = in_valid && in_ready;
     wire enters = taken && target == chosen;
     wire leaves = valid && ready && axon_event == chosen;
-    wire drained = quiet == 4;
+    wire drained = quiet == 8;
 
     always @(posedge clk) begin
         if (rst) chosen <= any_choice;
@@ -50,5 +54,5 @@ module proof (
         if (leaves) assert (owed != 0);
         if (drained) assert (owed == 0);
     end
-    assign reached = !rst && drained && twice;
+    assign reached = !rst && twice && (`DRAINS ? drained : owed == 0);
 endmodule

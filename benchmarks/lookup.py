@@ -1,0 +1,107 @@
+"""Lookup convolution beside the flat sum and da4ml."""
+
+from collections.abc import Iterator
+from statistics import mean
+
+import numpy as np
+from inputs import BANK, IMAGES, kernel_banks
+from measuring import bank, da4ml, luts, measure, ours, times
+from numpy.lib.stride_tricks import sliding_window_view
+
+import snnrtl
+from snnrtl.flows.datasheet import Table
+from snnrtl.tb.common.arrays import Array
+
+RADIXES = (2, 4, 16, 256)
+
+
+def _fixed_row(name: str, banks: list[Array]) -> list[str]:
+    """Means over the banks. Each meets the better of its two baselines."""
+    flat = luts(ours("lut_conv", arrangement="sum", **bank(each)) for each in banks)
+    peer = luts(da4ml(each, 1) for each in banks)
+    plain = luts(ours("lut_conv", packing="none", **bank(each)) for each in banks)
+    packed = luts(ours("lut_conv", check=True, **bank(each)) for each in banks)
+    best = list(map(min, flat, peer))
+    cells = [
+        f"{mean(column):.1f}".removesuffix(".0") for column in (flat, peer, best, plain, packed)
+    ]
+    return [name, *cells, times(mean(best), mean(packed))]
+
+
+def fixed(banks: dict[str, Array]) -> Table:
+    rows = [_fixed_row(f"one {kind} kernel", list(each[:, None])) for kind, each in banks.items()]
+    rows += [_fixed_row(f"{BANK} {kind} kernels", [each]) for kind, each in banks.items()]
+    header = "flat sum", "da4ml", "the better", "lookup", "lookup, packed", "times fewer"
+    return Table(("LUTs", *header), rows, plain=True)
+
+
+def arrangements(kernels: Array) -> Table:
+    rows = []
+    for arrangement in ("auto", "4+5", "4+4+1", "9", "sum"):
+        settings = {"arrangement": arrangement, **bank(kernels)}
+        reports = measure(
+            [
+                ours("lut_conv", **settings),
+                ours("lut_conv", packing="none", **settings),
+                *(ours("lut_conv", target, seeds=1, **settings) for target in ("ecp5", "ice40")),
+            ]
+        )
+        areas = [f"{report.area.luts / len(kernels):.1f}" for report in reports]
+        rows.append([arrangement, *areas, *(f"{report.fmax_mhz:.0f}" for report in reports[2:])])
+    return Table(
+        ("arrangement", "xc7, packed", "xc7", "ECP5", "iCE40", "ECP5 MHz", "iCE40 MHz"), rows
+    )
+
+
+def loadable() -> Table:
+    rows: list[list[str]] = []
+    for name, target, settings in (
+        (f"{BANK} kernels, xc7", "xc7", {"kernels": BANK}),
+        (f"{BANK} kernels, xc7, not packed", "xc7", {"kernels": BANK, "packing": "none"}),
+        (f"{BANK} kernels, xc7, both with 4 stages", "xc7", {"kernels": BANK, "stages": 4}),
+        ("one kernel, xc7", "xc7", {}),
+        (f"{BANK} kernels, ECP5", "ecp5", {"kernels": BANK}),
+        (f"{BANK} kernels, iCE40", "ice40", {"kernels": BANK}),
+    ):
+        flat, own = measure(
+            ours("lut_conv", target, check=not rows, loadable=True, arrangement=each, **settings)
+            for each in ("sum", "auto")
+        )
+        areas = [f"{count:,}" for each in (flat, own) for count in (each.area.luts, each.area.ffs)]
+        rows.append([name, *areas, times(flat.area.luts, own.area.luts)])
+    header = "flat sum, LUTs", "FFs", "lookup, LUTs", "FFs", "times fewer LUTs"
+    return Table(("loadable", *header), rows, plain=True)
+
+
+def on_counts(banks: dict[str, Array], rng: np.random.Generator) -> Table:
+    """Cycles are simulated, on noise and on every window of the images."""
+    windows = {
+        "noise": rng.integers(1, 256, (2000, 9)),
+        "images": sliding_window_view(IMAGES[:50], (3, 3), (1, 2)).reshape(-1, 9),
+    }
+    rows = []
+    for kind, kernels in banks.items():
+        peer, *own = luts(
+            [
+                da4ml(kernels, 8),
+                *(ours("count_conv", radix=n, check=n == 2, **bank(kernels)) for n in RADIXES),
+            ]
+        )
+        rows.append([f"{kind} kernels, da4ml", f"{peer:,}", *["1", f"{peer:,}", "1.00"] * 2])
+        for radix, area in zip(RADIXES, own, strict=True):
+            rows.append([f"{kind} kernels, radix {radix}", f"{area:,}"])
+            for counts in windows.values():
+                run = snnrtl.run("count_conv", {"counts": counts}, radix=radix, **bank(kernels[:1]))
+                cycles = run.cycles_per_result or 0
+                rows[-1] += [f"{cycles:.3g}", f"{area * cycles:,.0f}", times(peer, area * cycles)]
+    columns = [f"cycles on {name}" for name in windows], "LUTs x cycles", "times fewer"
+    header = [cell for first in columns[0] for cell in (first, *columns[1:])]
+    return Table((f"{BANK} kernels on 8-bit counts", "LUTs", *header), rows, plain=True)
+
+
+def tables(rng: np.random.Generator) -> Iterator[tuple[str, Table]]:
+    banks = kernel_banks(rng)
+    yield "fixed kernels", fixed(banks)
+    yield "arrangements", arrangements(banks["random"])
+    yield "loadable kernels", loadable()
+    yield "kernels on counts", on_counts(banks, rng)

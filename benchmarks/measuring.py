@@ -1,0 +1,67 @@
+"""Synthesis for the benchmarks: ours and da4ml's, through the same flow."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from operator import call
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, TypeAlias
+
+from snnrtl.flows.catalog import BLOCKS
+from snnrtl.flows.files import BUILD
+from snnrtl.flows.process import in_parallel
+from snnrtl.flows.progress import progress_bar
+from snnrtl.flows.synthesis.mapping import Mapped
+from snnrtl.flows.synthesis.synthesise import Report, Synthesis, synthesise
+from snnrtl.flows.synthesis.targets import TARGETS
+from snnrtl.tb.common.arrays import Array
+
+Job: TypeAlias = Callable[[], Report]
+
+
+def ours(
+    block: str,
+    target: str = "xc7",
+    *,
+    bare: bool = True,
+    seeds: int = 0,
+    check: bool = False,
+    **parameters: Any,
+) -> Job:
+    design = BLOCKS[block].design_for(target, settings=parameters)
+    job = Synthesis(design, TARGETS[target], bare, seeds, check, build=BUILD / "bench")
+    return partial(synthesise, job)
+
+
+def bank(kernels: Array) -> dict[str, Any]:
+    """The parameters for these kernels, one in each row."""
+    return {"weights": kernels.ravel().tolist(), "kernels": len(kernels)}
+
+
+def da4ml(kernels: Array, input_bits: int) -> Job:
+    """Its combinational adder graph. A register behind it would add no LUT."""
+    # An optional extra, which the other benchmarks do without.
+    from da4ml.codegen import RTLModel
+    from da4ml.trace import FixedVariableArrayInput, comb_trace
+
+    inputs = FixedVariableArrayInput((kernels.shape[1],))
+    outputs = inputs.quantize(0, input_bits, 0) @ kernels.T.astype("float32")
+    with TemporaryDirectory() as folder:
+        RTLModel(comb_trace(inputs, outputs), "peer", folder).write()
+        # Its lookup_table.v is not used, and does not load without a memory file.
+        paths = sorted(path for path in Path(folder).rglob("*.v") if path.stem != "lookup_table")
+        verilog = "\n".join(path.read_text() for path in paths)
+    return lambda: Report(Mapped(verilog, "peer", TARGETS["xc7"]).area)
+
+
+def measure(jobs: Iterable[Job]) -> list[Report]:
+    listed = list(jobs)
+    return list(progress_bar(len(listed), "designs", in_parallel(call, listed)))
+
+
+def luts(jobs: Iterable[Job]) -> list[int]:
+    return [report.area.luts for report in measure(jobs)]
+
+
+def times(baseline: float, own: float) -> str:
+    return f"{baseline / own:.2f}"
