@@ -19,7 +19,12 @@ from snnrtl.spec.count_conv import CountConvSpec
 
 @block
 def count_kernels(
-    clk: Wire, rst: Reset, windows: Stream, results: Stream, spec: CountConvSpec
+    clk: Wire,
+    rst: Reset,
+    windows: Stream,
+    results: Stream,
+    spec: CountConvSpec,
+    cut_ready: bool = False,
 ) -> Instances:
     digits = spec.digits
     planes, sums = plane_stream(spec.size, digits), Stream(tlast=flag())
@@ -31,7 +36,9 @@ def count_kernels(
     ]
     totals = [Term.for_values(sums_of(kernel)).wire for kernel in kernels]
     return (
-        to_planes(clk, rst, windows, planes, digits, skip_empty=spec.skip_empty),
+        to_planes(
+            clk, rst, windows, planes, digits, skip_empty=spec.skip_empty, cut_ready=cut_ready
+        ),
         [
             named(f"kernel{n}", fixed_sum(bits, kernel, spec, stages, totals[n]))
             for n, kernel in enumerate(kernels)

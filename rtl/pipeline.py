@@ -29,7 +29,7 @@ from snnrtl.rtl.parts.signals import (
     unsigned,
 )
 from snnrtl.rtl.parts.stages import Stages
-from snnrtl.rtl.parts.stream import Stream, conveyor, fifo, mark_last, skid_buffer, stage, tap
+from snnrtl.rtl.parts.stream import Stream, conveyor, fifo, mark_last, skid_buffer, tap
 from snnrtl.rtl.parts.wiring import join, split
 from snnrtl.rtl.pool import pooled
 from snnrtl.spec.pipeline import PipelineSpec
@@ -48,11 +48,12 @@ def convolution(
     clk: Wire, rst: Reset, pixels: Stream, features: Stream, spec: PipelineSpec
 ) -> Instances:
     raster = spec.raster
-    windows, sums = Stream(unsigned(raster.taps * spec.count_bits)), Stream(like(features.tdata))
+    windows = Stream(unsigned(raster.taps * spec.count_bits))
     return (
         named("lines", sliding_window(clk, rst, pixels, windows, raster)),
-        named("kernels", count_kernels(clk, rst, windows, sums, spec.convolution)),
-        skid_buffer(clk, rst, sums, features),
+        named(
+            "kernels", count_kernels(clk, rst, windows, features, spec.convolution, cut_ready=True)
+        ),
         mark_last(clk, rst, features, raster.windows, features.tlast),
     )
 
@@ -111,7 +112,7 @@ def pipeline(
         # Spikes come a pooled row at a time; queueing one row keeps the convolution running.
         fifo(clk, rst, to_queue, queued, spec.pool_raster.columns.windows),
         fan_out(clk, rst, queued, fanned, spec),
-        stage(clk, rst, fanned, targets),
+        skid_buffer(clk, rst, fanned, targets),
         named("aggregator", pack(clk, rst, targets, top_lane, packets, ring)),
         named("packets_tap", tap(clk, rst, packets, to_link, m_axis_packets)),
         deaggregator(clk, rst, to_link, m_axis, spec),

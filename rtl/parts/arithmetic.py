@@ -8,7 +8,16 @@ from itertools import pairwise
 
 from myhdl import always_comb, block, intbv
 
-from snnrtl.rtl.parts.signals import Instances, Wire, constant_flag, flag, is_signed, like, named
+from snnrtl.rtl.parts.signals import (
+    Instances,
+    Wire,
+    constant_flag,
+    flag,
+    is_signed,
+    like,
+    named,
+    signed,
+)
 from snnrtl.rtl.parts.wiring import resize
 from snnrtl.spec.values import signed_range
 
@@ -44,15 +53,20 @@ def negate_if(condition: Wire, value: Wire, result: Wire) -> Instances:
 
 @block
 def exceeds(a: Wire, b: Wire, greater: Wire) -> Instances:
-    """a > b, for two signals of one sign and width."""
+    """a > b, as the sign of b - a. For a plain `>`, yosys builds a second carry chain."""
     if (len(a), is_signed(a)) != (len(b), is_signed(b)):
         raise TypeError("exceeds needs operands of one sign and width")
+    left, right, difference = (signed(len(a) + 1) for _ in range(3))
+
+    @always_comb
+    def subtract() -> None:
+        difference.next = right - left
 
     @always_comb
     def drive() -> None:
-        greater.next = a > b
+        greater.next = difference < 0
 
-    return drive
+    return subtract, drive, resize(a, left), resize(b, right)
 
 
 @block

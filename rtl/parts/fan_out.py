@@ -6,7 +6,17 @@ from snnrtl.rtl.parts.arithmetic import add
 from snnrtl.rtl.parts.counters import cycle
 from snnrtl.rtl.parts.memory import rom
 from snnrtl.rtl.parts.set_bits import each_set_bit
-from snnrtl.rtl.parts.signals import Instances, Reset, Wire, counter, flag, like, named, unsigned
+from snnrtl.rtl.parts.signals import (
+    Instances,
+    Reset,
+    Wire,
+    constant_flag,
+    counter,
+    flag,
+    like,
+    named,
+    unsigned,
+)
 from snnrtl.rtl.parts.stages import Stages, delayed
 from snnrtl.rtl.parts.stream import Stream, conveyor, handshake
 from snnrtl.rtl.parts.wiring import join, resize
@@ -23,7 +33,7 @@ class Reach:
 
     def __init__(self, spec: PipelineSpec) -> None:
         self.next_position, self.at_edge = flag(), flag()
-        self.next_window, self.final, self.exists = flag(), flag(), flag()
+        self.next_window, self.final, self.exists = flag(), flag(spec.fan_out == 1), flag()
         self.core, self.axon = unsigned(spec.core_bits), unsigned(spec.axon_bits)
 
 
@@ -44,27 +54,23 @@ def walk_axis(
     windows = [max(index, 0) for index in range(-half, size)]
     # The position moves on as a mask is taken, so it starts one before the first.
     position = counter(size, initial=size - 1)
-    offset, last_offset = counter(side), counter(side)
+    offset, before_final, is_single = counter(side), counter(side), constant_flag(side == 1)
     next_place, place = counter(len(windows)), counter(len(windows))
     window_axon, tap_axon, axon = like(reach.axon), like(reach.axon), like(reach.axon)
     cores = [window // tile * core_step for window in windows]
     axons = [window % tile * window_step * side**2 for window in windows]
     taps = [tap * tap_step for tap in reversed(range(side))]
 
-    @always_comb
-    def detect() -> None:
-        reach.final.next = offset == last_offset
-
     @always_seq(clk.posedge, reset=rst)
     def advance() -> None:
         if reach.next_window:
             offset.next = 0 if reach.final else offset + 1
+            reach.final.next = is_single or (not reach.final and offset == before_final)
 
     return (
-        detect,
         advance,
         cycle(clk, rst, reach.next_position, size, position, reach.at_edge),
-        rom(position, [min(side, len(windows) - n) - 1 for n in range(size)], last_offset),
+        rom(position, [min(side, len(windows) - n) - 2 for n in range(size)], before_final),
         add(position, offset, next_place),
         named("place", delayed(stage, next_place, place)),
         named("tap", late_rom(stage, offset, taps, tap_axon)),

@@ -14,7 +14,7 @@ from snnrtl.rtl.parts.signals import (
     unsigned,
 )
 from snnrtl.rtl.parts.stages import Stages, delayed_valid
-from snnrtl.rtl.parts.stream import Stream, stage
+from snnrtl.rtl.parts.stream import Stream, skid_buffer, stage
 from snnrtl.rtl.parts.wiring import connect, join
 from snnrtl.spec.digits import Digits
 
@@ -39,6 +39,13 @@ def transpose(counts: Wire, digits: Digits, planes: Wire) -> Instances:
 
 
 @block
+def _buffered_stage(clk: Wire, rst: Reset, source: Stream, sink: Stream) -> Instances:
+    """Synthesis moves a table in front of the register that addresses it, so the last is plain."""
+    buffered = source.twin()
+    return skid_buffer(clk, rst, source, buffered), stage(clk, rst, buffered, sink)
+
+
+@block
 def to_planes(
     clk: Wire,
     rst: Reset,
@@ -47,17 +54,20 @@ def to_planes(
     digits: Digits,
     busy: Wire | None = None,
     skip_empty: bool = False,
+    cut_ready: bool = False,
 ) -> Instances:
     """One beat of counts becomes `digits.places` beats, with no gap before the next.
 
-    With `skip_empty`, counts that are all zero become one beat.
+    With `skip_empty`, counts that are all zero become one beat. With `cut_ready`, no path leads
+    from `planes.tready` to `counts.tready`; `busy` does not allow for that.
     """
     offered = unsigned(len(planes.tdata) * digits.places)
     transposing = transpose(counts.tdata, digits, offered)
+    output = _buffered_stage if cut_ready else stage
     if digits.places == 1:
         whole = counts.carrying(offered, tlast=constant_flag(True))
         in_use = [] if busy is None else [connect(planes.tvalid, busy)]
-        return transposing, stage(clk, rst, whole, planes), in_use
+        return transposing, output(clk, rst, whole, planes), in_use
 
     held, place, picked = like(offered), counter(digits.places), planes.twin()
     before_last, skips = digits.places - 2, constant_flag(skip_empty)
@@ -82,7 +92,7 @@ def to_planes(
         transposing,
         delayed_valid(Stages(clk, counts.tready, 1), rst, counts.tvalid, picked.tvalid),
         pick_lane(place, held, picked.tdata),
-        stage(clk, rst, picked, planes),
+        output(clk, rst, picked, planes),
         [] if busy is None else [_either(picked.tvalid, planes.tvalid, busy)],
     )
 

@@ -22,6 +22,7 @@ from snnrtl.flows import myhdl_speedups
 from snnrtl.flows.bare import datapath_of, shell_of
 from snnrtl.flows.catalog import Design, find_block
 from snnrtl.flows.stream_parts import instantiate_part
+from snnrtl.flows.tidy import tidy
 from snnrtl.rtl.parts.signals import Instance, flag, reset
 from snnrtl.rtl.parts.stream import Stream
 
@@ -47,17 +48,7 @@ def to_verilog(top: Instance) -> str:
             f"MyHDL wrote a negative case label, which never matches: {label[0].strip()}. "
             "Compare with a precomputed constant, or use separate ifs"
         )
-    return _tidy(verilog)
-
-
-def _tidy(verilog: str) -> str:
-    """The same logic, easier to read and faster to simulate."""
-    # Icarus starts a thread for each named block, which nearly doubles its time. Only a block
-    # that declares variables needs its name.
-    named_block = r"(?m)(^always .* begin): (\w+)$(?!\n +(reg|integer) )"
-    verilog = re.sub(named_block, r"\1 // \2", verilog).replace("if (rst == 1)", "if (rst)")
-    verilog = re.sub(r"(?<=[\[:])(\d+)-1(?=[:\]])", lambda top: str(int(top[1]) - 1), verilog)
-    return re.sub(r"\n{3,}", "\n\n", verilog)
+    return tidy(verilog)
 
 
 def _name_hierarchy(instance: Instance) -> None:
