@@ -44,8 +44,11 @@ def test_python_examples_run():
         exec(example, {})
 
 
-def test_shell_examples_run():
+@pytest.mark.parametrize(
+    ("page", "product"), [("commands.md", "out.npz"), ("synthesis.md", "build/synth/integrator")]
+)
+def test_shell_examples_run(page, product):
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    for example in examples("docs/commands.md", "sh"):
-        subprocess.run(example, shell=True, check=True, env={**os.environ, "PATH": path})
-    assert Path("out.npz").exists()
+    for example in examples(f"docs/{page}", "sh"):
+        subprocess.run(["sh", "-ec", example], check=True, env={**os.environ, "PATH": path})
+    assert Path(product).exists()
