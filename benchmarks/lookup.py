@@ -1,6 +1,7 @@
 """Lookup convolution beside the flat sum and da4ml."""
 
 from collections.abc import Iterator
+from functools import partial
 from statistics import mean
 
 import numpy as np
@@ -58,15 +59,17 @@ def loadable() -> Table:
     for name, target, settings in (
         (f"{BANK} kernels, xc7", "xc7", {"kernels": BANK}),
         (f"{BANK} kernels, xc7, not packed", "xc7", {"kernels": BANK, "packing": "none"}),
-        (f"{BANK} kernels, xc7, both with 4 stages", "xc7", {"kernels": BANK, "stages": 4}),
+        (
+            f"{BANK} kernels, xc7, only the flat sum pipelined",
+            "xc7",
+            {"kernels": BANK, "stages": 4},
+        ),
         ("one kernel, xc7", "xc7", {}),
         (f"{BANK} kernels, ECP5", "ecp5", {"kernels": BANK}),
         (f"{BANK} kernels, iCE40", "ice40", {"kernels": BANK}),
     ):
-        flat, own = measure(
-            ours("lut_conv", target, check=not rows, loadable=True, arrangement=each, **settings)
-            for each in ("sum", "auto")
-        )
+        form = partial(ours, "lut_conv", target, loadable=True, **settings)
+        flat, own = measure([form(arrangement="sum"), form(stages=1, check=not rows)])
         areas = [f"{count:,}" for each in (flat, own) for count in (each.area.luts, each.area.ffs)]
         rows.append([name, *areas, times(flat.area.luts, own.area.luts)])
     header = "flat sum, LUTs", "FFs", "lookup, LUTs", "FFs", "times fewer LUTs"

@@ -69,3 +69,15 @@ def test_a_failed_step_leaves_nothing_and_old_entries_go(monkeypatch):
     assert not list(Path("cache/builds").iterdir())
     entries = [cache.cached("test", n, lambda folder: None) for n in range(30)]
     assert entries[-1].exists() and len(list(Path("cache/builds").iterdir())) <= 8
+
+
+def test_a_slow_step_survives_the_entries_made_meanwhile(monkeypatch):
+    monkeypatch.setenv("SNNRTL_CACHE", "cache")
+    monkeypatch.setattr(cache, "MOST_ENTRIES", 8)
+
+    def slow(folder):
+        for n in range(30):
+            cache.cached("test", n, lambda folder: None)
+        (folder / "result").touch()
+
+    assert (cache.cached("slow", 0, slow) / "result").exists()

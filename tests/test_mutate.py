@@ -8,7 +8,7 @@ from support import design
 from snnrtl.flows import mutate
 from snnrtl.flows.catalog import BLOCKS
 from snnrtl.flows.model_checker import Verdict
-from snnrtl.flows.netlist import Mutant, Netlist
+from snnrtl.flows.mutants import Mutant, Netlist
 
 
 def test_the_command(cli):

@@ -20,8 +20,12 @@ class Stages(NamedTuple):
         return self._replace(depth=depth)
 
     def spread(self, levels: int) -> list[int]:
-        """How many registers stand before the first level of logic, and after each."""
-        places = Counter(n * levels // self.depth for n in range(1, self.depth + 1))
+        """How many registers stand before the first level of logic, and after each.
+
+        Those that no level needs come last, where the values are fewest.
+        """
+        useful = min(self.depth, levels + 1)
+        places = Counter(min(n * levels // useful, levels) for n in range(1, self.depth + 1))
         return [places[level] for level in range(levels + 1)]
 
 

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import shutil
+import time
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
@@ -15,6 +16,8 @@ from platformdirs import user_cache_path
 
 CACHE_VARIABLE = "SNNRTL_CACHE"
 MOST_ENTRIES = 600
+_DRAFT = "draft-"
+_LONGEST_BUILD_SECONDS = 24 * 3600  # an older draft was left by a killed process
 _locks: dict[Path, Lock] = defaultdict(Lock)
 
 
@@ -30,7 +33,7 @@ def cached(kind: str, inputs: object, make: Callable[[Path], None]) -> Path:
     with _locks[entry]:
         if not entry.exists():
             builds.mkdir(parents=True, exist_ok=True)
-            with TemporaryDirectory(dir=builds, prefix="draft-") as scratch:
+            with TemporaryDirectory(dir=builds, prefix=_DRAFT) as scratch:
                 draft = Path(scratch, "entry")
                 draft.mkdir()
                 make(draft)
@@ -53,4 +56,6 @@ def _drop_least_recently_used(builds: Path) -> None:
         with suppress(FileNotFoundError):  # another process is doing the same
             entries.sort(key=lambda entry: entry.stat().st_mtime)
             for entry in entries[: len(entries) // 4]:
-                shutil.rmtree(entry.rename(entry.with_name(f"stale-{entry.name}")))
+                age = time.time() - entry.stat().st_mtime
+                if not entry.name.startswith(_DRAFT) or age > _LONGEST_BUILD_SECONDS:
+                    shutil.rmtree(entry.rename(entry.with_name(f"stale-{entry.name}")))

@@ -19,7 +19,7 @@ from snnrtl.flows.bulk_check import Workload
 from snnrtl.flows.catalog import Block, Design
 from snnrtl.flows.files import BUILD
 from snnrtl.flows.model_checker import Verdict
-from snnrtl.flows.netlist import Mutant, Netlist
+from snnrtl.flows.mutants import Mutant, Netlist
 from snnrtl.flows.simulate import Simulation, run_bench
 from snnrtl.flows.simulators.base import Sources
 from snnrtl.flows.simulators.verilator import Verilator
