@@ -64,6 +64,7 @@ def test_a_changed_generator_converts_again():
 def test_a_failed_step_leaves_nothing_and_old_entries_go(monkeypatch):
     monkeypatch.setenv("SNNRTL_CACHE", "cache")
     monkeypatch.setattr(cache, "MOST_ENTRIES", 8)
+    monkeypatch.setattr(cache, "SECONDS_IN_USE", 0)
     with pytest.raises(ZeroDivisionError):
         cache.cached("test", 0, lambda folder: 1 / 0)
     assert not list(Path("cache/builds").iterdir())
@@ -71,7 +72,7 @@ def test_a_failed_step_leaves_nothing_and_old_entries_go(monkeypatch):
     assert entries[-1].exists() and len(list(Path("cache/builds").iterdir())) <= 8
 
 
-def test_a_slow_step_survives_the_entries_made_meanwhile(monkeypatch):
+def test_what_a_run_still_needs_survives_the_entries_made_meanwhile(monkeypatch):
     monkeypatch.setenv("SNNRTL_CACHE", "cache")
     monkeypatch.setattr(cache, "MOST_ENTRIES", 8)
 
@@ -80,4 +81,5 @@ def test_a_slow_step_survives_the_entries_made_meanwhile(monkeypatch):
             cache.cached("test", n, lambda folder: None)
         (folder / "result").touch()
 
-    assert (cache.cached("slow", 0, slow) / "result").exists()
+    early = cache.cached("early", 0, lambda folder: None)
+    assert (cache.cached("slow", 0, slow) / "result").exists() and early.exists()

@@ -16,8 +16,7 @@ from platformdirs import user_cache_path
 
 CACHE_VARIABLE = "SNNRTL_CACHE"
 MOST_ENTRIES = 600
-_DRAFT = "draft-"
-_LONGEST_BUILD_SECONDS = 24 * 3600  # an older draft was left by a killed process
+SECONDS_IN_USE = 6 * 3600  # a run may need an entry, or be making one, for this long
 _locks: dict[Path, Lock] = defaultdict(Lock)
 
 
@@ -33,7 +32,7 @@ def cached(kind: str, inputs: object, make: Callable[[Path], None]) -> Path:
     with _locks[entry]:
         if not entry.exists():
             builds.mkdir(parents=True, exist_ok=True)
-            with TemporaryDirectory(dir=builds, prefix=_DRAFT) as scratch:
+            with TemporaryDirectory(dir=builds, prefix="draft-") as scratch:
                 draft = Path(scratch, "entry")
                 draft.mkdir()
                 make(draft)
@@ -54,8 +53,7 @@ def _drop_least_recently_used(builds: Path) -> None:
     entries = list(builds.iterdir())
     if len(entries) > MOST_ENTRIES:
         with suppress(FileNotFoundError):  # another process is doing the same
-            entries.sort(key=lambda entry: entry.stat().st_mtime)
-            for entry in entries[: len(entries) // 4]:
-                age = time.time() - entry.stat().st_mtime
-                if not entry.name.startswith(_DRAFT) or age > _LONGEST_BUILD_SECONDS:
+            used = {entry: entry.stat().st_mtime for entry in entries}
+            for entry in sorted(used, key=used.__getitem__)[: len(entries) // 4]:
+                if time.time() - used[entry] >= SECONDS_IN_USE:
                     shutil.rmtree(entry.rename(entry.with_name(f"stale-{entry.name}")))
