@@ -47,7 +47,7 @@ signoff: regress prove mutate
 	@$(BIN)/python -m snnrtl.flows.signoff docs/verification.md
 
 synth: .venv/.runtime
-	@$(BIN)/snnrtl synth $(ONE_BLOCK) $(if $(CONFIG),--config "$$CONFIG") $(if $(TARGET),--target "$$TARGET")
+	@$(BIN)/snnrtl synth $(ONE_BLOCK) $(if $(CONFIG),--config "$$CONFIG") $(if $(TARGET),--target "$$TARGET") $(if $(SEEDS),--seeds "$$SEEDS")
 
 demo: .venv/.dev
 	@$(BIN)/python examples/demo.py $(if $(IMAGE),--image="$$IMAGE") $(if $(WAV),--wav="$$WAV")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from measuring import measure, ours, times
+from measuring import THREE_WAY_HEADER, measure, ours, three_way
 
 import snnrtl
 from snnrtl.flows.datasheet import Table
@@ -19,32 +19,29 @@ def against_rate_coding(rng: np.random.Generator) -> Table:
     }
     rows, cycles = [], []
     for name, (block, settings) in forms.items():
-        reports = measure(ours(block, check=True, stages=n, **settings) for n in (None, 1))
+        reports = measure(
+            ours(block, check=True, packing=each, **settings) for each in ("none", "xc7")
+        )
         cycles.append(snnrtl.run(block, arrays, **settings).cycles_per_result or 0)
         areas = [f"{n:,}" for each in reports for n in (each.area.luts, each.area.ffs)]
         rows.append([name, *areas, f"{cycles[-1]:g}", f"{cycles[0] / cycles[-1]:g}"])
-    header = "LUTs", "FFs", "LUTs with 1 stage", "FFs", "cycles a result", "times the results"
+    header = "LUTs", "FFs", "LUTs, packed", "FFs", "cycles a result", "times the results"
     return Table(("16 inputs, M = 255", *header), rows, plain=True)
 
 
 def against_adders() -> Table:
     rows = []
-    for target, stages, load in (
-        ("xc7", 1, "parallel"),
-        ("xc7", 1, "serial"),
-        ("xc7", 4, "parallel"),
-        ("xc7", 4, "serial"),
-        ("ecp5", 4, "serial"),
-        ("ice40", 4, "serial"),
+    for target, load, stages in (
+        ("xc7", "parallel", [1]),
+        ("xc7", "serial", [1]),
+        ("xc7", "parallel", [1, 4, 5]),
+        ("xc7", "serial", [1, 4, 5]),
+        ("ecp5", "serial", [1, 5]),
+        ("ice40", "serial", [1, 5]),
     ):
-        adders, own = measure(
-            ours("integrator", target, check=True, arrangement=each, stages=stages, load=load)
-            for each in ("sum", "auto")
-        )
-        areas = [f"{n:,}" for each in (adders, own) for n in (each.area.luts, each.area.ffs)]
-        rows.append([target, str(stages), load, *areas, times(adders.area.luts, own.area.luts)])
-    header = "adders, LUTs", "FFs", "lookup, LUTs", "FFs", "times fewer LUTs"
-    return Table(("target", "stages", "load", *header), rows)
+        cells = three_way("integrator", target, stages, load=load)
+        rows.append([target, load, " or ".join(map(str, stages)), *cells])
+    return Table(("target", "load", "stages", *THREE_WAY_HEADER), rows)
 
 
 def tables(rng: np.random.Generator) -> Iterator[tuple[str, Table]]:

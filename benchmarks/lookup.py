@@ -1,12 +1,22 @@
 """Lookup convolution beside the flat sum and da4ml."""
 
 from collections.abc import Iterator
-from functools import partial
 from statistics import mean
 
 import numpy as np
 from inputs import BANK, IMAGES, kernel_banks
-from measuring import bank, da4ml, luts, measure, ours, times
+from measuring import (
+    PACKED_ADDERS,
+    PLAIN_ADDERS,
+    THREE_WAY_HEADER,
+    bank,
+    da4ml,
+    luts,
+    measure,
+    ours,
+    three_way,
+    times,
+)
 from numpy.lib.stride_tricks import sliding_window_view
 
 import snnrtl
@@ -17,22 +27,31 @@ RADIXES = (2, 4, 16, 256)
 
 
 def _fixed_row(name: str, banks: list[Array]) -> list[str]:
-    """Means over the banks. Each meets the better of its two baselines."""
-    flat = luts(ours("lut_conv", arrangement="sum", **bank(each)) for each in banks)
-    peer = luts(da4ml(each, 1) for each in banks)
-    plain = luts(ours("lut_conv", packing="none", **bank(each)) for each in banks)
-    packed = luts(ours("lut_conv", check=True, **bank(each)) for each in banks)
-    best = list(map(min, flat, peer))
-    cells = [
-        f"{mean(column):.1f}".removesuffix(".0") for column in (flat, peer, best, plain, packed)
+    """Means over the banks. Each meets the best of its baselines."""
+    baselines = [
+        luts(ours("lut_conv", **PLAIN_ADDERS, **bank(each)) for each in banks),
+        luts(ours("lut_conv", **PACKED_ADDERS, **bank(each)) for each in banks),
+        luts(da4ml(each, 1) for each in banks),
     ]
-    return [name, *cells, times(mean(best), mean(packed))]
+    best = list(map(min, *baselines))
+    neutral = luts(ours("lut_conv", packing="none", **bank(each)) for each in banks)
+    packed = luts(ours("lut_conv", check=True, **bank(each)) for each in banks)
+    means = [f"{mean(column):.1f}" for column in (*baselines, best, neutral, packed)]
+    return [name, *(cell.removesuffix(".0") for cell in means), times(mean(best), mean(packed))]
 
 
 def fixed(banks: dict[str, Array]) -> Table:
     rows = [_fixed_row(f"one {kind} kernel", list(each[:, None])) for kind, each in banks.items()]
     rows += [_fixed_row(f"{BANK} {kind} kernels", [each]) for kind, each in banks.items()]
-    header = "flat sum", "da4ml", "the better", "lookup", "lookup, packed", "times fewer"
+    header = (
+        "flat sum",
+        "flat sum, packed",
+        "da4ml",
+        "the best",
+        "lookup",
+        "lookup, packed",
+        "times fewer",
+    )
     return Table(("LUTs", *header), rows, plain=True)
 
 
@@ -55,25 +74,17 @@ def arrangements(kernels: Array) -> Table:
 
 
 def loadable() -> Table:
-    rows: list[list[str]] = []
-    for name, target, settings in (
-        (f"{BANK} kernels, xc7", "xc7", {"kernels": BANK}),
-        (f"{BANK} kernels, xc7, not packed", "xc7", {"kernels": BANK, "packing": "none"}),
-        (
-            f"{BANK} kernels, xc7, only the flat sum pipelined",
-            "xc7",
-            {"kernels": BANK, "stages": 4},
-        ),
-        ("one kernel, xc7", "xc7", {}),
-        (f"{BANK} kernels, ECP5", "ecp5", {"kernels": BANK}),
-        (f"{BANK} kernels, iCE40", "ice40", {"kernels": BANK}),
+    rows = []
+    for target, kernels, stages in (
+        ("xc7", BANK, [1]),
+        ("xc7", BANK, [1, 3, 5]),
+        ("xc7", 1, [1]),
+        ("ecp5", BANK, [1]),
+        ("ice40", BANK, [1]),
     ):
-        form = partial(ours, "lut_conv", target, loadable=True, **settings)
-        flat, own = measure([form(arrangement="sum"), form(stages=1, check=not rows)])
-        areas = [f"{count:,}" for each in (flat, own) for count in (each.area.luts, each.area.ffs)]
-        rows.append([name, *areas, times(flat.area.luts, own.area.luts)])
-    header = "flat sum, LUTs", "FFs", "lookup, LUTs", "FFs", "times fewer LUTs"
-    return Table(("loadable", *header), rows, plain=True)
+        cells = three_way("lut_conv", target, stages, loadable=True, kernels=kernels)
+        rows.append([target, str(kernels), " or ".join(map(str, stages)), *cells])
+    return Table(("target", "kernels", "stages", *THREE_WAY_HEADER), rows)
 
 
 def on_counts(banks: dict[str, Array], rng: np.random.Generator) -> Table:

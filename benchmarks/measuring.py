@@ -1,6 +1,6 @@
 """Synthesis for the benchmarks: ours and da4ml's, through the same flow."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from operator import call
 from pathlib import Path
@@ -17,6 +17,15 @@ from snnrtl.flows.synthesis.targets import TARGETS
 from snnrtl.tb.common.arrays import Array
 
 Job: TypeAlias = Callable[[], Report]
+
+# The baseline is plain RTL. The same adders packed by hand show what lookup alone is worth.
+PLAIN_ADDERS: dict[str, Any] = {"arrangement": "sum", "packing": "none"}
+PACKED_ADDERS: dict[str, Any] = {"arrangement": "sum"}
+LOOKUP: dict[str, Any] = {"arrangement": "auto"}
+THREE_WAY_HEADER = (
+    *("plain adders, LUTs / FFs", "packed adders", "lookup"),
+    *("times fewer LUTs than plain", "than packed"),
+)
 
 
 def ours(
@@ -65,3 +74,25 @@ def luts(jobs: Iterable[Job]) -> list[int]:
 
 def times(baseline: float, own: float) -> str:
     return f"{baseline / own:.2f}"
+
+
+def three_way(block: str, target: str, stages: Sequence[int], **parameters: Any) -> list[str]:
+    """Cells for `THREE_WAY_HEADER`. Each form takes the `stages` that make it smallest."""
+    forms = (PLAIN_ADDERS, PACKED_ADDERS, LOOKUP) if target == "xc7" else (PLAIN_ADDERS, LOOKUP)
+    reports = measure(
+        ours(
+            block,
+            target,
+            check=form is LOOKUP and n == 1 and target == "xc7",
+            stages=n,
+            **form,
+            **parameters,
+        )
+        for form in forms
+        for n in stages
+    )
+    areas = [(report.area.luts, report.area.ffs) for report in reports]
+    *baselines, own = (min(areas[n : n + len(stages)]) for n in range(0, len(areas), len(stages)))
+    gap = [""] * (target != "xc7")
+    *sizes, own_size = (f"{luts:,} / {ffs:,}" for luts, ffs in (*baselines, own))
+    return [*sizes, *gap, own_size, *(times(luts, own[0]) for luts, _ in baselines), *gap]

@@ -9,7 +9,7 @@ from snnrtl.flows import convert
 from snnrtl.flows import run as running
 from snnrtl.flows import simulate as simulating
 from snnrtl.flows.catalog import find_block
-from snnrtl.flows.synthesis.synthesise import Synthesis, synthesise
+from snnrtl.flows.synthesis.synthesise import Synthesis, as_record, synthesise
 from snnrtl.flows.synthesis.targets import find_target
 
 
@@ -60,4 +60,4 @@ def synth(
     family = find_target(target)
     design = find_block(block).design_for(target, settings=parameters)
     job = Synthesis(design, family, bare, seeds, check, simulator, Path(build))
-    return synthesise(job).as_record()
+    return as_record(job, synthesise(job))

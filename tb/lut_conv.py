@@ -176,14 +176,14 @@ class Bench(BlockBench[LutConvSpec]):
             "all -128": (-128,) * 9,
             "all 127": (127,) * 9,
         }
-        forms = [*product(PROOF_DEPTHS, ["none"]), *product(("auto", "4+4+1", "4+5", "9"), ["xc7"])]
+        forms = [*product(PROOF_DEPTHS, ["none"]), *product(("auto", *PROOF_DEPTHS), ["xc7"])]
         for arrangement, packing in forms:
             form = arrangement + ", packed" * (packing != "none")
             base = LutConvSpec(arrangement=arrangement, packing=packing)
             for name, kernel in kernels.items():
                 spec = replace(base, weights=kernel, threshold=sum(kernel[:4]))
                 yield _proof(f"{form}, {name}", spec, None)
-            if arrangement in PROOF_DEPTHS and (packing, arrangement) != ("xc7", "9"):
+            if arrangement in PROOF_DEPTHS:
                 spec = replace(base, loadable=True, weight_bits=2, threshold=1, weights=(0,) * 9)
                 yield _proof(f"{form}, any loaded weights", spec, PROOF_DEPTHS[arrangement])
 
@@ -191,14 +191,15 @@ class Bench(BlockBench[LutConvSpec]):
     def draw_settings(rng: Random) -> dict[str, object]:
         taps, kernels, bits = rng.randint(1, 16), rng.choice((1, 1, 2, 3)), rng.randint(1, 12)
         weights = draw(rng, signed_range(bits), taps * kernels)
+        loadable = rng.random() < 0.5
         return draw_structure(rng) | {
             "weights": weights,
             "kernels": kernels,
             "weight_bits": bits,
             "arrangement": draw_arrangement(rng, taps),
             "threshold": sum(rng.sample(weights[:taps], rng.randint(0, taps))),
-            "loadable": rng.random() < 0.5,
-            "load": rng.choice(("parallel", "serial")),
+            "loadable": loadable,
+            "load": rng.choice(("parallel", "serial")) if loadable else "parallel",
         }
 
     def from_arrays(self, arrays: Arrays) -> Iterable[Batch]:

@@ -9,6 +9,8 @@ from measuring import bank
 
 import snnrtl
 
+PLAIN = {"arrangement": "sum", "packing": "none"}
+
 
 def luts(block, **parameters):
     return snnrtl.synth(block, bare=True, check=False, **parameters)["luts"]
@@ -17,13 +19,13 @@ def luts(block, **parameters):
 @pytest.mark.parametrize("kind", ["random", "trained"])
 def test_16_fixed_kernels(kind):
     kernels = bank(kernel_banks(np.random.default_rng(1))[kind])
-    packed, flat = (luts("lut_conv", arrangement=each, **kernels) for each in ("auto", "sum"))
+    packed, flat = (luts("lut_conv", **form, **kernels) for form in ({}, PLAIN))
     assert packed <= 240 and flat >= 2 * packed
 
 
 def test_16_loadable_kernels():
     area = partial(luts, "lut_conv", loadable=True, kernels=16)
-    assert 4 * area() <= area(arrangement="sum")
+    assert 4 * area() <= area(**PLAIN)
 
 
 def test_compressed_integration_costs_no_more_than_rate_coding():
@@ -32,7 +34,7 @@ def test_compressed_integration_costs_no_more_than_rate_coding():
 
 def test_lookup_units_halve_the_integrator():
     area = partial(luts, "integrator", stages=1)
-    assert 2 * area(arrangement="auto") <= area(arrangement="sum")
+    assert 2 * area(arrangement="auto") <= area(**PLAIN)
 
 
 def test_fan_out_traffic_takes_half_the_bits_at_one_target_a_cycle():

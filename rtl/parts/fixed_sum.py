@@ -44,7 +44,7 @@ def fixed_unit(
 
 
 @block
-def group_sum(
+def fixed_group(
     spikes: Sequence[Wire], weights: Sequence[int], packed: bool, total: Wire
 ) -> Instances:
     head, *steps = tables = tables_of(range(len(weights)))
@@ -94,7 +94,7 @@ def fixed_sum(
             fold = best_fold(weights, pair[0], pair[1], spec.arrangement == "auto")
             unit = folded_pair(spikes, weights, fold, terms[n].wire)
         else:
-            unit = group_sum(inputs, scaled, spec.packed, terms[n].wire)
+            unit = fixed_group(inputs, scaled, spec.packed, terms[n].wire)
         units.append(named(f"group{n}", unit))
     return (
         units,

@@ -104,7 +104,7 @@ def ram_unit(
 
 
 @block
-def group_sum(
+def loaded_group(
     clk: Wire, spikes: Sequence[Wire], store: Store, kernel: int, group: Taps, total: Wire
 ) -> Instances:
     if len(group) == 1:
@@ -130,7 +130,9 @@ def kernel_sum(
     terms = [store.term(len(group)) for group in store.groups]
     return (
         [
-            named(f"group{n}", group_sum(stages.clk, spikes, store, kernel, group, terms[n].wire))
+            named(
+                f"group{n}", loaded_group(stages.clk, spikes, store, kernel, group, terms[n].wire)
+            )
             for n, group in enumerate(store.groups)
         ],
         named("tree", add_all(terms, total, stages, store.spec.packed)),

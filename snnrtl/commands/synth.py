@@ -2,7 +2,7 @@ from argparse import Namespace
 
 from snnrtl.commands.shared import Result, record, say, selected_settings
 from snnrtl.flows.catalog import DEFAULT_CONFIG, find_block
-from snnrtl.flows.synthesis.synthesise import Report, Synthesis, synthesise
+from snnrtl.flows.synthesis.synthesise import Report, Synthesis, as_record, synthesise
 from snnrtl.flows.synthesis.targets import find_target
 
 
@@ -15,10 +15,11 @@ def execute(arguments: Namespace) -> Result:
     )
     report = synthesise(job)
     title = f"{block.name} on {target.name}" + ", bare datapath" * job.bare
+    if packing := design.spec.settings().get("packing"):
+        title += f", with packing={packing}"
     rows = [*_rows(job, report), ("files", str(job.folder))]
     say(arguments, "\n".join([title, *(f"  {name:17}{value}" for name, value in rows)]))
-    about = {"block": block.name, "parameters": design.spec.settings(), "target": target.name}
-    return record(job.folder, {**about, "bare": job.bare, **report.as_record()})
+    return record(job.folder, as_record(job, report))
 
 
 def _rows(job: Synthesis, report: Report) -> list[tuple[str, str]]:
@@ -36,6 +37,8 @@ def _rows(job: Synthesis, report: Report) -> list[tuple[str, str]]:
         seeds = ", ".join(f"{each.fmax_mhz:.0f}" for each in report.routes)
         where = report.routes[0].device
         rows.append(("Fmax", f"{report.fmax_mhz} MHz on the {where}; the median of {seeds}"))
+    else:
+        rows.append(("Fmax", "not routed" + "; ecp5 and ice40 can be" * (not job.target.router)))
     if report.transactions is None:
         return [*rows, ("netlist", "not checked")]
     how = ", mapped again without block RAM" * (area.bram18 > 0 and not job.target.models_block_ram)

@@ -67,7 +67,7 @@ class Block:
             raise InputError(
                 f"packing is {spec.packing}, whose cells {target} lacks; set packing=none"
             )
-        if target != "xc7" or "packing" in (settings or {}) or spec.arrangement == "sum":
+        if target != "xc7" or "packing" in (settings or {}):
             return design
         return Design(self, replace(spec, packing=target))
 
@@ -88,6 +88,8 @@ class Design:
     @property
     def label(self) -> str:
         """A name for its folders."""
+        if not self.config and isinstance(self.spec, ArrangedSpec) and self.spec.packed:
+            return Design(self.block, replace(self.spec, packing="none")).label + "-packed"
         return self.config or f"custom-{hashlib.sha256(repr(self.spec).encode()).hexdigest()[:8]}"
 
     @property
@@ -137,7 +139,7 @@ _BLOCKS = (
         "compressed integration: counts times weights, one digit a cycle",
         IntegratorSpec,
         {
-            "radix2_msb": "order=msb",
+            "radix2_msb_packed": "order=msb packing=xc7",
             "radix2_lsb_signed": "inputs=9 signed=true",
             "radix4_max300": "inputs=5 radix=4 order=msb max_count=300",
             "radix8_signed": "inputs=3 radix=8 order=msb signed=true weight_bits=16",
@@ -175,7 +177,7 @@ _BLOCKS = (
             "sum_loadable": "arrangement=sum loadable=true threshold=1",
             "packed_bank": f"{_THREE_KERNELS} packing=xc7 threshold=30",
             "packed_5x5": f"{_KERNEL_5X5} weight_bits=6 packing=xc7",
-            "loadable_bank": "kernels=3 loadable=true packing=xc7 threshold=-20",
+            "loadable_bank": "kernels=3 taps=9 loadable=true packing=xc7 threshold=-20",
             "serial_bank": "kernels=2 taps=5 loadable=true load=serial arrangement=sum stages=2",
         },
         graded=("default", "9", "4+4+1_loadable", "loadable_bank"),

@@ -40,12 +40,12 @@ class ArrangedSpec(WeightSpec):
     packing: str = parameter(
         "none",
         Choice(("none", "xc7")),
-        "`xc7` builds the tables and their adders from Xilinx cells",
+        "`xc7` builds tables and adders from Xilinx cells",
     )
 
     @property
     def packed(self) -> bool:
-        return self.packing == "xc7" and self.arrangement != "sum"
+        return self.packing == "xc7"
 
     def group_sizes(self, taps: int) -> list[int]:
         """How many taps each lookup unit takes, from tap 0 up."""

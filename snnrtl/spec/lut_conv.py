@@ -1,6 +1,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from snnrtl.errors import InputError
 from snnrtl.spec.arrangement import LoadedSpec, even_groups
 from snnrtl.spec.base import parameter
 from snnrtl.spec.kernels import EXAMPLE_KERNEL, MOST_TAPS, KernelSpec
@@ -21,6 +22,12 @@ class LutConvSpec(LoadedSpec, KernelSpec):
     )
 
     def check(self) -> None:
+        if self.load == "serial" and not self.loadable:
+            raise InputError("load is serial, and the weights are fixed; set loadable=true")
+        if self._lacks_weights and not self.taps and self.kernels in (3, 9):
+            raise InputError(
+                f"nine weights may be one of the {self.kernels} kernels, or all of them; give taps"
+            )
         self.check_kernels(not self._lacks_weights)
 
     @property

@@ -52,13 +52,21 @@ class Report:
     def fmax_mhz(self) -> float | None:
         return round(median(each.fmax_mhz for each in self.routes), 1) if self.routes else None
 
-    def as_record(self) -> dict[str, Any]:
-        record = {**self.area._asdict(), "transactions": self.transactions}
-        if self.routes:
-            record["fmax_mhz"] = self.fmax_mhz
-            record["fmax_mhz_by_seed"] = [round(each.fmax_mhz, 1) for each in self.routes]
-            record["device"] = self.routes[0].device
-        return record
+
+def as_record(job: Synthesis, report: Report) -> dict[str, Any]:
+    record = {
+        "block": job.design.block.name,
+        "parameters": job.design.spec.settings(),
+        "target": job.target.name,
+        "bare": job.bare,
+        **report.area._asdict(),
+        "transactions": report.transactions,
+    }
+    if report.routes:
+        record["fmax_mhz"] = report.fmax_mhz
+        record["fmax_mhz_by_seed"] = [round(each.fmax_mhz, 1) for each in report.routes]
+        record["device"] = report.routes[0].device
+    return record
 
 
 def synthesise(job: Synthesis) -> Report:
