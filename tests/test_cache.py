@@ -55,10 +55,10 @@ def test_a_changed_generator_converts_again():
     shutil.copytree(ROOT / "snnrtl", "snnrtl", ignore=shutil.ignore_patterns("__pycache__"))
     program = [sys.executable, "-B", "-c", "import snnrtl; print(snnrtl.verilog('pool'))"]
     environment = {**os.environ, "PYTHONPATH": str(Path.cwd()), "PYTHONDONTWRITEBYTECODE": "1"}
-    assert " >= " not in subprocess.check_output(program, text=True, env=environment)
+    assert "difference <= 0" not in subprocess.check_output(program, text=True, env=environment)
     source = Path("snnrtl/rtl/parts/arithmetic.py")
-    source.write_text(source.read_text().replace("= a > b", "= a >= b"))
-    assert " >= " in subprocess.check_output(program, text=True, env=environment)
+    source.write_text(source.read_text().replace("difference < 0", "difference <= 0"))
+    assert "difference <= 0" in subprocess.check_output(program, text=True, env=environment)
 
 
 def test_a_failed_step_leaves_nothing_and_old_entries_go(monkeypatch):

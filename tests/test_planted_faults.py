@@ -47,8 +47,8 @@ def test_stream_checks(fault, message):
     ("block", "config", "pattern", "replacement", "caught_by"),
     [
         ("encoder", "default", r"\w+train3_count == 255", "1'b0", "corners"),
-        ("pool", "default", r"\) > |(?<=\w) > ", " >= ", "examples"),
-        ("pool", "max_signed", r"wire signed (.*lane2)", r"wire \1", "corners"),
+        ("pool", "default", r"difference < 0", "difference <= 0", "examples"),
+        ("pool", "max_signed", r"(lane2_part, 1'h0\}\)) >>>", r"\1 >>", "corners"),
         ("integrator", "default", r"\(!loaded\) && \(!busy\)", "!loaded", "corners"),
         ("integrator", "default", r"loaded <= 0;", "loaded <= 1;", "random"),
         ("integrator", "radix2_lsb_signed", r"state >>> 1", "state >> 1", "examples"),

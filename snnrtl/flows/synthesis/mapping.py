@@ -23,6 +23,7 @@ class Mapped:
             # As on the device, where a cell with no stated value powers up at zero.
             "setundef -zero -params",
             f"hierarchy -top {top} -purge_lib",
+            "delete t:$scopeinfo",
             "write_json netlist.json",
             # Icarus is many times slower on vectors that are driven bit by bit.
             "splitnets; opt_clean -purge",
