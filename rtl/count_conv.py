@@ -15,6 +15,7 @@ from snnrtl.rtl.parts.signals import Instances, Reset, Wire, flag, named
 from snnrtl.rtl.parts.stages import Stages, delayed
 from snnrtl.rtl.parts.stream import Stream, conveyor, skid_buffer
 from snnrtl.spec.count_conv import CountConvSpec
+from snnrtl.spec.kernels import Bank
 
 
 @block
@@ -23,27 +24,25 @@ def count_kernels(
     rst: Reset,
     windows: Stream,
     results: Stream,
-    spec: CountConvSpec,
+    bank: Bank,
     cut_ready: bool = False,
 ) -> Instances:
-    digits = spec.digits
-    planes, sums = plane_stream(spec.size, digits), Stream(tlast=flag())
-    bits = [planes.tdata(n) for n in range(len(planes.tdata))]
-    stages = Stages(clk, planes.tready, spec.depth)
-    kernels = [
-        [weight << place for place in range(digits.bits) for weight in kernel]
-        for kernel in spec.split(spec.weights)
-    ]
+    digits, size = bank.digits, len(windows.tdata) // bank.digits.count_bits
+    planes, sums = plane_stream(size, digits), Stream(tlast=flag())
+    every_bit, places = [planes.tdata(n) for n in range(len(planes.tdata))], range(digits.bits)
+    bits = [[every_bit[place * size + tap] for place in places for tap in own] for own in bank.taps]
+    stages = Stages(clk, planes.tready, bank.depth)
+    kernels = [[weight << place for place in places for weight in own] for own in bank.weights]
     totals = [Term.for_values(sums_of(kernel)).wire for kernel in kernels]
     return (
         to_planes(
-            clk, rst, windows, planes, digits, skip_empty=spec.skip_empty, cut_ready=cut_ready
+            clk, rst, windows, planes, digits, skip_empty=bank.skip_empty, cut_ready=cut_ready
         ),
         [
-            named(f"kernel{n}", fixed_sum(bits, kernel, spec, stages, totals[n]))
+            named(f"kernel{n}", fixed_sum(bits[n], kernel, bank.arrangement, stages, totals[n]))
             for n, kernel in enumerate(kernels)
         ],
-        conveyor(clk, rst, planes, sums, spec.depth),
+        conveyor(clk, rst, planes, sums, bank.depth),
         named("last", delayed(stages, planes.tlast, sums.tlast)),
         shift_add(clk, rst, sums, totals, results, digits),
     )
@@ -55,6 +54,6 @@ def count_conv(
 ) -> Instances:
     results = m_axis.twin()
     return (
-        named("datapath", count_kernels(clk, rst, s_axis, results, spec)),
+        named("datapath", count_kernels(clk, rst, s_axis, results, spec.bank)),
         skid_buffer(clk, rst, results, m_axis),
     )

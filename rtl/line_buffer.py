@@ -3,13 +3,16 @@
 from myhdl import always_comb, always_seq, block
 
 from snnrtl.rtl.parts.counters import cycle
-from snnrtl.rtl.parts.memory import ram, shift_register
+from snnrtl.rtl.parts.memory import Ram, ram, shift_register
 from snnrtl.rtl.parts.selection import gate
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, counter, flag, like, named, unsigned
 from snnrtl.rtl.parts.stream import Stream, mark_last, skid_buffer
 from snnrtl.rtl.parts.wiring import connect, extract, join, split
 from snnrtl.spec.line_buffer import LineBufferSpec
 from snnrtl.spec.raster import Axis, Raster
+
+# In a layer whose maps are a single pixel, every stage may hold a step of its own.
+STEPS_IN_FLIGHT = 31
 
 
 class Place:
@@ -55,11 +58,13 @@ def scan_axis(clk: Wire, rst: Reset, axis: Axis, place: Place) -> Instances:
 
 
 @block
-def rows_above(clk: Wire, step: Wire, position: Wire, pixel: Wire, column: Wire) -> Instances:
+def rows_above(
+    clk: Wire, step: Wire, position: Wire, pixel: Wire, column: Wire, memory: Ram
+) -> Instances:
     """`column` is the pixel under those above it, the top one in the low bits."""
     above, next_above = unsigned(len(column) - len(pixel)), unsigned(len(column) - len(pixel))
     return (
-        ram(clk, step, position, next_above, position, above),
+        memory(clk, step, position, next_above, position, above),
         join([above, pixel], column),
         extract(column, len(pixel), next_above),
     )
@@ -67,7 +72,7 @@ def rows_above(clk: Wire, step: Wire, position: Wire, pixel: Wire, column: Wire)
 
 @block
 def sliding_window(
-    clk: Wire, rst: Reset, pixels: Stream, windows: Stream, raster: Raster
+    clk: Wire, rst: Reset, pixels: Stream, windows: Stream, raster: Raster, memory: Ram = ram
 ) -> Instances:
     """Takes one padded pixel a cycle. Images follow each other by count."""
     y, x = Place(raster.rows), Place(raster.columns)
@@ -104,7 +109,7 @@ def sliding_window(
         named("y_axis", scan_axis(clk, rst, raster.rows, y)),
         named("x_axis", scan_axis(clk, rst, raster.columns, x)),
         gate(in_image, pixels.tdata, pixel),
-        rows_above(clk, x.step, x.position, pixel, column)
+        rows_above(clk, x.step, x.position, pixel, column, memory)
         if height > 1
         else connect(pixel, column),
         [

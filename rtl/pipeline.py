@@ -52,7 +52,8 @@ def convolution(
     return (
         named("lines", sliding_window(clk, rst, pixels, windows, raster)),
         named(
-            "kernels", count_kernels(clk, rst, windows, features, spec.convolution, cut_ready=True)
+            "kernels",
+            count_kernels(clk, rst, windows, features, spec.convolution.bank, cut_ready=True),
         ),
         mark_last(clk, rst, features, raster.windows, features.tlast),
     )

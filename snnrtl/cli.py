@@ -13,6 +13,7 @@ from typing import NoReturn
 from snnrtl.errors import InputError, SnnrtlError
 
 _SIMULATORS = "icarus (the default) or verilator"
+_LAYOUTS = "of a network's x: samples-first or steps-first, where that is not clear"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -28,7 +29,9 @@ def _parser() -> argparse.ArgumentParser:
     )
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def command(name: str, summary: str, example: str, any_block: bool) -> argparse.ArgumentParser:
+    def command(
+        name: str, summary: str, example: str, any_block: bool | None = None
+    ) -> argparse.ArgumentParser:
         sub = commands.add_parser(
             name,
             help=summary,
@@ -37,8 +40,16 @@ def _parser() -> argparse.ArgumentParser:
             formatter_class=argparse.RawDescriptionHelpFormatter,
             allow_abbrev=False,
         )
-        meaning = "a name from `snnrtl list`" + "; all if left out" * any_block
-        sub.add_argument("block", metavar="BLOCK", nargs="?" if any_block else None, help=meaning)
+        if any_block is not None:
+            folder = name in ("sim", "run", "synth")
+            sub.add_argument(
+                "block",
+                metavar="BLOCK" + "|DIR" * folder,
+                nargs="?" if any_block else None,
+                help="a name from `snnrtl list`"
+                + ", or a compiled folder" * folder
+                + "; all blocks if left out" * any_block,
+            )
         sub.add_argument("--json", action="store_true", help="print one JSON object")
         if name in ("verilog", "sim", "run", "synth"):
             sub.add_argument("--config", metavar="NAME", help="start from a named configuration")
@@ -93,7 +104,8 @@ def _parser() -> argparse.ArgumentParser:
     sub.add_argument("--view", action="store_true", help="write waves, and open GTKWave")
 
     example = "integrator -p inputs=4 --input in.npz --output out.npz"
-    sub = command("run", "put your own arrays through a block", example, False)
+    sub = command("run", "put your own arrays through a block or a network", example, False)
+    sub.add_argument("--layout", help=_LAYOUTS)
     sub.add_argument("--input", type=Path, required=True, metavar="FILE", help="an .npz file")
     sub.add_argument("--output", type=Path, required=True, metavar="FILE", help="an .npz file")
     sub.add_argument("--on", default="icarus", help=f"model, or {_SIMULATORS}")
@@ -126,7 +138,40 @@ def _parser() -> argparse.ArgumentParser:
         "--no-check", dest="check", action="store_false", help="do not run the bench on the netlist"
     )
     sub.add_argument("--simulator", default="icarus", help=_SIMULATORS)
+
+    summary = "turn a trained network into a folder of Verilog"
+    _add_compile_options(command("compile", summary, "net.nir --check outputs.npz -o build/net"))
     return parser
+
+
+def _add_compile_options(sub: argparse.ArgumentParser) -> None:
+    sub.add_argument("network", type=Path, metavar="NET.nir", help="the exported network")
+    sub.add_argument("-o", "--output", type=Path, required=True, metavar="DIR", help="the folder")
+    sub.add_argument("--name", help="of the top module and its file (network)")
+
+    add = sub.add_argument_group(
+        "how the neurons behave; give --from, --check, or both"
+    ).add_argument
+    add("--from", dest="framework", help="snntorch, sinabs, norse, spikingjelly or nir")
+    add("--dt", type=float, metavar="S", help="the time step, if it is not the framework's usual")
+    add("--reset", help="subtract, subtract-now (snnTorch's reset_delay=False), zero or none")
+    add("--single-spike", action="store_true", help="Sinabs: at most one spike a step")
+    add("--no-floor", action="store_true", help="Sinabs: no min_v_mem")
+
+    add = sub.add_argument_group("evidence").add_argument
+    add("--check", type=Path, metavar="FILE", help="an .npz of x, the framework's counts, labels")
+    add("--layout", help=_LAYOUTS)
+    add("--tolerance", type=float, metavar="POINTS", help="of accuracy that may be lost (3)")
+    add("--verilog-samples", type=int, metavar="N", help="to simulate (some seconds' worth)")
+
+    add = sub.add_argument_group("hardware").add_argument
+    add("--mode", help="step (the default), or count: each layer runs once, on spike counts")
+    add("--steps", type=int, metavar="T", help="that a count is out of; --check data sets it")
+    add("--weight-bits", type=int, metavar="N", help="2 to 16 (8)")
+    add("--state-bits", type=int, metavar="N", help="by default enough for the worst case")
+    add("--max-input", type=int, metavar="N", help="spikes in a step (1); --check data sets it")
+    add("--speed", type=float, metavar="X", help="2 spends area to double the pace, 0.5 saves (1)")
+    add("--packing", help="none (the default), or xc7 for Xilinx cells in the lookup units")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -19,3 +19,4 @@ class CheckError(SnnrtlError):
     """The hardware disagreed with its golden model, or another check failed."""
 
     status = 1
+    transaction: int | None = None  # the one that showed it, where that is known

@@ -30,14 +30,11 @@ def track_first(clk: Wire, rst: Reset, taken: Wire, last: Wire, first: Wire) -> 
 
 
 @block
-def collect(
-    clk: Wire, rst: Reset, beats: Stream, results: Stream, taken: Wire, first: Wire
-) -> Instances:
+def gather(clk: Wire, rst: Reset, beats: Stream, results: Stream, taken: Wire) -> Instances:
     """Control for a register that folds a frame of beats into one result.
 
     The next frame's first beat enters in the cycle in which the result leaves.
     """
-
     ends = Stream()
     ends.tready = beats.tready
 
@@ -45,12 +42,15 @@ def collect(
     def finish() -> None:
         ends.tvalid.next = beats.tvalid and beats.tlast
 
-    return (
-        finish,
-        conveyor(clk, rst, ends, results, 1),
-        handshake(beats, taken),
-        track_first(clk, rst, taken, beats.tlast, first),
-    )
+    return finish, conveyor(clk, rst, ends, results, 1), handshake(beats, taken)
+
+
+@block
+def collect(
+    clk: Wire, rst: Reset, beats: Stream, results: Stream, taken: Wire, first: Wire
+) -> Instances:
+    """As `gather`, for a register that must know a frame's `first` beat."""
+    return gather(clk, rst, beats, results, taken), track_first(clk, rst, taken, beats.tlast, first)
 
 
 @block

@@ -18,7 +18,7 @@ from snnrtl.rtl.parts.signals import (
     named,
     signed,
 )
-from snnrtl.rtl.parts.wiring import resize
+from snnrtl.rtl.parts.wiring import cut, resize
 from snnrtl.spec.values import signed_range
 
 
@@ -41,6 +41,40 @@ def add(a: Wire, b: Wire, total: Wire) -> Instances:
 
 
 @block
+def subtract(a: Wire, b: Wire, difference: Wire) -> Instances:
+    """Exact whenever the difference fits."""
+    left, right = _operand(a, difference), _operand(b, difference)
+
+    @always_comb
+    def drive() -> None:
+        difference.next = left - right
+
+    return drive, [resize(old, new) for old, new in ((a, left), (b, right)) if old is not new]
+
+
+@block
+def is_negative(value: Wire, negative: Wire) -> Instances:
+    return cut(value, len(value) - 1, negative)
+
+
+@block
+def saturate(value: Wire, result: Wire) -> Instances:
+    """Both are signed, and `value` is the wider."""
+    width, bits = len(value), len(result)
+    sign, spare = bits - 1, width - bits + 1
+    ones, least, most = (1 << spare) - 1, 1 << sign, (1 << sign) - 1
+
+    @always_comb
+    def drive() -> None:
+        if value[width:sign] == intbv(0)[spare:] or value[width:sign] == intbv(ones)[spare:]:
+            result.next = value[bits:0]
+        else:
+            result.next = intbv(least)[bits:] if value[width - 1] else intbv(most)[bits:]
+
+    return drive
+
+
+@block
 def negate_if(condition: Wire, value: Wire, result: Wire) -> Instances:
     wide = like(result)
 
@@ -59,14 +93,10 @@ def exceeds(a: Wire, b: Wire, greater: Wire) -> Instances:
     left, right, difference = (signed(len(a) + 1) for _ in range(3))
 
     @always_comb
-    def subtract() -> None:
-        difference.next = right - left
-
-    @always_comb
     def drive() -> None:
         greater.next = difference < 0
 
-    return subtract, drive, resize(a, left), resize(b, right)
+    return subtract(right, left, difference), drive, resize(a, left), resize(b, right)
 
 
 @block

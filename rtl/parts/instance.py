@@ -1,4 +1,4 @@
-"""An instance of a Verilog module that is defined elsewhere, such as a vendor's primitive."""
+"""What MyHDL cannot say: an instance of a module from elsewhere, and a wire that is constant."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeAlias
@@ -51,3 +51,15 @@ def instance(module: str, inputs: Pins, outputs: Pins) -> Instances:
 
 
 vars(instance)["verilog_code"] = "$text"
+
+
+@block
+def tie(value: int, wire: Wire) -> Instances:
+    """Unlike a `constant`, the wire keeps its sign."""
+    literal = f"{len(wire)}'h{value % (1 << len(wire)):x}"  # noqa: F841
+    wire._markUsed()
+    wire.driven = "wire"
+    return _no_process()
+
+
+vars(tie)["verilog_code"] = "assign $wire = $literal;"

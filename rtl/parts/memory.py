@@ -1,18 +1,31 @@
 """Registers, read-only tables and RAM. None has a reset."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
 
 from myhdl import always, always_comb, block, concat
 
-from snnrtl.rtl.parts.signals import Instances, Wire, like
+from snnrtl.rtl.parts.signals import Instance, Instances, Wire, like
+
+# `ram`, or another block with its ports.
+Ram: TypeAlias = Callable[[Wire, Wire, Wire, Wire, Wire, Wire], Instance]
 
 
 @block
-def register(clk: Wire, enable: Wire, value: Wire, held: Wire) -> Instances:
-    @always(clk.posedge)
-    def capture() -> None:
-        if enable:
+def register(clk: Wire, enable: Wire | None, value: Wire, held: Wire) -> Instances:
+    """With no `enable`, it loads in every cycle."""
+    if enable is None:
+
+        @always(clk.posedge)
+        def capture() -> None:
             held.next = value
+
+    else:
+
+        @always(clk.posedge)
+        def capture() -> None:
+            if enable:
+                held.next = value
 
     return capture
 

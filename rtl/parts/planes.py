@@ -2,7 +2,7 @@
 
 from myhdl import always, always_comb, block
 
-from snnrtl.rtl.parts.selection import pick_lane
+from snnrtl.rtl.parts.selection import either, pick_lane
 from snnrtl.rtl.parts.signals import (
     Instances,
     Reset,
@@ -93,14 +93,5 @@ def to_planes(
         delayed_valid(Stages(clk, counts.tready, 1), rst, counts.tvalid, picked.tvalid),
         pick_lane(place, held, picked.tdata),
         output(clk, rst, picked, planes),
-        [] if busy is None else [_either(picked.tvalid, planes.tvalid, busy)],
+        [] if busy is None else [either(picked.tvalid, planes.tvalid, busy)],
     )
-
-
-@block
-def _either(one: Wire, other: Wire, result: Wire) -> Instances:
-    @always_comb
-    def drive() -> None:
-        result.next = one or other
-
-    return drive

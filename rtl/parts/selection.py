@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from myhdl import always_comb, block, intbv, modbv
 
 from snnrtl.rtl.parts.signals import Instances, Wire, flag, like, named
-from snnrtl.rtl.parts.wiring import join, split
+from snnrtl.rtl.parts.wiring import join, resize, split
 
 
 @block
@@ -15,6 +15,24 @@ def gate(enable: Wire, value: Wire, gated: Wire) -> Instances:
     @always_comb
     def drive() -> None:
         gated.next = value if enable else 0
+
+    return drive
+
+
+@block
+def inverse(value: Wire, result: Wire) -> Instances:
+    @always_comb
+    def drive() -> None:
+        result.next = not value
+
+    return drive
+
+
+@block
+def either(one: Wire, other: Wire, result: Wire) -> Instances:
+    @always_comb
+    def drive() -> None:
+        result.next = one or other
 
     return drive
 
@@ -47,8 +65,16 @@ def pick_lane(index: Wire, word: Wire, picked: Wire) -> Instances:
 
 
 @block
-def _any_of(bits: Wire, mask: int, found: Wire) -> Instances:
+def pick_half(second: Wire, word: Wire, picked: Wire) -> Instances:
+    """The upper half may be the shorter."""
+    lower, rest, upper = like(picked), like(picked, len(word) - len(picked)), like(picked)
+    return split(word, [lower, rest]), resize(rest, upper), choose(second, lower, upper, picked)
+
+
+@block
+def any_of(bits: Wire, found: Wire, among: int = -1) -> Instances:
     width = len(bits)
+    mask = among % (1 << width)
 
     @always_comb
     def drive() -> None:
@@ -62,7 +88,7 @@ def one_hot_place(bits: Wire, index: Wire) -> Instances:
     """The place of the only 1."""
     found = [flag() for _ in range(len(index))]
     masks = [sum((n >> k & 1) << n for n in range(len(bits))) for k in range(len(index))]
-    finders = [named(f"bit{k}", _any_of(bits, masks[k], found[k])) for k in range(len(index))]
+    finders = [named(f"bit{k}", any_of(bits, found[k], masks[k])) for k in range(len(index))]
     return finders, join(found, index)
 
 

@@ -13,7 +13,7 @@ from snnrtl.rtl.parts.wiring import connect
 
 class Stages(NamedTuple):
     clk: Wire
-    advance: Wire
+    advance: Wire | None  # None if they never stall
     depth: int  # registers on every path
 
     def of_depth(self, depth: int) -> "Stages":
@@ -41,11 +41,21 @@ def delayed(stages: Stages, value: Wire, late: Wire) -> Instances:
 
 
 @block
-def _valid_bit(clk: Wire, rst: Reset, advance: Wire, offered: Wire, valid: Wire) -> Instances:
-    @always_seq(clk.posedge, reset=rst)
-    def control() -> None:
-        if advance:
+def _valid_bit(
+    clk: Wire, rst: Reset, advance: Wire | None, offered: Wire, valid: Wire
+) -> Instances:
+    if advance is None:
+
+        @always_seq(clk.posedge, reset=rst)
+        def control() -> None:
             valid.next = offered
+
+    else:
+
+        @always_seq(clk.posedge, reset=rst)
+        def control() -> None:
+            if advance:
+                valid.next = offered
 
     return control
 

@@ -9,7 +9,7 @@ from typing import Self
 from myhdl import always_comb, always_seq, block
 
 from snnrtl.rtl.parts.counters import cycle
-from snnrtl.rtl.parts.memory import ram, register
+from snnrtl.rtl.parts.memory import Ram, ram, register
 from snnrtl.rtl.parts.selection import choose
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, counter, flag, like, named, unsigned
 from snnrtl.rtl.parts.stages import Stages, delayed_valid
@@ -112,7 +112,9 @@ def skid_buffer(clk: Wire, rst: Reset, source: Stream, sink: Stream) -> Instance
 
 
 @block
-def fifo(clk: Wire, rst: Reset, source: Stream, sink: Stream, depth: int) -> Instances:
+def fifo(
+    clk: Wire, rst: Reset, source: Stream, sink: Stream, depth: int, memory: Ram = ram
+) -> Instances:
     """Holds at least `depth` beats."""
     head, tail, after_tail = counter(depth + 1), counter(depth + 1), counter(depth + 1)
     push = flag()
@@ -134,7 +136,7 @@ def fifo(clk: Wire, rst: Reset, source: Stream, sink: Stream, depth: int) -> Ins
             head.next = head + 1
 
     memories = [
-        named(name, ram(clk, push, tail, wire, head, sink.payload[name]))
+        named(name, memory(clk, push, tail, wire, head, sink.payload[name]))
         for name, wire in source.payload.items()
     ]
     return look_ahead, status, pointers, handshake(source, push), memories

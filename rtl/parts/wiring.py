@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from myhdl import ConcatSignal, always_comb, block, concat, intbv
 
-from snnrtl.rtl.parts.signals import Instances, Wire, is_signed, named, unsigned
+from snnrtl.rtl.parts.signals import Instances, Wire, is_signed, like, named, unsigned
 
 
 class _Concatenation(ConcatSignal):
@@ -58,9 +58,21 @@ def join(lanes: Sequence[Wire], word: Wire) -> Instances:
 @block
 def ignore(bits: Sequence[Wire]) -> Instances:
     """Tell lint tools that nothing is meant to read these."""
-    unused = unsigned(len(bits))
+    unused = unsigned(sum(map(len, bits)))
     unused._markRead()
     return join(bits, unused)
+
+
+@block
+def cut(value: Wire, low: int, part: Wire) -> Instances:
+    """`value` from bit `low` up, extended by its own sign. Other bits are dropped on purpose."""
+    top = low + len(part)
+    whole = value if top <= len(value) else like(value, top)
+    return (
+        [] if whole is value else [resize(value, whole)],
+        connect(whole, part) if len(whole) == len(part) else extract(whole, low, part),
+        [ignore([whole])] if len(whole) > len(part) else [],
+    )
 
 
 @block

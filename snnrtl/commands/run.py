@@ -1,21 +1,28 @@
 import shlex
 from argparse import Namespace
 
-from snnrtl.commands.shared import Result, program, say, selected_design
+from snnrtl.commands.shared import Result, program, say, selected_design, selected_network
 from snnrtl.errors import CheckError, InputError
 from snnrtl.flows.files import check_writable, replacing
+from snnrtl.flows.network.running import run_network
 from snnrtl.flows.npz import read_npz, write_npz
 from snnrtl.flows.run import run
 
 
 def execute(arguments: Namespace) -> Result:
-    design, output = selected_design(arguments), arguments.output
+    network, output = selected_network(arguments), arguments.output
+    design = network.design if network else selected_design(arguments)
     check_writable(output)
     with read_npz(arguments.input) as arrays:
         if output.exists() and output.samefile(arguments.input):
             raise InputError(f"--output {output} would replace the input; choose another file")
         try:
-            result = run(design, arrays, arguments.on, arguments.waves)
+            if network:
+                result = run_network(
+                    network, arrays, arguments.on, arguments.waves, arguments.layout
+                )
+            else:
+                result = run(design, arrays, arguments.on, arguments.waves)
         except CheckError as error:
             replay = [program(), *arguments.words, *["--waves"] * (not arguments.waves)]
             raise CheckError(f"{error}\n  replay:   {shlex.join(replay)}") from None
@@ -24,7 +31,10 @@ def execute(arguments: Namespace) -> Result:
 
     shapes = {name: array.shape for name, array in result.outputs.items()}
     timing = "" if result.cycles is None else f" in {result.cycles} cycles, all as the model says"
-    say(arguments, f"{result.transactions} transactions on {arguments.on}{timing}")
+    unit = "samples" if network else "transactions"
+    say(arguments, f"{result.transactions} {unit} on {arguments.on}{timing}")
+    if result.accuracy is not None:
+        say(arguments, f"accuracy {result.accuracy:.1f} %")
     say(arguments, f"wrote {output}: " + ", ".join(f"{name} {shapes[name]}" for name in shapes))
     if result.waves:
         say(arguments, result.waves.hint)
@@ -33,6 +43,7 @@ def execute(arguments: Namespace) -> Result:
         "transactions": result.transactions,
         "cycles": result.cycles,
         "cycles_per_result": result.cycles_per_result,
+        "accuracy": result.accuracy,
         "output": str(output),
         "arrays": shapes,
     }

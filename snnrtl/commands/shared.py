@@ -6,10 +6,13 @@ import shutil
 import sys
 from argparse import Namespace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from snnrtl.errors import InputError
-from snnrtl.flows.catalog import BLOCKS, DEFAULT_CONFIG, Block, Design, find_block
+from snnrtl.flows.catalog import BLOCKS, DEFAULT_CONFIG, Block, Design, find_block, is_folder
+
+if TYPE_CHECKING:
+    from snnrtl.flows.network.folder import Compiled
 
 Result = dict[str, Any]
 
@@ -25,7 +28,20 @@ def selected_settings(arguments: Namespace) -> dict[str, str]:
     return settings
 
 
+def selected_network(arguments: Namespace) -> "Compiled | None":
+    """If the command names a compiled folder in a block's place."""
+    if not is_folder(arguments.block) or arguments.command == "verilog":
+        return None
+    if arguments.parameters or arguments.config:
+        raise InputError("-p and --config are for blocks; a folder is changed by compiling again")
+    from snnrtl.flows.network.folder import read_folder  # numpy would slow every command
+
+    return read_folder(Path(arguments.block))
+
+
 def selected_design(arguments: Namespace) -> Design:
+    if network := selected_network(arguments):
+        return network.design
     config = arguments.config or DEFAULT_CONFIG
     return find_block(arguments.block).design(config, selected_settings(arguments))
 

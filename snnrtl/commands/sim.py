@@ -3,7 +3,7 @@ from itertools import chain
 
 from snnrtl.commands.shared import Result, program, say, selected_blocks, selected_design
 from snnrtl.errors import InputError
-from snnrtl.flows.catalog import BLOCKS, Design
+from snnrtl.flows.catalog import BLOCKS, Design, is_folder
 from snnrtl.flows.process import in_parallel
 from snnrtl.flows.simulate import Outcome, Simulation, simulate
 from snnrtl.flows.user_rtl import find_user_rtl
@@ -47,7 +47,8 @@ def execute(arguments: Namespace) -> Result:
 
 def _designs(arguments: Namespace) -> list[Design]:
     """Every named configuration, unless the arguments single one out."""
-    if arguments.parameters or arguments.config or arguments.view or arguments.rtl:
+    is_single = arguments.parameters or arguments.config or arguments.view or arguments.rtl
+    if is_single or is_folder(arguments.block):
         if arguments.block is None:
             raise InputError(f"name one block; allowed: {', '.join(BLOCKS)}")
         return [selected_design(arguments)]

@@ -1,20 +1,23 @@
 from argparse import Namespace
 
-from snnrtl.commands.shared import Result, record, say, selected_settings
+from snnrtl.commands.shared import Result, record, say, selected_network, selected_settings
 from snnrtl.flows.catalog import DEFAULT_CONFIG, find_block
 from snnrtl.flows.synthesis.synthesise import Report, Synthesis, as_record, synthesise
 from snnrtl.flows.synthesis.targets import find_target
 
 
 def execute(arguments: Namespace) -> Result:
-    block, target = find_block(arguments.block), find_target(arguments.target)
-    config, settings = arguments.config or DEFAULT_CONFIG, selected_settings(arguments)
-    design = block.design_for(target.name, config, settings)
+    target = find_target(arguments.target)
+    if network := selected_network(arguments):
+        design = network.design
+    else:
+        config, settings = arguments.config or DEFAULT_CONFIG, selected_settings(arguments)
+        design = find_block(arguments.block).design_for(target.name, config, settings)
     job = Synthesis(
         design, target, arguments.bare, arguments.seeds, arguments.check, arguments.simulator
     )
     report = synthesise(job)
-    title = f"{block.name} on {target.name}" + ", bare datapath" * job.bare
+    title = f"{design.module} on {target.name}" + ", bare datapath" * job.bare
     if packing := design.spec.settings().get("packing"):
         title += f", with packing={packing}"
     rows = [*_rows(job, report), ("files", str(job.folder))]

@@ -9,6 +9,7 @@ import numpy as np
 
 from snnrtl.errors import CheckError
 from snnrtl.flows.catalog import Design
+from snnrtl.flows.convert import memory_files
 from snnrtl.flows.port_text import connect, instance
 from snnrtl.flows.progress import progress_bar
 from snnrtl.flows.simulators.base import Simulator, Sources
@@ -46,11 +47,12 @@ class Response(NamedTuple):
 class Harness:
     """The files of one bulk run."""
 
-    def __init__(self, design: Design, folder: Path) -> None:
-        self.design, self.folder = design, folder
+    def __init__(self, design: Design, folder: Path, inner: Sequence[Port] = ()) -> None:
+        """The `inner` streams are recorded too, in a run with `+inside`."""
+        self.design, self.folder, self.inner = design, folder, inner
         ports = design.spec.ports.values()
         self.inputs = [port for port in ports if port.is_input]
-        self.outputs = [port for port in ports if not port.is_input]
+        self.outputs = [*(port for port in ports if not port.is_input), *inner]
         self.word_bytes = whole_bytes(max(port.width for port in self.inputs))
 
     def build(self, simulator: type[Simulator], verilog: str, waves: Waves | None) -> Simulator:
@@ -62,7 +64,7 @@ class Harness:
             .replace("// SIZES", f"localparam {sizes}, IN_BYTES = {self.word_bytes};")
             .replace("// INSTANCE", self._instance())
         )
-        texts = {"harness.v": harness, "dut.v": verilog}
+        texts = {"harness.v": harness, "dut.v": verilog} | memory_files(self.design)
         probe = waves.probe() if waves else None
         return simulator(Sources(TOP, texts, probe=probe, for_cocotb=False))
 
@@ -131,8 +133,14 @@ class Harness:
             connections += connect(port, f"in_valid[{n}]", f"in_ready[{n}]", "in_word")
         for n, port in enumerate(self.outputs):
             word, file = f"{port.name}_word", f"{port.name}_file"
-            connections += connect(port, f"out_valid[{n}]", "1'b1", word)
             declarations.append(f"wire [{port.width - 1}:0] {word}; integer {file};")
+            if port in self.inner:
+                wires = ", ".join(f"dut.{port.name}_{wire}" for wire in reversed(port.wires))
+                moves = f"dut.{port.name}_tvalid && dut.{port.name}_tready"
+                declarations.append(f"assign {word} = {{{wires}}};")
+                declarations.append(f"assign out_valid[{n}] = watches_inside && {moves};")
+            else:
+                connections += connect(port, f"out_valid[{n}]", "1'b1", word)
             opens.append(f'{file} = $fopen("{port.name}.hex", "w");')
             writes.append(f"if (out_valid[{n}]) $fdisplay({file}, {_record(word, port.width)});")
             closes.append(f"$fclose({file});")
@@ -140,7 +148,7 @@ class Harness:
         return "\n".join(
             [
                 *declarations,
-                instance(self.design.block.name, "dut", connections),
+                instance(self.design.module, "dut", connections),
                 *(
                     f"task {verb}_responses; begin {' '.join(body)} end endtask"
                     for verb, body in tasks.items()

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from snnrtl.errors import CheckError
 from snnrtl.flows.bulk import Ending, Response, time_ns
 from snnrtl.spec.ports import DATA_IN, Beat, Port
 from snnrtl.tb.common.arrays import Array, Columns, narrowed
@@ -45,7 +46,7 @@ class Workload:
 
     @cached_property
     def prediction(self) -> Prediction:
-        outputs = [port for port in self.bench.spec.ports.values() if not port.is_input]
+        outputs = [port for port in self.bench.ports.values() if not port.is_input]
         settings: Beat = {}
         parts, transactions = [{port.name: _no_beats(port) for port in outputs}], 0
         for piece in self.pieces():
@@ -67,8 +68,8 @@ class Workload:
     def first_fault(self, responses: Mapping[str, Response], ending: Ending) -> Fault | None:
         """The earliest beat that is wrong, missing or extra."""
         faults = [Fault(ending.cycle, "", 0)] if ending.reason in _BAD_ENDINGS else []
-        for port, (fields, cycles) in responses.items():
-            expected = self.prediction.columns[port]
+        for port, expected in self.prediction.columns.items():
+            fields, cycles = responses[port]
             owed = Batch(expected).beat_count
             both = min(owed, len(cycles))
             differs = np.zeros(both, bool)
@@ -81,12 +82,14 @@ class Workload:
                 faults.append(Fault(cycle, port, index))
         return min(faults, default=None)
 
-    def explain(self, fault: Fault, responses: Mapping[str, Response], ending: Ending) -> str:
+    def explain(
+        self, fault: Fault, responses: Mapping[str, Response], ending: Ending
+    ) -> CheckError:
         """It runs the model again, beat by beat, to find the transaction."""
         cycle, port, index = fault
         time = f"at {time_ns(cycle):.0f} ns"
         if not port:
-            return f"{time}: {_BAD_ENDINGS[ending.reason]}"
+            return CheckError(f"{time}: {_BAD_ENDINGS[ending.reason]}")
         predictor = Predictor(self.bench)
         expectations = (
             expectation
@@ -99,11 +102,13 @@ class Workload:
         row = Batch(
             {name: rows[index : index + 1] for name, rows in responses[port].fields.items()}
         )
-        for [actual] in row.transactions():
-            finding = expectation.mismatch(actual) if expectation else unexpected(port, actual)
-            return f"{time}: {finding}"
-        assert expectation
-        return f"{time}: {expectation.missing()}"
+        actual = next((beat for [beat] in row.transactions()), None)
+        if not expectation:
+            return CheckError(f"{time}: {unexpected(port, actual or {})}")
+        finding = expectation.mismatch(actual, self.bench) if actual else expectation.missing()
+        error = CheckError(f"{time}: {finding}")
+        error.transaction = expectation.number
+        return error
 
 
 def _no_beats(port: Port) -> dict[str, Array]:

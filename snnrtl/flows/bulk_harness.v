@@ -13,7 +13,7 @@ module harness;
     wire [INPUTS-1:0] in_ready;
     wire [OUTPUTS-1:0] out_valid;
     reg [63:0] cycle, first_input = 0, last_input = 0, last_output = 0;
-    reg exhausted = 0;
+    reg exhausted = 0, watches_inside = 0;
     reg [63:0] patience, longest_answer;
     integer stimulus;
     // INSTANCE
@@ -21,6 +21,7 @@ module harness;
     initial begin
         if (!$value$plusargs("patience=%d", patience)) $finish;
         if (!$value$plusargs("longest_answer=%d", longest_answer)) $finish;
+        watches_inside = $test$plusargs("inside") != 0;
         stimulus = $fopen("stimulus.bin", "rb");
         open_responses;
         forever #5 clk = !clk;

@@ -4,24 +4,33 @@ A block called `x` has its RTL in `snnrtl.rtl.x.x` and its bench in `snnrtl.tb.x
 """
 
 import hashlib
+import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from snnrtl.errors import InputError
 from snnrtl.spec.aggregator import AggregatorSpec
 from snnrtl.spec.arrangement import ArrangedSpec
 from snnrtl.spec.base import Spec
+from snnrtl.spec.conv_layer import ConvLayerSpec
 from snnrtl.spec.count_conv import CountConvSpec
 from snnrtl.spec.deaggregator import DeaggregatorSpec
+from snnrtl.spec.dense_layer import DenseLayerSpec
 from snnrtl.spec.encoder import EncoderSpec
 from snnrtl.spec.integrator import IntegratorSpec
 from snnrtl.spec.line_buffer import LineBufferSpec
 from snnrtl.spec.lut_conv import LutConvSpec
+from snnrtl.spec.network import NetworkSpec
+from snnrtl.spec.neuron_layer import NeuronLayerSpec
 from snnrtl.spec.pipeline import PipelineSpec
 from snnrtl.spec.pool import PoolSpec
+from snnrtl.spec.pool_layer import PoolLayerSpec
 from snnrtl.spec.rate_integrator import RateIntegratorSpec
+from snnrtl.spec.recurrent_layer import RecurrentLayerSpec
 
 if TYPE_CHECKING:
     from snnrtl.tb.common.bench import BlockBench
@@ -72,12 +81,39 @@ class Block:
         return Design(self, replace(spec, packing=target))
 
 
+class Stored(NamedTuple):
+    """A design's Verilog as it lies in a compiled folder, edits and all."""
+
+    folder: Path
+    module: str
+    verilog: str
+    memories: Mapping[str, str]
+    labels: Sequence[str]
+
+
 @dataclass(frozen=True)
 class Design:
     """A block with its parameters."""
 
     block: Block
     spec: Spec
+    stored: Stored | None = None
+
+    @property
+    def module(self) -> str:
+        return self.stored.module if self.stored else self.block.name
+
+    @property
+    def labels(self) -> Sequence[str]:
+        return self.stored.labels if self.stored else ()
+
+    @property
+    def arguments(self) -> list[str]:
+        """How a command names it."""
+        if self.stored:
+            return [str(self.stored.folder.absolute())]
+        config = self.config
+        return [self.block.name, *(["--config", config] if config else self.options)]
 
     @property
     def config(self) -> str | None:
@@ -88,6 +124,8 @@ class Design:
     @property
     def label(self) -> str:
         """A name for its folders."""
+        if self.stored:
+            return re.sub(r"\W+", "_", self.stored.folder.resolve().name)
         if not self.config and isinstance(self.spec, ArrangedSpec) and self.spec.packed:
             return Design(self.block, replace(self.spec, packing="none")).label + "-packed"
         return self.config or f"custom-{hashlib.sha256(repr(self.spec).encode()).hexdigest()[:8]}"
@@ -103,12 +141,20 @@ class Design:
 
     def bench(self) -> "BlockBench[Any]":
         bench: BlockBench[Any] = import_module(self.bench_module).Bench(self.spec)
+        bench.labels = self.labels
         return bench
 
 
 _WIDE_KERNEL = "weights=-128,127,-77,45,101,-3,64,-110,19"
 _KERNEL_5X5 = "weights=" + ",".join(str(tap * 37 % 61 - 30) for tap in range(25))
 _THREE_KERNELS = "kernels=3 weights=" + ",".join(str(tap**2 * 29 % 256 - 128) for tap in range(27))
+
+
+def _layers(*layers: str) -> str:
+    """Each as its kind, then NAME=VALUE words."""
+    items = [(kind, dict(w.split("=") for w in words)) for kind, *words in map(str.split, layers)]
+    return "layers=" + json.dumps(items, separators=(",", ":"))
+
 
 _BLOCKS = (
     Block(
@@ -242,8 +288,84 @@ _BLOCKS = (
         },
         graded=("tight",),
     ),
+    Block(
+        "conv_layer",
+        "a network's convolution: maps of counts in, sums out",
+        ConvLayerSpec,
+        {
+            "grouped": "height=3 width=5 kernel=1x2 stride=1x2 channels=4 groups=2 max_input=5 "
+            "weight_bits=4",
+            "on_events": "height=2 width=2 channels=2 kernels=3 padding=1 parallel=2",
+        },
+        graded=("default", "grouped"),
+    ),
+    Block(
+        "dense_layer",
+        "a network's dense layer, event-driven",
+        DenseLayerSpec,
+        {
+            "counts": "inputs=6 input_lanes=3 outputs=7 parallel=3 max_input=11 weight_bits=4",
+            "one_beat": "inputs=5 input_lanes=5 outputs=4 output_lanes=2 parallel=2 max_input=3",
+        },
+        graded=("default", "counts"),
+    ),
+    Block(
+        "pool_layer",
+        "a network's sum pooling, before or after the neurons",
+        PoolLayerSpec,
+        {
+            "signed": "height=3 width=4 channels=1 kernel=2x3 stride=2x1 padding=0x1 "
+            "min_input=-128 max_input=127"
+        },
+        graded=("default", "signed"),
+    ),
+    Block(
+        "neuron_layer",
+        "a network's neurons: IF, LIF, CubaLIF, I and LI",
+        NeuronLayerSpec,
+        {
+            "synaptic": "neurons=4 lanes=2 fire=at reset=value synapse_decay=8,11 rest=-2 "
+            "reset_value=-5,9,0,3 decay=9,14,15,12 threshold=70,90 fraction_bits=1 state_bits=9",
+            "subtract": "neurons=24 reset=subtract threshold=30,41,55 bias=3,-4 decay=17",
+            "multi": "neurons=3 fire=multi reset=soft floor=true decay=16 threshold=7,10,25 "
+            "max_count=6",
+            "counting": "neurons=2 fire=multi reset=soft decay=0 threshold=3 bias=5 max_count=15",
+            "readout": "neurons=2 fire=never reset=none",
+        },
+        graded=("default", "synaptic", "multi"),
+    ),
+    Block(
+        "recurrent_layer",
+        "a network's neurons, with their spikes fed back",
+        RecurrentLayerSpec,
+        {
+            "multi": "neurons=4 lanes=2 parallel=2 fire=multi reset=soft max_count=3 "
+            "threshold=20,31 synapse_decay=6"
+        },
+    ),
+    Block(
+        "network",
+        "layers in a chain; `snnrtl compile` makes one from a trained network",
+        NetworkSpec,
+        {
+            "maps": _layers(
+                "conv_layer height=4 width=4 channels=1 kernel=2 padding=1x0 weight_bits=4",
+                "neuron_layer neurons=30 threshold=5,3 state_bits=6",
+                "pool_layer height=5 width=3 channels=2 stride=2x1",
+                "dense_layer inputs=8 input_lanes=4 outputs=3 weight_bits=4",
+                "recurrent_layer neurons=3 threshold=9 bias=6 weight_bits=3",
+            )
+        },
+    ),
 )
 BLOCKS = {block.name: block for block in _BLOCKS}
+
+
+def is_folder(name: str | Path | None) -> bool:
+    """A block's name comes first; `./network` is a folder."""
+    if name is None or name in BLOCKS:
+        return False
+    return isinstance(name, Path) or "/" in name or (name != "" and Path(name).exists())
 
 
 def find_block(name: str) -> Block:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from snnrtl.flows.catalog import BLOCKS, Block
+from snnrtl.spec.base import Spec
 
 _LONGEST_VALUE = 60
 
@@ -48,10 +49,10 @@ def parameter_table(block: Block) -> Table:
     return Table(("parameter", "default", "allowed", "meaning"), rows)
 
 
-def port_table(block: Block) -> Table:
-    """At the default parameters. Of numbered fields, only the first two and the last."""
+def ports_as_table(spec: Spec) -> Table:
+    """Of numbered fields, only the first two and the last."""
     rows = []
-    for port in block.design().spec.ports.values():
+    for port in spec.ports.values():
         numbers = [
             int(found[0]) if (found := re.search(r"\d+$", f.name)) else 0 for f in port.fields
         ]
@@ -68,7 +69,7 @@ def tables(block: Block) -> dict[str, Table]:
     configurations = Table(("configuration", "parameters"), list(block.variants.items()))
     return {
         "parameters": parameter_table(block),
-        "ports": port_table(block),
+        "ports": ports_as_table(block.design().spec),
         "configurations": configurations,
     }
 

@@ -5,6 +5,7 @@ It reads `request.json`: a `block` and its `settings`, or a stream `part`. With 
 the block's `datapath` alone, or its `shell` around a `module` that has these `outputs`.
 """
 
+import hashlib
 import json
 import re
 import sys
@@ -48,6 +49,11 @@ def to_verilog(top: Instance) -> str:
             f"MyHDL wrote a negative case label, which never matches: {label[0].strip()}. "
             "Compare with a precomputed constant, or use separate ifs"
         )
+    if unnamed := re.search(r"(?m)^.*\b(True|False)\b.*", verilog):
+        raise CheckError(
+            f"MyHDL wrote a constant as Python does: {unnamed[0].strip()}. Hold it in a variable "
+            "of a block"
+        )
     return tidy(verilog)
 
 
@@ -82,6 +88,14 @@ def instantiate(design: Design) -> Instance:
     return top
 
 
+def _to_file(words: re.Match[str]) -> str:
+    """A ROM's file is named after its contents, so no other design's can be taken for it."""
+    text = words[1].replace(" ", "\n") + "\n"
+    name = f"rom_{hashlib.sha256(text.encode()).hexdigest()[:12]}.hex"
+    Path(name).write_text(text)
+    return f'.FILE("{name}")'
+
+
 def _requested(request: dict[str, Any]) -> Instance:
     if "part" in request:
         return instantiate_part(**request)
@@ -95,7 +109,7 @@ if __name__ == "__main__":
     myhdl_speedups.apply()
     try:
         verilog = to_verilog(_requested(json.loads(Path("request.json").read_text())))
-        Path("design.v").write_text(verilog)
+        Path("design.v").write_text(re.sub(r'\.FILE\("(.*?)"\)', _to_file, verilog))
     except InputError as error:
         print(error)
         sys.exit(error.status)

@@ -7,7 +7,8 @@ from random import Random
 from typing import NamedTuple
 
 from snnrtl.flows.catalog import Design
-from snnrtl.flows.convert import generate_verilog, with_cell_models
+from snnrtl.flows.convert import generate_verilog, memory_files, with_cell_models
+from snnrtl.flows.files import write_texts
 from snnrtl.flows.model_checker import Verdict, can_happen, formal_source, open_wrapper
 from snnrtl.flows.port_text import instance, stream_wires
 from snnrtl.flows.yosys import yosys
@@ -45,6 +46,7 @@ class Netlist:
         self.design, self.folder, self.name = design, folder, design.block.name
         self.source = with_cell_models(generate_verilog(design))
         (folder / f"{self.name}.v").write_text(self.source)
+        write_texts(folder, memory_files(design))
         (folder / "streams.v").write_text(formal_source("streams.v"))
         (folder / "miter.v").write_text(self._miter())
         preparing = [

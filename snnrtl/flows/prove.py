@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from snnrtl.flows.catalog import BLOCKS, Block
-from snnrtl.flows.convert import convert, generate_verilog, with_cell_models
-from snnrtl.flows.files import BUILD
+from snnrtl.flows.convert import convert, generate_verilog, memory_files, with_cell_models
+from snnrtl.flows.files import BUILD, write_texts
 from snnrtl.flows.model_checker import Verdict, can_happen, formal_source, open_wrapper
 from snnrtl.tb.common.proof import Bug
 
@@ -35,6 +35,7 @@ class Obligation(NamedTuple):
     defines: Mapping[str, object]
     bug: Bug
     depth: int | None = None
+    memories: Mapping[str, str] = {}
 
 
 class ProofResult(NamedTuple):
@@ -67,7 +68,8 @@ def block_obligations(block: Block) -> Iterator[Obligation]:
     ]
     wrapper = open_wrapper(design.spec, ["dut"], [*body, "assign reached = m_axis_stalled;"])
     verilog = generate_verilog(design, "dut")
-    yield Obligation(block.name, "handshake of each output", wrapper, verilog, {}, _IGNORES_A_STALL)
+    name, memories = "handshake of each output", memory_files(design)
+    yield Obligation(block.name, name, wrapper, verilog, {}, _IGNORES_A_STALL, None, memories)
     for proof in design.bench().proofs():
         designs = [BLOCKS[name].design(settings=each) for name, each in proof.blocks.items()]
         verilog = "\n".join(map(generate_verilog, designs))
@@ -88,8 +90,7 @@ def prove(obligation: Obligation, parent: Path) -> ProofResult:
         "design.v": with_cell_models(obligation.verilog),
         "buggy.v": with_cell_models(buggy),
     }
-    for name, text in texts.items():
-        (folder / name).write_text(text)
+    write_texts(folder, {**texts, **obligation.memories})
     questions: Sequence[tuple[str, str, Verdict, str]] = (
         ("proof", "design.v", Verdict.NEVER, "an assertion fails"),
         ("cover", "design.v", Verdict.HAPPENS, "its cover is never reached, so it may be empty"),

@@ -33,6 +33,7 @@ class Run:
     cycles: int | None = None
     cycles_per_result: float | None = None
     waves: Waves | None = None
+    accuracy: float | None = None  # in per cent, of a network that was given labels
 
 
 def run(
@@ -41,8 +42,12 @@ def run(
     on: str = "icarus",
     waves: bool = False,
     verilog: str | None = None,
+    inside: bool | None = None,
 ) -> Run:
-    """`verilog` stands in for the block's own."""
+    """`verilog` stands in for the block's own.
+
+    With `inside`, a design's inner streams are checked too; by default they are on Icarus.
+    """
     if on not in ENGINES:
         raise InputError(f"cannot run on {on!r}; allowed: {', '.join(ENGINES)}")
     bench = design.bench()
@@ -57,7 +62,9 @@ def run(
             folder = stack.enter_context(fresh_folder(BUILD / "run" / design.block.name))
         else:
             folder = Path(stack.enter_context(TemporaryDirectory()))
-        harness = Harness(design, folder)
+        if on == "icarus" if inside is None else inside:
+            bench.watch_inside()
+        harness = Harness(design, folder, bench.inner_ports)
         beats = harness.write_stimulus(workload.pieces())
         verilog = with_cell_models(verilog or generate_verilog(design))
         probe = Waves(design, folder, SCOPE, SIMULATORS[on]) if waves else None
@@ -79,7 +86,8 @@ def _simulate(workload: Workload, harness: Harness, built: Simulator, beats: int
     # The model works while the simulator does.
     with ThreadPoolExecutor(1) as pool:
         try:
-            simulation = pool.submit(harness.run, built, beats)
+            inside = workload.bench.ports != workload.bench.spec.ports
+            simulation = pool.submit(harness.run, built, beats, ["+inside"] * inside)
             transactions = workload.prediction.transactions
             ending = simulation.result()
         except BaseException:
@@ -87,7 +95,7 @@ def _simulate(workload: Workload, harness: Harness, built: Simulator, beats: int
             raise
     responses = harness.read_responses()
     if fault := workload.first_fault(responses, ending):
-        raise CheckError(workload.explain(fault, responses, ending))
+        raise workload.explain(fault, responses, ending)
     last_output = max(int(each.cycles.max(initial=0)) for each in responses.values())
     results = responses[DATA_OUT].cycles
     return Run(

@@ -9,7 +9,7 @@ from pathlib import Path
 from snnrtl.errors import CheckError, InputError
 from snnrtl.flows.catalog import Design
 from snnrtl.flows.cocotb_run import Failure, run_cocotb
-from snnrtl.flows.convert import generate_verilog, with_cell_models
+from snnrtl.flows.convert import generate_verilog, memory_files, with_cell_models
 from snnrtl.flows.files import BUILD, fresh_folder
 from snnrtl.flows.simulators import find_simulator
 from snnrtl.flows.simulators.base import CompileError, Simulator, Sources
@@ -18,7 +18,7 @@ from snnrtl.flows.waves import Waves
 from snnrtl.tb.common.traffic import list_tests
 from snnrtl.tb.common.verdicts import (
     PATIENCE_CYCLES,
-    REQUEST_VARIABLE,
+    REQUEST_FILE,
     TALLY_FILE,
     Request,
     Tally,
@@ -52,10 +52,8 @@ class Simulation:
     @property
     def replay(self) -> list[str]:
         """The arguments that repeat this run, to the nanosecond, with waves."""
-        config = self.design.config
         return [
-            *("sim", self.design.block.name),
-            *(["--config", config] if config else self.design.options),
+            *("sim", *self.design.arguments),
             *(self.rtl.options if self.rtl else []),
             *(["--simulator", self.simulator] if self.simulator != "icarus" else []),
             *(word for test in self.tests for word in ("--test", test)),
@@ -92,7 +90,7 @@ class Outcome:
 def simulate(simulation: Simulation) -> Outcome:
     design, rtl = simulation.design, simulation.rtl
     simulator = find_simulator(simulation.simulator)
-    top = rtl.top if rtl else design.block.name
+    top = rtl.top if rtl else design.module
     with fresh_folder(simulation.folder) as folder:
         waves = Waves(design, folder, top, simulator) if simulation.waves else None
         probe = waves.probe() if waves else None
@@ -105,7 +103,8 @@ def simulate(simulation: Simulation) -> Outcome:
             try:
                 verilog = with_cell_models(simulation.verilog or generate_verilog(design))
                 (folder / f"{top}.v").write_text(verilog)
-                built = simulator(sources._replace(texts={f"{top}.v": verilog}))
+                memories = memory_files(design)
+                built = simulator(sources._replace(texts={f"{top}.v": verilog} | memories))
             except CheckError as error:
                 return Outcome(simulation, [], Failure(str(error)))
         tallies, failure = run_bench(simulation, built, folder)
@@ -127,11 +126,12 @@ def run_bench(
         foreign=rtl is not None,
         patience=(rtl and rtl.patience) or PATIENCE_CYCLES,
         coverage=simulation.coverage,
+        labels=design.labels,
     )
     names = [cocotb_name(test, seed, request) for seed in request.seeds for test in tests]
-    variables = {REQUEST_VARIABLE: json.dumps(request)}
+    (folder / REQUEST_FILE).write_text(json.dumps(request))
     failure = run_cocotb(
-        built, folder, "snnrtl.tb.common.suite", names, variables, plusargs, simulation.seed
+        built, folder, "snnrtl.tb.common.suite", names, {}, plusargs, simulation.seed
     )
     path = folder / TALLY_FILE
     lines = path.read_text().splitlines() if path.exists() else []

@@ -6,7 +6,7 @@ from snnrtl.spec.arrangement import even_groups
 from snnrtl.spec.base import parameter
 from snnrtl.spec.digits import Digits, RadixSpec
 from snnrtl.spec.dot_product import check_result_width
-from snnrtl.spec.kernels import MOST_WEIGHTS, KernelSpec
+from snnrtl.spec.kernels import MOST_WEIGHTS, Bank, KernelSpec
 from snnrtl.spec.ports import DATA_IN, DATA_OUT, Field, Port
 from snnrtl.spec.rules import Flag
 from snnrtl.spec.stages import tree_levels
@@ -33,6 +33,11 @@ class CountConvSpec(KernelSpec, RadixSpec):
     @property
     def levels(self) -> int:
         return tree_levels(len(even_groups(self.size * self.digit_bits)))
+
+    @property
+    def bank(self) -> Bank:
+        taps = [range(self.size)] * self.kernels
+        return Bank(self, self.split(self.weights), taps, self.digits, self.depth, self.skip_empty)
 
     @cached_property
     def counts(self) -> Field:

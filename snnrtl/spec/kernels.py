@@ -1,11 +1,13 @@
 """A bank of kernels that all look at one window."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from snnrtl.errors import InputError
 from snnrtl.spec.arrangement import ArrangedSpec
 from snnrtl.spec.base import parameter
+from snnrtl.spec.digits import Digits
 from snnrtl.spec.rules import Numbers, Whole
 from snnrtl.spec.stages import StagedSpec
 from snnrtl.spec.values import wholes
@@ -14,6 +16,17 @@ MOST_TAPS = 1024
 MOST_KERNELS = 4096
 MOST_WEIGHTS = 16384
 EXAMPLE_KERNEL = (3, -1, 4, -2, 7, -8, 2, -6, 5)
+
+
+class Bank(NamedTuple):
+    """Fixed kernels on a window of counts."""
+
+    arrangement: ArrangedSpec
+    weights: Sequence[Sequence[int]]  # of each kernel
+    taps: Sequence[Sequence[int]]  # the places in the window that they belong to
+    digits: Digits
+    depth: int
+    skip_empty: bool
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -49,6 +49,11 @@ class Raster(NamedTuple):
     def padded_pixels(self) -> int:
         return self.rows.padded_size * self.columns.padded_size
 
+    @property
+    def leaves_pixels(self) -> bool:
+        """The last window ends before the last pixel."""
+        return any((axis.padded_size - axis.kernel) % axis.stride > axis.padding for axis in self)
+
     def check(self, name: str) -> None:
         for axis, lines in zip(self, ("rows", "columns"), strict=True):
             if axis.padding >= axis.kernel:

@@ -77,3 +77,7 @@ def wholes(
     except TypeError:
         pass
     return tuple(whole(f"{name}[{place}]", item, values) for place, item in enumerate(given))
+
+
+def largest_divisor(number: int, most: int) -> int:
+    return next(size for size in range(min(number, most), 0, -1) if number % size == 0)

@@ -6,7 +6,7 @@ from random import Random
 from typing import ClassVar, Generic, NamedTuple, TypeVar
 
 from snnrtl.spec.base import Spec
-from snnrtl.spec.ports import DATA_IN, Beat
+from snnrtl.spec.ports import DATA_IN, Beat, Port
 from snnrtl.tb.common.arrays import Arrays, Columns
 from snnrtl.tb.common.batch import Batch, as_columns
 from snnrtl.tb.common.plan import Point
@@ -46,6 +46,20 @@ class BlockBench(ABC, Generic[SpecT]):
 
     def __init__(self, spec: SpecT) -> None:
         self.spec = spec
+        self.ports = dict(spec.ports)  # those that are checked
+        self.labels: Sequence[str] = ()  # the user's names for the design's parts
+
+    @property
+    def inner_ports(self) -> Sequence[Port]:
+        """Streams inside the design that the model predicts too."""
+        return ()
+
+    def watch_inside(self) -> None:
+        self.ports |= {port.name: port for port in self.inner_ports}
+
+    def locate(self, port: str, place: int, expected: Beat, actual: Beat) -> str | None:
+        """Where a wrong beat of a result lies, in the user's terms."""
+        return None
 
     @abstractmethod
     def predict(self, beats: Sequence[Beat], settings: Beat) -> Outputs:

@@ -40,8 +40,13 @@ class Environment:
         self.drivers = {p.name: StreamDriver(dut, p, clocking, rng) for p in ports if p.is_input}
         self.sinks = [StreamSink(dut, port, clocking) for port in ports if not port.is_input]
         self.monitors = [StreamMonitor(dut, port, clocking) for port in ports]
+        # Verilator and netlists do not keep the inner wires.
+        inner = [f"{port.name}_{wire}" for port in bench.inner_ports for wire in port.widths]
+        if inner and not foreign and all(hasattr(dut, name) for name in inner):
+            bench.watch_inside()
+        inside = [StreamMonitor(dut, p, clocking) for p in bench.ports.values() if p not in ports]
         self.scoreboard = ModelScoreboard(dut, bench, foreign)
-        for monitor in self.monitors:
+        for monitor in (*self.monitors, *inside):
             self.scoreboard.add_interface(monitor)
         self.watchdog = Watchdog(
             clocking, self.monitors, self.scoreboard, patience + bench.longest_silence

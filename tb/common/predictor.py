@@ -37,7 +37,12 @@ class Expectation(NamedTuple):
             lines.append(f"  with:     {show(self.settings)}")
         return "\n".join([*lines, f"  expected: {show(self.beat)}"])
 
-    def mismatch(self, actual: Beat) -> str:
+    def mismatch(self, actual: Beat, bench: BlockBench[Any]) -> str:
+        if where := bench.locate(self.port, self.place, self.beat, actual):
+            return (
+                f"sample {self.number} differs from the model at {where}\n"
+                f"  expected: {show(self.beat)}\n  actual:   {show(actual)}"
+            )
         wrong = ", ".join(name for name in actual if actual[name] != self.beat[name])
         return (
             f"{self.port} differs from the model in {wrong} (beat {self.place} of this result)\n"

@@ -34,7 +34,7 @@ class ModelScoreboard(Scoreboard):
 
     def __init__(self, dut: Any, bench: BlockBench[Any], foreign: bool = True) -> None:
         super().__init__(dut, fail_immediately=True)
-        self.ports = bench.spec.ports
+        self.ports = bench.ports
         self.predictor = Predictor(bench)
         self.foreign = foreign
         self.recorder: CoverageRecorder | None = None
@@ -94,7 +94,7 @@ class ModelScoreboard(Scoreboard):
             if self.foreign:
                 actual = self.predictor.bench.without_free_bits(actual)
             if actual != exp.beat:
-                self._fail(exp.mismatch(actual))
+                self._fail(exp.mismatch(actual, self.predictor.bench))
             if self.recorder:
                 self.recorder.checked(exp.number)
         self.beats_checked += 1

@@ -1,7 +1,6 @@
-"""The cocotb module of every block. The flow names the block through the environment."""
+"""The cocotb module of every block. The flow names the block in a file."""
 
 import json
-import os
 import time
 from importlib import import_module
 from pathlib import Path
@@ -14,7 +13,7 @@ from snnrtl.tb.common.bench import BlockBench
 from snnrtl.tb.common.environment import Environment
 from snnrtl.tb.common.recorder import CoverageRecorder
 from snnrtl.tb.common.scenarios import run_test
-from snnrtl.tb.common.verdicts import REQUEST_VARIABLE, TALLY_FILE, Request, Tally, cocotb_name
+from snnrtl.tb.common.verdicts import REQUEST_FILE, TALLY_FILE, Request, Tally, cocotb_name
 
 
 def _register(bench: BlockBench[Any], name: str, seed: int, request: Request) -> None:
@@ -43,9 +42,10 @@ def _register(bench: BlockBench[Any], name: str, seed: int, request: Request) ->
 
 
 def _register_requested() -> None:
-    request = Request(*json.loads(os.environ[REQUEST_VARIABLE]))
+    request = Request(*json.loads(Path(REQUEST_FILE).read_text()))
     bench_type = import_module(request.bench).Bench
     bench = bench_type(bench_type.spec_type.from_settings(request.settings))
+    bench.labels = request.labels
     for seed in request.seeds:
         for name in request.tests:
             _register(bench, name, seed, request)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-REQUEST_VARIABLE = "SNNRTL_BENCH"
+REQUEST_FILE = "request.json"
 TALLY_FILE = "tally.jsonl"
 HEARTBEAT = "snnrtl: alive"
 PERIOD_NS = 10
@@ -18,6 +18,7 @@ class Request(NamedTuple):
     foreign: bool  # a user's RTL, which need not have our timing
     patience: int
     coverage: bool
+    labels: Sequence[str]
 
 
 def cocotb_name(test: str, seed: int, request: Request) -> str:

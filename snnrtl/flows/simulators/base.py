@@ -1,6 +1,7 @@
 """What every simulator does: build a design once, tell its ports, and run it."""
 
 import re
+import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from importlib.metadata import version
@@ -10,6 +11,7 @@ from uuid import uuid4
 
 from snnrtl.errors import CheckError
 from snnrtl.flows.cache import cached, fingerprint
+from snnrtl.flows.files import write_texts
 from snnrtl.flows.process import Finished, Silence, run_program
 from snnrtl.flows.tools import find_tool
 
@@ -27,7 +29,7 @@ class CompileError(CheckError):
 
 class Sources(NamedTuple):
     top: str
-    texts: Mapping[str, str]  # by file name
+    texts: Mapping[str, str]  # by file name: Verilog, and the .hex files that it reads
     files: Sequence[Path] = ()  # a user's, compiled where they lie
     include_folders: Sequence[Path] = ()  # beside those of the files
     probe: str | None = None  # a module that dumps waves
@@ -80,6 +82,8 @@ class Simulator(ABC):
     ) -> Ended:
         """`seed` sets the registers' values at power-up, where the simulator has no X."""
         command, complaints = [*self._command(folder, seed), *plusargs], list[str]()
+        for contents in self.build.glob("*.hex"):
+            shutil.copy(contents, folder)
         with (folder / "simulator.log").open("w", errors="replace") as log:
 
             def watch(line: str) -> bool:
@@ -110,9 +114,8 @@ class Simulator(ABC):
         texts = dict(self.sources.texts)
         if self.sources.probe:
             texts[f"{PROBE_MODULE}.v"] = self.sources.probe
-        for name, text in texts.items():
-            (folder / name).write_text(text)
-        self._compile(folder, [*self.sources.files, *texts])
+        write_texts(folder, texts)
+        self._compile(folder, [*self.sources.files, *(n for n in texts if n.endswith(".v"))])
 
     def _include_options(self) -> list[str]:
         """Only where needed: Verilator also takes modules from these, which no key would cover."""

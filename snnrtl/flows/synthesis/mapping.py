@@ -1,11 +1,13 @@
 """Verilog to a netlist of one target's cells."""
 
 import json
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from snnrtl.flows.cache import cached, fingerprint
+from snnrtl.flows.files import write_texts
 from snnrtl.flows.synthesis.area import Area, measure
 from snnrtl.flows.synthesis.targets import Target
 from snnrtl.flows.tools import find_tool
@@ -15,7 +17,14 @@ from snnrtl.flows.yosys import yosys
 class Mapped:
     """`folder` holds design.v, netlist.v and netlist.json."""
 
-    def __init__(self, verilog: str, top: str, target: Target, block_ram: bool = True) -> None:
+    def __init__(
+        self,
+        verilog: str,
+        top: str,
+        target: Target,
+        memories: Mapping[str, str] | None = None,
+        block_ram: bool = True,
+    ) -> None:
         self.top, self.target = top, target
         commands = [
             "read_verilog design.v",
@@ -30,11 +39,13 @@ class Mapped:
             "write_verilog -noattr netlist.v",
         ]
 
+        texts = {"design.v": verilog, **(memories or {})}
+
         def make(folder: Path) -> None:
-            (folder / "design.v").write_text(verilog)
+            write_texts(folder, texts)
             yosys(folder, "synthesis", commands)
 
-        self.folder = cached("netlist", [fingerprint(find_tool("yosys")), commands, verilog], make)
+        self.folder = cached("netlist", [fingerprint(find_tool("yosys")), commands, texts], make)
 
     @cached_property
     def module(self) -> Any:

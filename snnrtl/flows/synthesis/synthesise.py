@@ -11,7 +11,7 @@ from typing import Any
 
 from snnrtl.errors import CheckError
 from snnrtl.flows.catalog import Design
-from snnrtl.flows.convert import generate_verilog, split_verilog
+from snnrtl.flows.convert import generate_verilog, memory_files, split_verilog
 from snnrtl.flows.files import BUILD, fresh_folder
 from snnrtl.flows.process import in_parallel
 from snnrtl.flows.simulate import Simulation, simulate
@@ -56,7 +56,7 @@ class Report:
 def as_record(job: Synthesis, report: Report) -> dict[str, Any]:
     record = {
         "block": job.design.block.name,
-        "parameters": job.design.spec.settings(),
+        "parameters": {} if job.design.stored else job.design.spec.settings(),
         "target": job.target.name,
         "bare": job.bare,
         **report.area._asdict(),
@@ -72,13 +72,13 @@ def as_record(job: Synthesis, report: Report) -> dict[str, Any]:
 def synthesise(job: Synthesis) -> Report:
     whole("seeds", job.seeds, span(0, MOST_SEEDS))
     find_simulator(job.simulator)
-    name, router = job.design.block.name, job.target.router
+    name, router = job.design.module, job.target.router
     if job.bare:
         top = f"{name}_datapath"
         verilog, shell = split_verilog(job.design, top)
     else:
         top, verilog, shell = name, generate_verilog(job.design), ""
-    netlist = Mapped(verilog, top, job.target)
+    netlist = Mapped(verilog, top, job.target, memory_files(job.design))
     if router and job.seeds:
         choose_device(netlist, router)  # before any slow step
     with fresh_folder(job.folder) as folder:
@@ -97,7 +97,9 @@ def _check(job: Synthesis, netlist: Mapped, verilog: str, shell: str) -> int | N
     if not job.check:
         return None
     if netlist.area.bram18 and not job.target.models_block_ram:
-        netlist = Mapped(verilog, netlist.top, job.target, block_ram=False)
+        netlist = Mapped(
+            verilog, netlist.top, job.target, memory_files(job.design), block_ram=False
+        )
     simulation = Simulation(job.design, simulator=job.simulator, build=job.folder)
     outcome = simulate(replace(simulation, verilog=shell + with_models(netlist)))
     if outcome.failure:

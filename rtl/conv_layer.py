@@ -1,0 +1,69 @@
+"""Convolution of a map: the line buffer, then bit planes through lookup units.
+
+Where those would be too large, each window is a step of an event-driven dense layer instead.
+"""
+
+from myhdl import block
+
+from snnrtl.rtl.count_conv import count_kernels
+from snnrtl.rtl.dense_layer import weighted_sums
+from snnrtl.rtl.line_buffer import STEPS_IN_FLIGHT, sliding_window
+from snnrtl.rtl.parts.regroup import regroup
+from snnrtl.rtl.parts.sample_ends import pass_sample_ends
+from snnrtl.rtl.parts.signals import Instances, Reset, Wire, like, named, signed, unsigned
+from snnrtl.rtl.parts.stream import Stream
+from snnrtl.rtl.parts.wiring import cut, join
+from snnrtl.rtl.parts.wrapped_memory import wrapped_ram
+from snnrtl.spec.conv_layer import ConvLayerSpec
+from snnrtl.spec.dense_layer import DenseLayerSpec
+from snnrtl.spec.layer import weighted_range
+from snnrtl.spec.values import signed_bits, unsigned_range
+
+
+@block
+def _on_lookup_units(
+    clk: Wire, rst: Reset, windows: Stream, results: Stream, spec: ConvLayerSpec
+) -> Instances:
+    """The accumulators are sized for any counts that the bits can carry, the port for real ones."""
+    any_count = unsigned_range(spec.digits.padded_bits)[-1]
+    bits = max(signed_bits(weighted_range(spec.rows, any_count)), spec.digits.padded_bits)
+    wide = results.carrying(unsigned(bits * spec.kernels))
+    sums = [signed(spec.given.bits) for _ in range(spec.kernels)]
+    return (
+        named("kernels", count_kernels(clk, rst, windows, wide, spec.bank)),
+        [cut(wide.tdata, n * bits, sums[n]) for n in range(spec.kernels)],
+        join(sums, results.tdata),
+    )
+
+
+@block
+def _on_events(
+    clk: Wire, rst: Reset, windows: Stream, results: Stream, spec: DenseLayerSpec
+) -> Instances:
+    if spec.taken.beats == 1:
+        return weighted_sums(clk, rst, windows, results, spec)
+    beats = Stream(unsigned(spec.input_lanes * spec.taken.bits))
+    return regroup(clk, rst, windows, beats), weighted_sums(clk, rst, beats, results, spec)
+
+
+@block
+def convolved_maps(
+    clk: Wire, rst: Reset, pixels: Stream, results: Stream, spec: ConvLayerSpec
+) -> Instances:
+    windows = Stream(unsigned(spec.raster.taps * len(pixels.tdata)))
+    lines = named("lines", sliding_window(clk, rst, pixels, windows, spec.raster, wrapped_ram))
+    if spec.on_events:
+        return lines, named("events", _on_events(clk, rst, windows, results, spec.on_events))
+    return lines, named("lookup", _on_lookup_units(clk, rst, windows, results, spec))
+
+
+@block
+def conv_layer(
+    clk: Wire, rst: Reset, s_axis: Stream, m_axis: Stream, spec: ConvLayerSpec
+) -> Instances:
+    pixels, results = Stream(s_axis.tdata), Stream(like(m_axis.tdata))
+    early = spec.raster.leaves_pixels
+    return (
+        named("datapath", convolved_maps(clk, rst, pixels, results, spec)),
+        pass_sample_ends(clk, rst, s_axis, pixels, results, m_axis, spec, STEPS_IN_FLIGHT, early),
+    )

@@ -1,0 +1,134 @@
+"""An event-driven dense layer: each set bit of the input adds one row of weights, in one cycle.
+
+Counts are integrated plane by plane, the highest first, and the sums double in between.
+"""
+
+from myhdl import always_comb, always_seq, block
+
+from snnrtl.rtl.parts.accumulator_bank import Orders, accumulator_bank, stored_weights
+from snnrtl.rtl.parts.dataflow import Dataflow, Value, built
+from snnrtl.rtl.parts.event_scan import Place, event_scan
+from snnrtl.rtl.parts.memory import register
+from snnrtl.rtl.parts.sample_ends import pass_sample_ends
+from snnrtl.rtl.parts.set_bits import each_set_bit
+from snnrtl.rtl.parts.signals import (
+    Instances,
+    Reset,
+    Wire,
+    constant_flag,
+    counter,
+    flag,
+    like,
+    named,
+    unsigned,
+)
+from snnrtl.rtl.parts.stages import delayed, delayed_valid
+from snnrtl.rtl.parts.stream import Stream
+from snnrtl.rtl.parts.wiring import join
+from snnrtl.rtl.parts.wrapped_memory import as_word, file_rom
+from snnrtl.spec.dense_layer import DenseLayerSpec
+
+STEPS_IN_FLIGHT = 7
+
+
+def _weight_words(spec: DenseLayerSpec) -> list[int]:
+    """For each pass, a word for each input."""
+    (offset, bits), size = stored_weights(spec), spec.accumulators
+    return [
+        as_word([weight + offset for weight in column], bits)
+        for first in range(0, spec.outputs, size)
+        for column in zip(*spec.rows[first : first + size], strict=True)
+    ]
+
+
+def _times(wire: Wire | None, states: int, factor: int) -> list[tuple[Value, int]]:
+    """As terms of a sum."""
+    places = [place for place in range(factor.bit_length()) if factor >> place & 1]
+    return [] if wire is None else [(Value(wire, range(states), 0), place) for place in places]
+
+
+@block
+def _issue(
+    clk: Wire, rst: Reset, events: Stream, place: Place, freed: Wire, orders: Orders
+) -> Instances:
+    """A plane's end is one more event. Only the end of a pass ever waits."""
+    ends_pass = constant_flag(True) if place.ends_pass is None else place.ends_pass
+    ends_plane, wants_to_end, occupied = place.ends_plane, flag(), flag()
+
+    @always_comb
+    def decode() -> None:
+        wants_to_end.next = events.tlast and ends_plane and ends_pass
+
+    @always_comb
+    def order() -> None:
+        events.tready.next = not (wants_to_end and occupied)
+        orders.change.next = events.tvalid and not wants_to_end
+        orders.hand_over.next = events.tvalid and wants_to_end and not occupied
+
+    @always_seq(clk.posedge, reset=rst)
+    def reserve() -> None:
+        occupied.next = orders.hand_over or (occupied and not freed)
+
+    if orders.double is None:
+        return decode, order, reserve
+    double = orders.double
+
+    @always_comb
+    def between_planes() -> None:
+        double.next = events.tlast and ends_plane
+
+    return decode, order, reserve, between_planes
+
+
+@block
+def weighted_sums(
+    clk: Wire, rst: Reset, beats: Stream, results: Stream, spec: DenseLayerSpec
+) -> Instances:
+    """Neither stream needs a `tlast`."""
+    lanes, words = spec.input_lanes, _weight_words(spec)
+    masks, scanned, place = Stream(unsigned(lanes)), Place(spec), Place(spec)
+    marked, events = unsigned(lanes + 1), Stream(counter(lanes + 1), tlast=flag())
+    early, orders, freed = Orders(spec), Orders(spec), flag()
+    weights = unsigned(stored_weights(spec)[1] * spec.accumulators)
+    late_weights = like(weights)
+
+    flow = Dataflow(clk, None)
+    terms = [(Value(events.tdata, range(lanes + 1), 0), 0)]
+    terms += _times(place.beat, spec.taken.beats, lanes)
+    terms += _times(place.turn, spec.passes, spec.inputs)
+    address = flow.total("address", [(flow.held(value), shift) for value, shift in terms])
+    address = flow.sized(address, range(len(words)))
+    assert address.stage
+    # The ROM, and a register behind it.
+    to_weights = flow.stage.of_depth(address.stage + 2)
+    instances: list[Instances] = []
+    if early.double is not None and orders.double is not None:
+        instances.append(named("double", delayed(to_weights, early.double, orders.double)))
+    return (
+        named("scan", event_scan(clk, rst, beats, masks, scanned, spec)),
+        join([masks.tdata, scanned.ends_plane], marked),
+        named("walk", each_set_bit(clk, rst, masks.carrying(marked), events)),
+        [
+            named(name, register(clk, masks.tready, wire, place.wires[name]))
+            for name, wire in scanned.wires.items()
+        ],
+        _issue(clk, rst, events, place, freed, early),
+        named("pipe", built(flow)),
+        file_rom(clk, True, address.wire, words, weights),
+        delayed(flow.stage, weights, late_weights),
+        named("change", delayed_valid(to_weights, rst, early.change, orders.change)),
+        named("hand_over", delayed_valid(to_weights, rst, early.hand_over, orders.hand_over)),
+        instances,
+        named("bank", accumulator_bank(clk, rst, orders, late_weights, freed, results, spec)),
+    )
+
+
+@block
+def dense_layer(
+    clk: Wire, rst: Reset, s_axis: Stream, m_axis: Stream, spec: DenseLayerSpec
+) -> Instances:
+    beats, results = Stream(s_axis.tdata), Stream(like(m_axis.tdata))
+    return (
+        named("datapath", weighted_sums(clk, rst, beats, results, spec)),
+        pass_sample_ends(clk, rst, s_axis, beats, results, m_axis, spec, STEPS_IN_FLIGHT),
+    )

@@ -1,0 +1,52 @@
+"""Layers in a chain, each working on another part of the stream."""
+
+from collections.abc import Callable
+
+from myhdl import block
+
+from snnrtl.rtl.conv_layer import conv_layer
+from snnrtl.rtl.dense_layer import dense_layer
+from snnrtl.rtl.neuron_layer import neuron_layer
+from snnrtl.rtl.parts.regroup import regroup
+from snnrtl.rtl.parts.signals import Instance, Instances, Reset, Wire, named
+from snnrtl.rtl.parts.stream import Stream, fifo, stage
+from snnrtl.rtl.parts.wrapped_memory import wrapped_ram
+from snnrtl.rtl.pool_layer import pool_layer
+from snnrtl.rtl.recurrent_layer import recurrent_layer
+from snnrtl.spec.network import NetworkSpec, kind_of
+from snnrtl.spec.ports import DATA_IN
+
+LAYERS: dict[str, Callable[..., Instance]] = {
+    "conv_layer": conv_layer,
+    "dense_layer": dense_layer,
+    "pool_layer": pool_layer,
+    "neuron_layer": neuron_layer,
+    "recurrent_layer": recurrent_layer,
+}
+
+
+@block
+def _queue(clk: Wire, rst: Reset, source: Stream, sink: Stream, depth: int) -> Instances:
+    queued = source.twin()
+    return fifo(clk, rst, source, queued, depth, wrapped_ram), stage(clk, rst, queued, sink)
+
+
+@block
+def network(clk: Wire, rst: Reset, s_axis: Stream, m_axis: Stream, spec: NetworkSpec) -> Instances:
+    # In a list, so that each stream's wires are named after the layer that drives them.
+    instances, streams = [], [s_axis]
+    outputs = [*map(Stream.of, spec.inner_ports), m_axis]
+    for n, layer in enumerate(spec.layers):
+        before = spec.layers[n - 1] if n else None
+        if before and spec.queues_after(n - 1):
+            streams.append(streams[-1].twin())
+            instances.append(
+                named(f"queue{n}", _queue(clk, rst, streams[-2], streams[-1], before.burst))
+            )
+        if before and before.given.lanes != layer.taken.lanes:
+            streams.append(Stream.of(layer.taken.port(DATA_IN)))
+            instances.append(named(f"link{n}", regroup(clk, rst, streams[-2], streams[-1])))
+        generator = LAYERS[kind_of(layer)]
+        instances.append(named(f"layer{n}", generator(clk, rst, streams[-1], outputs[n], layer)))
+        streams.append(outputs[n])
+    return instances

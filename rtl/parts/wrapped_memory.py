@@ -1,0 +1,60 @@
+"""The memories of layers. Each is an instance of the one module in `memory.v`."""
+
+from collections.abc import Iterable, Sequence
+
+from myhdl import block
+
+from snnrtl.rtl.parts.instance import Pins, instance
+from snnrtl.rtl.parts.signals import Instances, Wire, constant
+
+MEMORY_MODULE = "top_memory"
+
+
+def _module(address: Wire, entry: Wire, depth: int, more: str) -> str:
+    sizes = f".WIDTH({len(entry)}), .DEPTH({max(2, depth)}), .ADDRESS_BITS({len(address)})"
+    return f"{MEMORY_MODULE} #({sizes}, {more})"
+
+
+def as_word(lanes: Iterable[int], bits: int) -> int:
+    """Lane 0 is the low bits. A negative one is stored as two's complement."""
+    word, mask = 0, (1 << bits) - 1
+    for lane in reversed(list(lanes)):
+        word = word << bits | lane & mask
+    return word
+
+
+@block
+def file_rom(
+    clk: Wire, read: Wire | bool, address: Wire, words: Sequence[int], entry: Wire
+) -> Instances:
+    """The entry follows its address by a cycle. The converter moves the words to a file."""
+    digits, padding = -(-len(entry) // 4), [0] * (len(words) < 2)
+    text = " ".join(f"{word:0{digits}x}" for word in (*words, *padding))
+    no_address, no_value = constant(0, len(address)), constant(0, len(entry))
+    never: Pins = {"write": [False], "write_address": [no_address], "value": [no_value]}
+    return instance(
+        _module(address, entry, len(words), f'.FILE("{text}")'),
+        {"clk": [clk], **never, "read": [read], "address": [address]},
+        {"entry": [entry]},
+    )
+
+
+@block
+def wrapped_ram(
+    clk: Wire,
+    write: Wire,
+    write_address: Wire,
+    value: Wire,
+    address: Wire,
+    entry: Wire,
+    read: Wire | None = None,
+    depth: int | None = None,
+) -> Instances:
+    """As `ram`; with `read`, the entry follows its address by a cycle, as in block RAM."""
+    registered = f".REGISTERED({read is not None:d})"
+    return instance(
+        _module(address, entry, depth or 1 << len(address), registered),
+        {"clk": [clk], "write": [write], "write_address": [write_address], "value": [value]}
+        | {"read": [True if read is None else read], "address": [address]},
+        {"entry": [entry]},
+    )

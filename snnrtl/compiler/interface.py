@@ -1,0 +1,22 @@
+"""How a compiled network's streams stand for the trained one's arrays."""
+
+from typing import NamedTuple
+
+from snnrtl.compiler.operations import Layout
+
+
+class Interface(NamedTuple):
+    mode: str
+    steps: int | None  # T in count mode; in step mode, the number that it was compiled for
+    max_input: int  # in one step
+    input_shape: tuple[int, ...]
+    input_layout: Layout
+    output_layout: Layout
+    # With a scale, the output is a potential: `value * scale + offset`. Without, it is spikes.
+    output_scale: float | None = None
+    output_offset: tuple[float, ...] = (0.0,)
+
+    @property
+    def largest_input(self) -> int:
+        """On the stream."""
+        return self.max_input * ((self.steps or 1) if self.mode == "count" else 1)

@@ -1,0 +1,1 @@
+"""Compiling a trained network into a folder, checking it, and running it."""

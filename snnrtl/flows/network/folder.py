@@ -1,0 +1,154 @@
+"""A compiled network's folder: writing it so that nothing is lost, and reading it back."""
+
+import hashlib
+import json
+import re
+import signal
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+from snnrtl.compiler.interface import Interface
+from snnrtl.compiler.operations import Layout
+from snnrtl.errors import InputError
+from snnrtl.flows.catalog import BLOCKS, Design, Stored
+from snnrtl.flows.convert import check_module_name, generate_verilog, memory_files, memory_wrapper
+from snnrtl.flows.files import check_writable, write_texts
+from snnrtl.spec.network import NetworkSpec
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+LAYERS = "layers.json"
+_PLAIN_NAME = re.compile(r"\w+\.\w+")
+_DAMAGE = (ValueError, KeyError, TypeError, AttributeError, RecursionError)
+
+
+class Compiled(NamedTuple):
+    design: Design
+    spec: NetworkSpec
+    interface: Interface
+
+
+def stored_design(spec: NetworkSpec, folder: Path, module: str, labels: Sequence[str]) -> Design:
+    """As it will be read from `folder`."""
+    plain = Design(BLOCKS["network"], spec)
+    stored = Stored(folder, module, generate_verilog(plain, module), memory_files(plain), labels)
+    return Design(plain.block, spec, stored)
+
+
+def folder_texts(compiled: Compiled, pages: Mapping[str, str]) -> dict[str, str]:
+    """Every file, the manifest last."""
+    stored = compiled.design.stored
+    assert stored
+    wrapper = memory_wrapper(stored.module)
+    texts = {
+        f"{stored.module}.v": stored.verilog.removesuffix(wrapper),
+        f"{stored.module}_memory.v": wrapper,
+        **stored.memories,
+        LAYERS: compiled.spec.parameters()[0].rule.text(compiled.spec.layers) + "\n",
+        **pages,
+    }
+    manifest = {
+        "format": FORMAT,
+        "written_by": f"snnrtl {version('snnrtl')}",
+        "module": stored.module,
+        "interface": compiled.interface._asdict(),
+        "nodes": stored.labels,
+        "files": {name: _digest(text.encode()) for name, text in texts.items()},
+    }
+    return texts | {MANIFEST: json.dumps(manifest, indent=1) + "\n"}
+
+
+def _digest(contents: bytes) -> str:
+    # git may change the line ends.
+    return hashlib.sha256(contents.replace(b"\r\n", b"\n")).hexdigest()
+
+
+def _own_files(folder: Path) -> set[str]:
+    """Those of an earlier compile that nobody has changed since."""
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        digests = dict(manifest["files"]) if manifest["written_by"].startswith("snnrtl") else None
+    except (OSError, *_DAMAGE):
+        digests = None
+    if digests is None:
+        return set()
+    paths = (folder / name for name in digests if _PLAIN_NAME.fullmatch(name))
+    unchanged = (p for p in paths if p.is_file() and _digest(p.read_bytes()) == digests[p.name])
+    return {MANIFEST, *(path.name for path in unchanged)}
+
+
+def check_free(folder: Path, names: Sequence[str]) -> None:
+    check_writable(folder / MANIFEST)
+    own = _own_files(folder)
+    for path in (folder / name for name in names if name not in own):
+        if path.exists() or path.is_symlink():
+            raise InputError(
+                f"{path} was not written by snnrtl, or was changed since; move it, or choose "
+                "another folder"
+            )
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def write_folder(folder: Path, texts: Mapping[str, str]) -> None:
+    """The files are complete before the first takes its place. Other files stay as they are."""
+    check_free(folder, list(texts))
+    folder.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=folder, prefix=".snnrtl-") as draft:
+        write_texts(Path(draft), texts)
+        stale = _own_files(folder) - set(texts)
+        with _uninterrupted():
+            for name in texts:
+                Path(draft, name).replace(folder / name)
+            for name in stale:
+                (folder / name).unlink()
+
+
+def read_folder(folder: Path) -> Compiled:
+    if not (folder / MANIFEST).exists():
+        raise InputError(f"{folder} has no {MANIFEST}; give a folder that `snnrtl compile` wrote")
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        if manifest["format"] != FORMAT:
+            raise InputError(
+                f"it has format {manifest['format']!r:.20}, and this snnrtl reads {FORMAT}; upgrade"
+            )
+        return _compiled(folder, manifest)
+    except InputError as error:
+        raise InputError(f"{folder}: {error}") from None
+    except _DAMAGE:
+        raise InputError(f"{folder / MANIFEST} is damaged; compile the network again") from None
+
+
+def _compiled(folder: Path, manifest: Any) -> Compiled:
+    def text(name: str) -> str:
+        if not _PLAIN_NAME.fullmatch(name) or not (folder / name).is_file():
+            raise InputError(f"{name!r:.80} is missing; restore it, or compile the network again")
+        return (folder / name).read_text("utf-8-sig")
+
+    check_module_name(module := manifest["module"])
+    spec, given = NetworkSpec.from_settings({"layers": text(LAYERS)}), manifest["interface"]
+    layouts = {name: Layout(*given[name]) for name in ("input_layout", "output_layout")}
+    lists = {name: tuple(given[name]) for name in ("input_shape", "output_offset")}
+    interface = Interface(**(given | layouts | lists))
+    if (interface.input_layout.size, interface.output_layout.size, interface.largest_input) != (
+        spec.taken.size,
+        spec.given.size,
+        spec.taken.values[-1],
+    ):
+        raise InputError(f"{MANIFEST} and {LAYERS} do not agree; compile the network again")
+    verilog = text(f"{module}.v") + text(f"{module}_memory.v")
+    memories = {name: text(name) for name in manifest["files"] if name.endswith(".hex")}
+    stored = Stored(folder, module, verilog, memories, [str(each) for each in manifest["nodes"]])
+    return Compiled(Design(BLOCKS["network"], spec, stored), spec, interface)

@@ -1,0 +1,55 @@
+"""A user's samples through a compiled network."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from snnrtl.compiler.interface import Interface
+from snnrtl.errors import CheckError
+from snnrtl.flows.network.evidence import accuracy
+from snnrtl.flows.network.folder import Compiled
+from snnrtl.flows.network.samples import as_stream, read_labels, read_samples
+from snnrtl.flows.run import Run, run
+from snnrtl.tb.common.arrays import Array, Arrays
+
+
+def as_outputs(stream: Array, interface: Interface) -> dict[str, Array]:
+    """In NIR's order, and in the framework's unit."""
+    is_spikes = interface.output_scale is None
+    if interface.output_scale is not None:
+        offset = np.resize(interface.output_offset, stream.shape[2])
+        stream = stream * interface.output_scale + offset
+    steps = interface.output_layout.from_stream(stream)
+    each_step = {"spikes" if is_spikes else "potentials": steps}
+    return {"counts": steps.sum(axis=1), **(each_step if interface.mode == "step" else {})}
+
+
+def run_network(
+    compiled: Compiled, arrays: Arrays, on: str, waves: bool = False, layout: str | None = None
+) -> Run:
+    design, spec, interface = compiled
+    stream = as_stream(read_samples(arrays, interface, layout), interface)
+    labels = read_labels(arrays, len(stream), spec.given.size)
+    try:
+        result = run(design, {"x": stream}, on, waves)
+    except CheckError as error:
+        raise _with_first_layer(compiled, stream, on, error) from None
+    outputs = as_outputs(result.outputs["y"], interface)
+    steps = stream.shape[0] * stream.shape[1]
+    return replace(
+        result,
+        outputs=outputs,
+        cycles_per_result=result.cycles and result.cycles / steps,
+        accuracy=accuracy(outputs["counts"], labels),
+    )
+
+
+def _with_first_layer(compiled: Compiled, stream: Array, on: str, error: CheckError) -> CheckError:
+    """Verilator records only the output. That sample again, with every layer, finds the cause."""
+    if on != "verilator" or error.transaction is None:
+        return error
+    try:
+        run(compiled.design, {"x": stream[error.transaction :][:1]}, on, inside=True)
+    except CheckError as inner:
+        return CheckError(f"{error}\nThat sample alone, with each layer checked, {inner}")
+    return error

@@ -1,0 +1,109 @@
+from dataclasses import dataclass
+from functools import cached_property
+
+from snnrtl.errors import InputError
+from snnrtl.spec.arrangement import ArrangedSpec, even_groups
+from snnrtl.spec.base import parameter
+from snnrtl.spec.dense_layer import DenseLayerSpec
+from snnrtl.spec.digits import Digits
+from snnrtl.spec.kernels import MOST_WEIGHTS, Bank
+from snnrtl.spec.layer import MOST_LANES, MOST_LAYER_WEIGHTS, Steps, weight_rows, weighted_range
+from snnrtl.spec.map_layer import MapLayerSpec
+from snnrtl.spec.rules import Choice, Numbers, Whole
+from snnrtl.spec.stages import tree_levels
+from snnrtl.spec.values import largest_divisor
+
+RADIXES = tuple(2**x for x in range(1, 9))
+SCAN_LANES = 16
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConvLayerSpec(ArrangedSpec, MapLayerSpec):
+    kernels: int = parameter(2, Whole(1, MOST_LANES), "values in an output pixel")
+    groups: int = parameter(1, Whole(1, MOST_LANES), "each has its own channels and kernels")
+    weights: tuple[int, ...] | None = parameter(
+        None,
+        Numbers(MOST_LAYER_WEIGHTS),
+        "the kernels in turn, each by row, column and channel of its group; or a test pattern",
+    )
+    radix: int = parameter(2, Choice(RADIXES), "2^x: x bits of every count enter each cycle")
+    parallel: int | None = parameter(
+        None,
+        Whole(1, MOST_LANES),
+        "in place of lookup units: weights in memory, and this many kernels a pass",
+    )
+
+    def check(self) -> None:
+        if self.channels % self.groups or self.kernels % self.groups:
+            raise InputError(
+                f"groups is {self.groups}; allowed: a divisor of the {self.channels} channels "
+                f"and of the {self.kernels} kernels"
+            )
+        super().check()
+        self.check_arrangement(self.window_size // self.groups)
+        if not self.on_events and (terms := self.lookup_terms) > MOST_WEIGHTS:
+            raise InputError(
+                f"the lookup units would sum {terms:,} terms; allowed: at most {MOST_WEIGHTS:,}. "
+                "Lower the radix, or set parallel"
+            )
+
+    @cached_property
+    def rows(self) -> list[tuple[int, ...]]:
+        taps = self.window_size // self.groups
+        return weight_rows(self.weights, self.weight_range, self.kernels, taps)
+
+    def taps_of(self, kernel: int) -> list[int]:
+        """The places in a window that its weights belong to."""
+        share = self.channels // self.groups
+        group = kernel // (self.kernels // self.groups)
+        return [tap for tap in range(self.window_size) if tap % self.channels // share == group]
+
+    @property
+    def digits(self) -> Digits:
+        bits = self.taken.bits
+        return Digits(bits, min(self.radix.bit_length() - 1, bits), msb_first=False)
+
+    @property
+    def lookup_terms(self) -> int:
+        return self.kernels * len(self.rows[0]) * self.digits.bits
+
+    @cached_property
+    def bank(self) -> Bank:
+        depth = max(1, tree_levels(len(even_groups(len(self.rows[0]) * self.digits.bits))))
+        taps = [self.taps_of(kernel) for kernel in range(self.kernels)]
+        return Bank(self, self.rows, taps, self.digits, depth, skip_empty=True)
+
+    @cached_property
+    def on_events(self) -> DenseLayerSpec | None:
+        """With `parallel`, each window is a step of this dense layer."""
+        if self.parallel is None:
+            return None
+        weights = [0] * (self.kernels * self.window_size)
+        for kernel, row in enumerate(self.rows):
+            for tap, weight in zip(self.taps_of(kernel), row, strict=True):
+                weights[kernel * self.window_size + tap] = weight
+        return DenseLayerSpec(
+            max_input=self.max_input,
+            weight_bits=self.weight_bits,
+            inputs=self.window_size,
+            outputs=self.kernels,
+            weights=tuple(weights),
+            input_lanes=largest_divisor(self.window_size, SCAN_LANES),
+            parallel=self.parallel,
+        )
+
+    @cached_property
+    def given(self) -> Steps:
+        lanes = self.kernels if self.parallel is None else 1
+        values = weighted_range(self.rows, self.max_input)
+        return Steps(self.raster.windows * self.kernels, lanes, values)
+
+    @property
+    def step_cycles(self) -> int:
+        window = self.on_events.step_cycles if self.on_events else self.digits.places
+        return self.raster.padded_pixels + self.raster.windows * (window - 1)
+
+    @property
+    def longest_silence(self) -> int:
+        window = self.on_events.step_cycles if self.on_events else self.digits.places
+        return self.raster.padded_pixels + window

@@ -1,0 +1,72 @@
+from dataclasses import dataclass
+from functools import cached_property
+
+from snnrtl.errors import InputError
+from snnrtl.spec.base import parameter
+from snnrtl.spec.layer import (
+    MOST_LANES,
+    MOST_LAYER_WEIGHTS,
+    MOST_VALUES_A_STEP,
+    LayerSpec,
+    Steps,
+    weight_rows,
+    weighted_range,
+)
+from snnrtl.spec.rules import Numbers, Whole
+from snnrtl.spec.weights import WeightSpec
+
+MOST_INPUT_LANES = 64
+CYCLES_AROUND_A_PASS = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class DenseLayerSpec(WeightSpec, LayerSpec):
+    inputs: int = parameter(12, Whole(1, MOST_VALUES_A_STEP), "values in an input step")
+    outputs: int = parameter(6, Whole(1, MOST_VALUES_A_STEP), "values in an output step")
+    weights: tuple[int, ...] | None = parameter(
+        None, Numbers(MOST_LAYER_WEIGHTS), "for each output, one for each input; or a test pattern"
+    )
+    input_lanes: int = parameter(4, Whole(1, MOST_INPUT_LANES), "values in an input beat")
+    output_lanes: int = parameter(1, Whole(1, MOST_LANES), "values in an output beat")
+    parallel: int | None = parameter(
+        None, Whole(1, MOST_LANES), "outputs that one pass over the spikes sums; by default all"
+    )
+
+    def check(self) -> None:
+        super().check()
+        most = min(self.outputs, MOST_LANES)
+        if self.accumulators > most or self.accumulators % self.output_lanes:
+            raise InputError(
+                f"parallel is {self.accumulators}; allowed: a multiple of output_lanes, "
+                f"{self.output_lanes}, up to {most}"
+            )
+
+    @cached_property
+    def rows(self) -> list[tuple[int, ...]]:
+        return weight_rows(self.weights, self.weight_range, self.outputs, self.inputs)
+
+    @property
+    def accumulators(self) -> int:
+        return self.parallel or self.outputs
+
+    @property
+    def passes(self) -> int:
+        return -(-self.outputs // self.accumulators)
+
+    @cached_property
+    def taken(self) -> Steps:
+        return Steps(self.inputs, self.input_lanes, self.input_range)
+
+    @cached_property
+    def given(self) -> Steps:
+        return Steps(self.outputs, self.output_lanes, weighted_range(self.rows, self.max_input))
+
+    def cycles_for(self, set_bits: int, empty_words: int, planes: int) -> int:
+        """The most for one step. An empty word is one plane of a beat that is not all zeros."""
+        reading = self.accumulators // self.output_lanes + CYCLES_AROUND_A_PASS
+        one_pass = max(set_bits + empty_words + planes + 1, reading)
+        return max(self.taken.beats + 1, self.passes * one_pass)
+
+    @property
+    def step_cycles(self) -> int:
+        return self.cycles_for(self.inputs * self.taken.bits, 0, self.taken.bits)

@@ -1,0 +1,124 @@
+"""A chain of layers."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from snnrtl.errors import InputError
+from snnrtl.spec.base import parameter
+from snnrtl.spec.conv_layer import ConvLayerSpec
+from snnrtl.spec.dense_layer import DenseLayerSpec
+from snnrtl.spec.layer import LayerSpec, SignedLayerSpec, SteppedSpec, Steps
+from snnrtl.spec.neuron_layer import NeuronLayerSpec
+from snnrtl.spec.pool_layer import PoolLayerSpec
+from snnrtl.spec.ports import Port
+from snnrtl.spec.recurrent_layer import RecurrentLayerSpec
+from snnrtl.spec.rules import Rule
+from snnrtl.spec.values import refusal
+
+MOST_LAYERS = 256
+CYCLES_THROUGH_A_LAYER = 24
+LAYER_TYPES: dict[str, type[LayerSpec]] = {
+    "conv_layer": ConvLayerSpec,
+    "dense_layer": DenseLayerSpec,
+    "pool_layer": PoolLayerSpec,
+    "neuron_layer": NeuronLayerSpec,
+    "recurrent_layer": RecurrentLayerSpec,
+}
+_KINDS = {spec_type: kind for kind, spec_type in LAYER_TYPES.items()}
+
+
+def kind_of(layer: LayerSpec) -> str:
+    return _KINDS[type(layer)]
+
+
+def following(before: LayerSpec | None, kind: str, settings: Mapping[str, object]) -> LayerSpec:
+    """A layer whose input range is what the one before it gives."""
+    if kind not in LAYER_TYPES:
+        raise refusal("a layer's kind", kind, ", ".join(LAYER_TYPES))
+    spec_type, inherited = LAYER_TYPES[kind], {}
+    if before:
+        inherited["max_input"] = before.given.values[-1]
+        if issubclass(spec_type, SignedLayerSpec):
+            inherited["min_input"] = before.given.values[0]
+    return spec_type.from_settings({**settings, **inherited})
+
+
+class Layers(Rule):
+    allowed = "a JSON list of layers, each a kind and its parameters"
+
+    def accept(self, name: str, value: Any) -> tuple[LayerSpec, ...]:
+        try:
+            items = json.loads(value) if isinstance(value, str) else list(value)
+        except (ValueError, TypeError, RecursionError):
+            raise refusal(name, value, self.allowed) from None
+        if not isinstance(items, list) or not 1 <= len(items) <= MOST_LAYERS:
+            raise refusal(name, value, f"{self.allowed}; 1 to {MOST_LAYERS} of them")
+        layers: list[LayerSpec] = []
+        for item in items:
+            match item:
+                case LayerSpec():
+                    layers.append(item)
+                case [str(kind), dict(settings)]:
+                    try:
+                        layers.append(following(layers[-1] if layers else None, kind, settings))
+                    except InputError as error:
+                        raise InputError(f"layer {len(layers)}: {error}") from None
+                case _:
+                    raise refusal(f"layer {len(layers)}", item, '["KIND", {"NAME": VALUE}]')
+        return tuple(layers)
+
+    def text(self, value: Any) -> str:
+        items = [(kind_of(layer), layer.settings()) for layer in value]
+        return json.dumps(items, separators=(",", ":"))
+
+
+_EXAMPLE = Layers().accept(
+    "layers",
+    [
+        ("dense_layer", {"inputs": 8, "outputs": 4, "weight_bits": 5}),
+        ("neuron_layer", {"neurons": 4, "threshold": "12,20", "bias": "2,4,3,9"}),
+    ],
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class NetworkSpec(SteppedSpec):
+    layers: tuple[LayerSpec, ...] = parameter(_EXAMPLE, Layers(), "from the input on")
+
+    def check(self) -> None:
+        for n, layer in enumerate(self.layers[1:], 1):
+            offered, taken = self.layers[n - 1].given, layer.taken
+            if (offered.size, offered.values) != (taken.size, taken.values):
+                raise InputError(
+                    f"layer {n} takes {taken.size} values from {taken.values[0]} up, and the one "
+                    f"before it gives {offered.size} from {offered.values[0]} up; make them equal"
+                )
+
+    @property
+    def taken(self) -> Steps:
+        return self.layers[0].taken
+
+    @property
+    def given(self) -> Steps:
+        return self.layers[-1].given
+
+    @property
+    def inner_ports(self) -> list[Port]:
+        """The output of each layer but the last, by the name of its wires in the Verilog."""
+        return [layer.given.port(f"layer{n}_m_axis") for n, layer in enumerate(self.layers[:-1])]
+
+    def queues_after(self, n: int) -> bool:
+        """A stride gives its rows in bursts. A queue evens them out, if the next layer is slow."""
+        layer, after = self.layers[n : n + 2]
+        return layer.burst > 1 and after.step_cycles > layer.given.beats
+
+    @property
+    def step_cycles(self) -> int:
+        """As if no two layers worked at once."""
+        return sum(layer.step_cycles + layer.given.size for layer in self.layers)
+
+    @property
+    def longest_silence(self) -> int:
+        return self.step_cycles + CYCLES_THROUGH_A_LAYER * len(self.layers)

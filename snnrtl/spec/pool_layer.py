@@ -1,0 +1,26 @@
+from dataclasses import dataclass
+from functools import cached_property
+
+from snnrtl.spec.base import parameter
+from snnrtl.spec.layer import SignedLayerSpec, Steps
+from snnrtl.spec.map_layer import MapLayerSpec
+from snnrtl.spec.raster import MOST_KERNEL_SIDE
+from snnrtl.spec.rules import Pair
+from snnrtl.spec.values import sum_range
+
+_SIDES = Pair(1, MOST_KERNEL_SIDE)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PoolLayerSpec(MapLayerSpec, SignedLayerSpec):
+    kernel: tuple[int, int] = parameter((2, 2), _SIDES, "rows x columns of the window")
+    stride: tuple[int, int] = parameter((2, 2), _SIDES, "step between windows")
+
+    @cached_property
+    def given(self) -> Steps:
+        values = sum_range(self.input_range, self.raster.taps)
+        return Steps(self.raster.windows * self.channels, self.channels, values)
+
+    @property
+    def step_cycles(self) -> int:
+        return self.raster.padded_pixels

@@ -1,0 +1,66 @@
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+from snnrtl.errors import InputError
+from snnrtl.spec.base import parameter
+from snnrtl.spec.dense_layer import DenseLayerSpec
+from snnrtl.spec.layer import MOST_LANES, MOST_LAYER_WEIGHTS, Steps, weight_rows, weighted_range
+from snnrtl.spec.neuron_layer import NeuronLayerSpec
+from snnrtl.spec.rules import Numbers, Whole
+from snnrtl.spec.weights import WeightSpec
+
+CYCLES_AROUND_THE_LOOP = 24
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecurrentLayerSpec(WeightSpec, NeuronLayerSpec):
+    weight_bits: int = parameter(5, Whole(1, 32), "width of a two's-complement weight")
+    weights: tuple[int, ...] | None = parameter(
+        None, Numbers(MOST_LAYER_WEIGHTS), "for each neuron, one from each; or a test pattern"
+    )
+    parallel: int | None = parameter(
+        None, Whole(1, MOST_LANES), "neurons that one pass over the spikes sums; by default all"
+    )
+
+    def check(self) -> None:
+        if self.fire == "never":
+            raise InputError("fire is never, and only spikes can be fed back; choose another")
+        super().check()
+        self.feedback.check()
+
+    @cached_property
+    def rows(self) -> list[tuple[int, ...]]:
+        return weight_rows(self.weights, self.weight_range, self.neurons, self.neurons)
+
+    @cached_property
+    def cells(self) -> NeuronLayerSpec:
+        """The neurons alone, whose input includes the feedback."""
+        fed_back = weighted_range(self.rows, self.max_count if self.fire == "multi" else 1)
+        own = {item.name: getattr(self, item.name) for item in fields(NeuronLayerSpec)}
+        own |= {"min_input": self.min_input + fed_back[0]}
+        return NeuronLayerSpec.from_settings(own | {"max_input": self.max_input + fed_back[-1]})
+
+    @cached_property
+    def feedback(self) -> DenseLayerSpec:
+        return DenseLayerSpec(
+            max_input=self.given.values[-1],
+            weight_bits=self.weight_bits,
+            inputs=self.neurons,
+            outputs=self.neurons,
+            weights=self.weights,
+            input_lanes=self.lanes,
+            output_lanes=self.lanes,
+            parallel=self.parallel,
+        )
+
+    @cached_property
+    def given(self) -> Steps:
+        return self.cells.given
+
+    @property
+    def longest_silence(self) -> int:
+        return self.cells.longest_silence + self.feedback.step_cycles + CYCLES_AROUND_THE_LOOP
+
+    @property
+    def step_cycles(self) -> int:
+        return self.taken.beats + self.longest_silence

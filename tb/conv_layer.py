@@ -1,0 +1,80 @@
+from collections.abc import Iterable, Mapping
+from random import Random
+from typing import Any
+
+from snnrtl.models.conv_layer import convolve_maps
+from snnrtl.models.line_buffer import windows
+from snnrtl.spec.conv_layer import ConvLayerSpec
+from snnrtl.spec.ports import DATA_OUT
+from snnrtl.tb.common.arrays import Array
+from snnrtl.tb.common.bench import Stimulus
+from snnrtl.tb.common.images import draw_raster, in_rows
+from snnrtl.tb.common.layers import LayerBench, Step, by_sign, draw_divisor
+from snnrtl.tb.common.plan import Point, parameter_point
+from snnrtl.tb.common.stimulus import alone, draw_max_count, some_lanes
+from snnrtl.tb.dense_layer import draw_weights
+from snnrtl.tb.pool_layer import raster_points, taps_on
+
+_KERNELS_AT_THEIR_ENDS = 4
+
+
+def draw_kernels(rng: Random, raster: Mapping[str, Any], channels: int) -> dict[str, Any]:
+    groups = draw_divisor(rng, channels)
+    kernels, (rows, columns) = groups * rng.randint(1, 2), raster["kernel"]
+    return {**raster, **draw_weights(rng, kernels * rows * columns * channels // groups)} | {
+        "channels": channels,
+        "groups": groups,
+        "kernels": kernels,
+        "radix": rng.choice((2, 2, 4, 16)),
+        "parallel": rng.choice((None, None, rng.randint(1, kernels))),
+        "packing": rng.choice(("none", "none", "xc7")),
+    }
+
+
+class Bench(LayerBench[ConvLayerSpec]):
+    spec_type = ConvLayerSpec
+
+    def model(self, samples: Array) -> Mapping[str, Array]:
+        return {DATA_OUT: convolve_maps(self.spec, samples)}
+
+    def examples(self, rng: Random) -> Stimulus:
+        """One count alone gives, in each window, the weight that lies on it."""
+        spec, top = self.spec, self.spec.max_input
+        kernels = [dict(zip(spec.taps_of(n), row, strict=True)) for n, row in enumerate(spec.rows)]
+        for place in some_lanes(rng, spec.taken.size)[: 1 + 2000 // spec.step_cycles]:
+            pixel, channel = divmod(place, spec.channels)
+            answer = [
+                0 if tap is None else top * kernel.get(tap * spec.channels + channel, 0)
+                for tap in taps_on(spec, pixel)
+                for kernel in kernels
+            ]
+            yield self.sample([alone(spec.taken.size, place, top)], [answer])
+
+    def extreme_steps(self, rng: Random) -> Iterable[Step]:
+        """In the window that has the least padding."""
+        spec = self.spec
+        numbered = in_rows(range(spec.height * spec.width), spec.width)
+        pixels = min(windows(spec.raster, numbered, -1), key=lambda window: window.count(-1))
+        for n in range(min(spec.kernels, _KERNELS_AT_THEIR_ENDS)):
+            for counts in by_sign([spec.rows[n]], spec.max_input):
+                step = [0] * spec.taken.size
+                for tap, count in zip(spec.taps_of(n), counts, strict=True):
+                    if (pixel := pixels[tap // spec.channels]) >= 0:
+                        step[pixel * spec.channels + tap % spec.channels] = count
+                yield step
+
+    def plan(self) -> list[Point]:
+        spec = self.spec
+        return [
+            *super().plan(),
+            self.range_point(),
+            *raster_points(spec),
+            parameter_point("counts", spec.max_input > 1, False, True),
+            parameter_point("grouped", spec.groups > 1, False, True),
+            parameter_point("on_events", spec.parallel is not None, False, True),
+        ]
+
+    @staticmethod
+    def draw_settings(rng: Random) -> dict[str, object]:
+        drawn = draw_kernels(rng, draw_raster(rng, 5), rng.randint(1, 3))
+        return drawn | {"max_input": draw_max_count(rng, 5)}

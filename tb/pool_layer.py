@@ -1,0 +1,61 @@
+from collections.abc import Mapping
+from random import Random
+from typing import Any
+
+from snnrtl.models.line_buffer import windows
+from snnrtl.models.pool_layer import pool_maps
+from snnrtl.spec.map_layer import MapLayerSpec
+from snnrtl.spec.pool_layer import PoolLayerSpec
+from snnrtl.spec.ports import DATA_OUT
+from snnrtl.tb.common.arrays import Array
+from snnrtl.tb.common.bench import Stimulus
+from snnrtl.tb.common.images import draw_raster, in_rows
+from snnrtl.tb.common.layers import LayerBench
+from snnrtl.tb.common.plan import Point, parameter_point
+from snnrtl.tb.common.stimulus import alone, draw_max_count, some_lanes
+
+
+def taps_on(spec: MapLayerSpec, pixel: int) -> list[int | None]:
+    """For each window, the tap that lies on this pixel, if one does."""
+    numbered = in_rows(range(spec.height * spec.width), spec.width)
+    found = windows(spec.raster, numbered, -1)
+    return [window.index(pixel) if pixel in window else None for window in found]
+
+
+def raster_points(spec: MapLayerSpec) -> list[Point]:
+    return [
+        parameter_point("padded", any(spec.padding), False, True),
+        parameter_point("square", spec.kernel[0] == spec.kernel[1], False, True),
+        parameter_point("pixels_left_over", spec.raster.leaves_pixels, False, True),
+    ]
+
+
+class Bench(LayerBench[PoolLayerSpec]):
+    spec_type = PoolLayerSpec
+
+    def model(self, samples: Array) -> Mapping[str, Array]:
+        return {DATA_OUT: pool_maps(self.spec, samples)}
+
+    def examples(self, rng: Random) -> Stimulus:
+        """One value alone comes out of each window that covers it."""
+        spec, top = self.spec, self.spec.max_input
+        for place in some_lanes(rng, spec.taken.size):
+            pixel, channel = divmod(place, spec.channels)
+            pixels = [
+                alone(spec.channels, channel, top * (tap is not None))
+                for tap in taps_on(spec, pixel)
+            ]
+            answer = [value for each in pixels for value in each]
+            yield self.sample([alone(spec.taken.size, place, top)], [answer])
+
+    def plan(self) -> list[Point]:
+        signed = parameter_point("signed", self.spec.min_input < 0, False, True)
+        return [*super().plan(), self.range_point(), *raster_points(self.spec), signed]
+
+    @staticmethod
+    def draw_settings(rng: Random) -> dict[str, Any]:
+        return draw_raster(rng, 7) | {
+            "channels": rng.randint(1, 3),
+            "max_input": draw_max_count(rng, 10),
+            "min_input": rng.choice((0, -draw_max_count(rng, 10))),
+        }
