@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING
 from snnrtl.errors import CheckError, InputError, SnnrtlError, ToolError
 
 if TYPE_CHECKING:
-    from snnrtl.api import run, simulate, synth, verilog
+    from snnrtl.api import compile, memory_files, run, simulate, synth, verilog
 
 __all__ = [
     "CheckError",
     "InputError",
     "SnnrtlError",
     "ToolError",
+    "compile",
+    "memory_files",
     "run",
     "simulate",
     "synth",

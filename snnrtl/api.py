@@ -1,6 +1,7 @@
 """The commands as Python functions. Parameters are keywords, named as `snnrtl list BLOCK` does."""
 
 from collections.abc import Mapping
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,10 @@ from snnrtl.errors import CheckError, InputError
 from snnrtl.flows import convert
 from snnrtl.flows import run as running
 from snnrtl.flows import simulate as simulating
-from snnrtl.flows.catalog import find_block
+from snnrtl.flows.catalog import find_block, is_folder
+from snnrtl.flows.network.folder import Compiled, read_folder
+from snnrtl.flows.network.options import Options
+from snnrtl.flows.network.running import run_network
 from snnrtl.flows.synthesis.synthesise import Synthesis, as_record, synthesise
 from snnrtl.flows.synthesis.targets import find_target
 
@@ -18,17 +22,47 @@ def verilog(block: str, *, name: str | None = None, **parameters: object) -> str
     return convert.generate_verilog(find_block(block).design(settings=parameters), name)
 
 
+def memory_files(block: str, **parameters: object) -> dict[str, str]:
+    """The files that the block's Verilog reads, by name. Only layers have any."""
+    return convert.memory_files(find_block(block).design(settings=parameters))
+
+
+def compile(network: str | Path, output: str | Path, **options: Any) -> dict[str, Any]:
+    """Write the folder, and return the keys of `snnrtl compile --json`. `--from` is `framework`."""
+    from snnrtl.flows.network.compiling import compile_network  # only this needs h5py and nir
+
+    known = [item.name for item in fields(Options)]
+    for name in (name for name in options if name not in known):
+        raise InputError(f"unknown option {name!r}; allowed: {', '.join(known)}")
+    if isinstance(options.get("check"), str):
+        options["check"] = Path(options["check"])
+    return compile_network(Path(network), Path(output), Options(**options)).as_record()
+
+
+def _network(folder: str | Path, parameters: Mapping[str, object]) -> Compiled:
+    if parameters:
+        raise InputError("parameters are for blocks; a folder is changed by compiling again")
+    return read_folder(Path(folder))
+
+
 def run(
-    block: str, arrays: Mapping[str, Any], *, on: str = "icarus", **parameters: object
+    block: str | Path,
+    arrays: Mapping[str, Any],
+    *,
+    on: str = "icarus",
+    layout: str | None = None,
+    **parameters: object,
 ) -> running.Run:
-    """Put arrays through the block. On a simulator, any difference from the model raises."""
+    """Put arrays through a block or a compiled folder. A difference from the model raises."""
     if not isinstance(arrays, Mapping):
         raise InputError(f"arrays is a {type(arrays).__name__}; give a dict of arrays by name")
-    return running.run(find_block(block).design(settings=parameters), arrays, on)
+    if is_folder(block):
+        return run_network(_network(block, parameters), arrays, on, layout=layout)
+    return running.run(find_block(str(block)).design(settings=parameters), arrays, on)
 
 
 def simulate(
-    block: str,
+    block: str | Path,
     *,
     seed: int = 1,
     simulator: str = "icarus",
@@ -36,7 +70,10 @@ def simulate(
     **parameters: object,
 ) -> simulating.Outcome:
     """Run the block's whole bench with these parameters. A failure raises."""
-    design = find_block(block).design(settings=parameters)
+    if is_folder(block):
+        design = _network(block, parameters).design
+    else:
+        design = find_block(str(block)).design(settings=parameters)
     outcome = simulating.simulate(
         simulating.Simulation(design, seed, simulator=simulator, build=Path(build))
     )
@@ -46,7 +83,7 @@ def simulate(
 
 
 def synth(
-    block: str,
+    block: str | Path,
     *,
     target: str = "xc7",
     bare: bool = False,
@@ -58,6 +95,9 @@ def synth(
 ) -> dict[str, Any]:
     """Area and Fmax, by the keys of `snnrtl synth --json`. A netlist that fails raises."""
     family = find_target(target)
-    design = find_block(block).design_for(target, settings=parameters)
+    if is_folder(block):
+        design = _network(block, parameters).design
+    else:
+        design = find_block(str(block)).design_for(target, settings=parameters)
     job = Synthesis(design, family, bare, seeds, check, simulator, Path(build))
     return as_record(job, synthesise(job))

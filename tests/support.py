@@ -4,11 +4,17 @@ import re
 from functools import cache
 from pathlib import Path
 
+import pytest
+
 from snnrtl.flows.catalog import BLOCKS
 from snnrtl.flows.convert import generate_verilog
 from snnrtl.flows.simulate import Simulation, simulate
 
 ROOT = Path(__file__).resolve().parents[1]
+SHARED_DATA = ROOT.parent / "shared" / "data"
+needs_shared_data = pytest.mark.skipif(
+    not SHARED_DATA.is_dir(), reason="other people's networks are not in ../shared/data"
+)
 ALL_CONFIGS = [(name, config) for name, block in BLOCKS.items() for config in block.configs]
 
 

@@ -100,10 +100,11 @@ class Dataflow:
             return value
         low, high = value.values[0], value.values[-1]
         values = span(low << bits, high << bits) if bits > 0 else span(low >> -bits, high >> -bits)
-        result = wire_for(values)
         if bits > 0:
-            self.put("shifted", resize, value.wire, result, bits)
+            wire = self.sized(value, value.values).wire
+            self.put("shifted", resize, wire, result := like(wire, len(wire) + bits), bits)
         else:
+            result = wire_for(values)
             self.put("shifted", cut, value.wire, -bits, result)
         return Value(result, values, value.stage)
 

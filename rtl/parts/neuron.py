@@ -128,7 +128,7 @@ class Neuron:
             less = flow.subtract(f"less{place}", trial, threshold)
             short = flow.test(f"short{place}", is_negative, less)
             digits.append((flow.held(flow.test(f"digit{place}", inverse, short)), place))
-            if place or spec.keeps_potential:
+            if place or (spec.keeps_potential and spec.reset == "soft"):
                 remainder = flow.held(flow.choose(f"remainder{place}", short, less, trial))
         spikes = flow.joined("count", [digit for digit, _ in reversed(digits)])
         if spec.max_count < min(spec.most_spikes, unsigned_range(bits)[-1]):

@@ -54,7 +54,7 @@ class Rules(NamedTuple):
             f"a spike {reset[self.reset]}",
             *["v ends no step below minus the threshold"] * self.floor,
             f"v starts at {self.start or 0}",
-            "an IF neuron's gain is r" + " * dt" * (not self.plain_if),
+            *["a neuron with no leak has the gain r, not r * dt"] * self.plain_if,
             *["w_in is tau_syn / dt, whatever the file says"] * self.plain_synapse,
         ]
 

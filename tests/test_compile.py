@@ -1,0 +1,271 @@
+"""From NIR to Verilog: the results are right, and the folder is whole."""
+
+import json
+import shutil
+from pathlib import Path
+
+import nir
+import numpy as np
+import pytest
+from nir_graphs import RandomNetwork, chain, graph, linear, neurons, node, small_mlp, write
+from support import ROOT
+
+import snnrtl
+from snnrtl.flows.network import folder as folders
+
+RULES = ("sinabs", "snntorch", "spikingjelly")
+
+
+def spikes(samples=4, steps=9, size=6, seed=0):
+    return np.random.default_rng(seed).random((samples, steps, size)) < 0.4
+
+
+def outputs(folder, x, on="model", **more):
+    return snnrtl.run(Path(folder), {"x": x, **more}, on=on).outputs
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+
+
+@pytest.fixture
+def compiled():
+    snnrtl.compile(write(small_mlp()), "net", framework="snntorch")
+    return Path("net")
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_random_graph_gives_the_very_spikes_in_verilog(seed):
+    network, rules = RandomNetwork(seed), RULES[seed % 3]
+    x = np.random.default_rng(seed).integers(0, 3, (2, 4, *network.shape))
+    expected = np.array([network.spikes(sample, rules) for sample in x])
+    check = {"x": x, "spikes": expected} if expected.any() else None
+    options = {"framework": rules, "dt": 1, "max_input": 2, "speed": (0.2, 1, 5)[seed // 3 % 3]}
+    snnrtl.compile(write(network.graph), "net", check=check, verilog_samples=0, **options)
+    assert np.array_equal(outputs("net", x, "icarus")["spikes"], expected)
+
+
+def test_most_random_graphs_fire():
+    networks = [RandomNetwork(seed) for seed in range(16)]
+    rates = [n.spikes(np.ones((4, *n.shape)), "spikingjelly").mean() for n in networks]
+    assert sum(0 < rate < 1 for rate in rates) >= 10
+
+
+@pytest.mark.parametrize("threshold", [3, 1000, 2**31 + 1, 2**40 + 1])
+def test_whole_thresholds_of_any_size_stay_exact(threshold):
+    affine = node("Affine", weight=[[1.0, -1.0]], bias=[float(threshold)])
+    path = write(chain([2], affine, neurons(float(threshold))))
+    x = np.array([[[0, 1]], [[0, 0]], [[1, 0]]])
+    for framework, fired in (("nir", [0, 0, 1]), ("spikingjelly", [0, 1, 1])):
+        snnrtl.compile(path, "net", framework=framework, dt=1)
+        assert outputs("net", x, "icarus")["counts"].ravel().tolist() == fired
+
+
+def test_a_readout_gives_potentials_in_the_frameworks_unit():
+    readout = node("LI", tau=[4.0, 2.0], r=[1.0, 3.0], v_leak=[0.0, 0.5])
+    snnrtl.compile(
+        write(chain([1], linear([[0.7], [-0.2]]), readout)), "net", framework="nir", dt=1
+    )
+    got = outputs("net", np.array([[[1], [0], [1]]]), "icarus")
+    expected = [[0.175, -0.05], [0.13125, 0.225], [0.2734, 0.0625]]
+    assert np.allclose(got["potentials"][0], expected, atol=0.005)
+    assert np.allclose(got["counts"], got["potentials"].sum(axis=1))
+
+
+def test_linear_nodes_in_a_row_and_after_the_last_neurons():
+    nodes = linear([[1, 2], [0, -1]]), linear([[1, 1]]), neurons(1.0), linear([[3], [-2]])
+    snnrtl.compile(write(chain([2], *nodes)), "net", framework="nir", dt=1)
+    got = outputs("net", np.array([[[1, 0], [0, 1], [1, 1]]]), "icarus")
+    assert got["potentials"][0].tolist() == [[0, 0], [3, -2], [3, -2]]
+
+
+def test_count_mode_follows_its_formula():
+    weight, bias = np.array([[3, -2], [9, 9], [-1, 0]]), np.array([1, 0, -1])
+    path = write(chain([2], node("Affine", weight=1.0 * weight, bias=1.0 * bias), neurons(7.0)))
+    snnrtl.compile(path, "net", framework="sinabs", mode="count", steps=20)
+    trains = spikes(5, 20, 2)
+    expected = (np.maximum(trains.sum(axis=1) @ weight.T + 20 * bias, 0) // 7).clip(max=20)
+    for x in (trains, trains.sum(axis=1), trains.sum(axis=1, keepdims=True)):
+        assert np.array_equal(outputs("net", x, "icarus")["counts"], expected)
+    with pytest.raises(snnrtl.InputError, match="x has 7 steps"):
+        outputs("net", spikes(5, 7, 2))
+
+
+def test_a_file_of_the_nir_library_with_a_subgraph():
+    ones = np.ones(2)
+    inner = nir.NIRGraph(
+        {
+            "input": nir.Input(np.array([2])),
+            "cell": nir.IF(r=ones, v_threshold=ones),
+            "back": nir.Linear(np.array([[0.0, 0], [2, 0]])),
+            "output": nir.Output(np.array([2])),
+        },
+        [("input", "cell"), ("cell", "back"), ("back", "cell"), ("cell", "output")],
+    )
+    nir.write("net.nir", nir.NIRGraph.from_list(nir.Linear(np.array([[2.0], [0]])), inner))
+    snnrtl.compile("net.nir", "net", framework="nir", dt=1)
+    assert outputs("net", [[[1], [0], [0]]])["spikes"][0].tolist() == [[1, 0], [0, 1], [0, 0]]
+
+
+def test_more_speed_takes_fewer_cycles_and_gives_the_same():
+    path, x, runs = write(small_mlp(inputs=40, outputs=48)), spikes(2, 4, 40), []
+    for speed in (0.1, 1, 4):
+        snnrtl.compile(path, "net", framework="snntorch", speed=speed)
+        runs.append(snnrtl.run(Path("net"), {"x": x}))
+    assert runs[0].cycles > runs[1].cycles > runs[2].cycles
+    assert all(np.array_equal(run.outputs["spikes"], runs[0].outputs["spikes"]) for run in runs)
+
+
+def test_check_finds_the_rules_and_reports_three_things(cli):
+    network, x = RandomNetwork(4), spikes(6, 12, 5)
+    counts = np.array([network.spikes(sample, "snntorch").sum(axis=0) for sample in x])
+    np.savez("check.npz", x=x, counts=counts)
+    done = cli("compile --check check.npz --dt 1 -o net --json", write(network.graph))
+    assert done.status == 0 and json.loads(done.out)["rules"]["reset"] in ("delayed", "subtract")
+    for stage in ("framework against float", "float against integer", "integer against Verilog"):
+        assert stage in done.err and stage in Path("net/report.md").read_text()
+
+    counts[3, 0] += 1
+    np.savez("check.npz", x=x, counts=counts)
+    failed = cli("compile net.nir --check check.npz --dt 1 -o other")
+    assert failed.status == 1 and "at sample 3, output 0" in failed.err
+    assert not Path("other").exists()
+
+
+def test_a_loss_past_the_tolerance_fails_and_leaves_the_earlier_folder(cli, compiled):
+    before = contents(compiled)
+    np.savez("check.npz", x=spikes(40))
+    line = "compile net.nir --from snntorch --check check.npz -o net --weight-bits 2"
+    failed = cli(line)
+    assert failed.status == 1 and "raise --weight-bits" in failed.err
+    assert contents(compiled) == before
+    assert cli(f"{line} --tolerance 100 --verilog-samples 0").status == 0
+
+
+@pytest.mark.parametrize("on", ["icarus", "verilator"])
+def test_a_wrong_weight_is_traced_to_its_layer(cli, compiled, on):
+    [weights] = (p for p in compiled.glob("*.hex") if len(p.read_text().split()) == 6)
+    words = weights.read_text().split()
+    words[4] = "00" + words[4][2:]
+    weights.write_text("\n".join(words) + "\n")
+    x = np.zeros((2, 30, 6))
+    x[1, 2:, [0, 4]] = 1
+    np.savez("in.npz", x=x)
+    failed = cli(f"run net --input in.npz --output out.npz --on {on}")
+    assert failed.status == 1 and not Path("out.npz").exists()
+    assert "sample 1 " in failed.err
+    assert "layer 0 (dense_layer, node 'n0'), step 2, neuron 2" in failed.err
+    if on == "icarus":
+        assert "layer 0 (dense_layer, node 'n0')" in cli("sim net --test corners").out
+
+
+def test_the_folder_can_be_moved_and_its_wrapper_replaced(compiled):
+    expected = outputs(compiled, spikes())
+    shutil.move(compiled, "elsewhere")
+    Path("net.nir").unlink()
+    assert np.array_equal(outputs("elsewhere", spikes(), "icarus")["spikes"], expected["spikes"])
+    assert "_words" not in Path("elsewhere/network.v").read_text()
+    wrapper = Path("elsewhere/network_memory.v")
+    wrapper.write_text(wrapper.read_text().replace("entry = held", "entry = ~held"))
+    with pytest.raises(snnrtl.CheckError):
+        outputs("elsewhere", spikes(), "icarus")
+
+
+def test_compiling_again_keeps_the_users_files_and_drops_stale_ones(compiled):
+    (compiled / "notes.txt").write_text("mine")
+    (compiled / "rom_mine.hex").write_text("00")
+    first = contents(compiled)
+    snnrtl.compile(write(small_mlp(1)), compiled, framework="snntorch", name="other")
+    assert {"network.v", "network_memory.v"}.isdisjoint(contents(compiled))
+    snnrtl.compile(write(small_mlp()), compiled, framework="snntorch")
+    assert contents(compiled) == first
+
+
+@pytest.mark.parametrize("name", ["network_memory.v", "report.md", "manifest.json"])
+def test_a_file_that_the_user_wrote_is_never_replaced(cli, compiled, name):
+    (compiled / name).write_text("mine")
+    before, failed = contents(compiled), cli("compile net.nir --from snntorch -o net")
+    assert failed.status == 2 and "not written by snnrtl" in failed.err
+    assert contents(compiled) == before
+
+
+def test_an_interrupt_leaves_the_earlier_folder(cli, compiled, monkeypatch):
+    def half_written(folder, texts):
+        (folder / "network.v").write_text("half")
+        raise KeyboardInterrupt
+
+    before = contents(compiled)
+    monkeypatch.setattr(folders, "write_texts", half_written)
+    assert cli("compile --from snntorch -o net", write(small_mlp(1))).status == 130
+    assert contents(compiled) == before
+
+
+def test_node_names_stay_text():
+    name = "*\nendmodule `$(touch owned)` | <b>\x1b[2J"
+    nodes = {"in": node("Input", shape=[1]), name: neurons(), "out": node("Output", shape=[1])}
+    snnrtl.compile(write(graph(nodes, [("in", name), (name, "out")])), "net", framework="sinabs")
+    assert outputs("net", [[[1], [0]]], "icarus")["counts"] == 1
+    assert "owned" not in Path("net/network.v").read_text()
+    report = Path("net/report.md").read_text()
+    assert "owned" in report and "\x1b" not in report and "`$(" not in report
+
+
+def test_a_folder_of_format_1_still_runs():
+    folder = ROOT / "tests" / "data" / "format1"
+    with np.load(folder.with_suffix(".npz")) as stored:
+        assert np.array_equal(outputs(folder, stored["x"], "icarus")["spikes"], stored["spikes"])
+
+
+@pytest.mark.parametrize(
+    "saved", [bool, np.uint8, np.int64, np.float16, np.float32, lambda x: x.reshape(4, 9, 2, 3)]
+)
+def test_inputs_of_any_type_and_shape(compiled, saved):
+    x = spikes().astype(saved) if isinstance(saved, type) else saved(spikes())
+    assert np.array_equal(outputs(compiled, x)["spikes"], outputs(compiled, spikes())["spikes"])
+
+
+def test_steps_first_gives_the_same_or_a_message(compiled):
+    expected, turned = outputs(compiled, spikes())["spikes"], spikes().swapaxes(0, 1)
+    assert np.array_equal(outputs(compiled, turned, labels=np.zeros(4))["spikes"], expected)
+    told = snnrtl.run(compiled, {"x": turned}, on="model", layout="steps-first")
+    assert np.array_equal(told.outputs["spikes"], expected)
+    rng = np.random.default_rng(0)
+    rate_coded = rng.random((40, 30, 6)) < rng.random((30, 6)) ** 3
+    for arrays in ({"x": spikes(5, 5), "labels": np.zeros(5)}, {"x": rate_coded}):
+        with pytest.raises(snnrtl.InputError, match="ambiguous"):
+            outputs(compiled, **arrays)
+    assert outputs(compiled, rate_coded.swapaxes(0, 1))["counts"].shape == (30, 3)
+
+
+@pytest.mark.parametrize(
+    ("x", "message"),
+    [
+        (spikes() * 0.5, "whole numbers from 0 to 1"),
+        (spikes() * 2, "--max-input"),
+        (spikes() * -1, "whole numbers from 0 to 1"),
+        (spikes() * np.nan, "nan"),
+        (spikes(size=7), r"needs \(samples, steps, 6\)"),
+        (spikes()[0], r"needs \(samples, steps, 6\)"),
+        (spikes(steps=0), "at least one"),
+        (np.array([[["a"] * 6]]), "has type"),
+    ],
+)
+def test_bad_samples_are_refused(compiled, x, message):
+    with pytest.raises(snnrtl.InputError, match=message):
+        outputs(compiled, x)
+
+
+@pytest.mark.parametrize(
+    ("name", "damage", "message"),
+    [
+        ("manifest.json", lambda text: text[:40], "damaged"),
+        ("manifest.json", lambda text: text.replace('"format": 1', '"format": 99'), "upgrade"),
+        ("layers.json", lambda text: text[:40], "layers is"),
+        ("network_memory.v", None, "is missing"),
+    ],
+)
+def test_a_damaged_folder_is_refused(compiled, name, damage, message):
+    path = compiled / name
+    path.write_text(damage(path.read_text())) if damage else path.unlink()
+    with pytest.raises(snnrtl.InputError, match=message):
+        outputs(compiled, spikes())

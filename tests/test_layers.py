@@ -1,0 +1,79 @@
+"""The neurons' model against examples worked by hand, and planted faults in each layer."""
+
+import numpy as np
+import pytest
+from support import failure_of, plant, verilog
+
+import snnrtl
+
+PLAIN = {"neurons": 1, "threshold": [10], "decay": [16], "max_input": 100, "min_input": -100}
+
+
+@pytest.mark.parametrize(
+    ("settings", "inputs", "expected"),
+    [
+        # v: 10, 11, then 11 - 10 + 9 = 10
+        ({"reset": "delayed"}, [10, 1, 9, 1], [0, 1, 0, 1]),
+        # The threshold comes off after the decay: 16, 8 - 10 + 12 = 10
+        ({"reset": "delayed", "decay": [8]}, [16, 12], [1, 0]),
+        # At once: 16 - 10, then 3 + 8 = 11
+        ({"reset": "soft", "decay": [8]}, [16, 8], [1, 1]),
+        # 35 leaves 25, which is still over. 25 - 10 fires, and stays; 15 - 10 does not.
+        ({"reset": "subtract"}, [35, 0, 0, 0], [1, 1, 0, 0]),
+        ({"reset": "value", "reset_value": [-3], "fire": "at"}, [10, 12, 1], [1, 0, 1]),
+        ({"reset": "none"}, [11, 0, -1], [1, 1, 0]),
+        ({"fire": "multi", "reset": "soft"}, [37, 3, -50, 59], [3, 1, 0, 0]),
+        ({"fire": "multi", "reset": "soft", "floor": True}, [37, 3, -50, 59], [3, 1, 0, 4]),
+        ({"fire": "multi", "reset": "soft", "max_count": 2}, [39, 9, 1], [2, 0, 1]),
+        # Halves round up: -2.5 is -2, and 1.5 is 2.
+        ({"fire": "never", "reset": "none", "decay": [8]}, [-5, 0, 4, 0], [-5, -2, 3, 2]),
+        # It saturates, and never wraps.
+        (
+            {"fire": "never", "reset": "none"},
+            [100, 100, -100, -100, -100],
+            [100, 127, 27, -73, -128],
+        ),
+        ({"fire": "never", "reset": "none", "synapse_decay": [8]}, [8, 0, 0], [8, 12, 14]),
+        (
+            {"fire": "never", "reset": "none", "fraction_bits": 2, "bias": [1], "rest": [-3]},
+            [1, 2],
+            [2, 8],
+        ),
+    ],
+)
+def test_worked_neuron(settings, inputs, expected):
+    twice = np.reshape(inputs * 2, (2, -1, 1))
+    run = snnrtl.run("neuron_layer", {"x": twice}, **PLAIN | settings)
+    assert run.outputs["y"][..., 0].tolist() == [expected] * 2
+
+
+def test_feedback_comes_a_step_later_and_not_from_the_sample_before():
+    settings = PLAIN | {"neurons": 2, "reset": "value", "weights": [0, 0, 11, 0]}
+    x = [[[0, 0], [11, 0], [11, 0]], [[0, 0]] * 3]
+    spikes = snnrtl.run("recurrent_layer", {"x": x}, **settings).outputs["y"]
+    assert spikes.tolist() == [[[0, 0], [1, 0], [1, 1]], [[0, 0]] * 3]
+
+
+def test_silence_costs_a_dense_layer_nothing():
+    def cycles(spikes):
+        x = np.tile(np.arange(256) < spikes, (1, 20, 1))
+        return snnrtl.run("dense_layer", {"x": x}, inputs=256, input_lanes=32).cycles / 20
+
+    assert cycles(0) < 16 and 64 < cycles(64) < 72 and 256 < cycles(256) < 264
+
+
+@pytest.mark.parametrize(
+    ("block", "config", "pattern", "replacement"),
+    [
+        ("dense_layer", "counts", r"(\w*in_step) <= \(\1 \| (\w+)\)", r"\1 <= \2"),
+        ("dense_layer", "default", r"\(\w*hand_over \|\| rst\)", "rst"),
+        ("conv_layer", "grouped", r"(\w*marked_tlast = )\(\w+ && \w+\)", r"\g<1>1'b0"),
+        ("pool_layer", "signed", r"(\w*due_tvalid) \|\| \(!\w+\)", "1'b1"),
+        ("neuron_layer", "default", r"(\w*has_room = ).*;", r"\g<1>1'b1;"),
+        ("neuron_layer", "readout", r"(\w*inside_frame <= )\(!\w+\)", r"\g<1>1"),
+        ("recurrent_layer", "default", r"(\w*counts_result = )\(!\w+\)", r"\g<1>1'b1"),
+        ("network", "maps", r"\(\w*queue\w*after_tail != \w+\)", "1'b1"),
+    ],
+)
+def test_each_layers_bench_catches_a_fault(block, config, pattern, replacement):
+    assert failure_of(block, plant(verilog(block, config), pattern, replacement), config).is_verdict
