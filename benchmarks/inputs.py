@@ -7,7 +7,11 @@ import numpy as np
 from snnrtl.tb.common.arrays import Array
 
 BANK = 16
-_TRAINED = np.load(Path(__file__).with_name("data") / "trained.npz")
+_DATA = Path(__file__).resolve().with_name("data")
+EXAMPLE = _DATA.parents[1] / "examples" / "fashion" / "snntorch_mlp.nir"
+SINABS_CONV, COUNT_IMAGES = _DATA / "sinabs_conv.nir", _DATA / "sinabs_conv_255.npz"
+SHARED_DATA = _DATA.parents[2] / "shared" / "data"  # other people's networks, where they are there
+_TRAINED = np.load(_DATA / "trained.npz")
 IMAGES: Array = _TRAINED["images"]
 
 

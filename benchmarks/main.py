@@ -14,7 +14,16 @@ from snnrtl.flows.files import replacing
 
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 # Each is a module whose `tables` yields its tables by name.
-PARTS = ("lookup", "integration", "aggregation", "blocks", "scaling", "checking", "speed")
+PARTS = (
+    "lookup",
+    "integration",
+    "aggregation",
+    "blocks",
+    "scaling",
+    "checking",
+    "speed",
+    "networks",
+)
 
 
 def write(name: str, table: Table) -> None:

@@ -121,7 +121,9 @@ def test_check_finds_the_rules_and_reports_three_things(cli):
     counts = np.array([network.spikes(sample, "snntorch").sum(axis=0) for sample in x])
     np.savez("check.npz", x=x, counts=counts)
     done = cli("compile --check check.npz --dt 1 -o net --json", write(network.graph))
-    assert done.status == 0 and json.loads(done.out)["rules"]["reset"] in ("delayed", "subtract")
+    assert (
+        done.status == 0 and json.loads(done.out)["rules"]["reset"] == "soft"
+    )  # the same, unleaked
     for stage in ("framework against float", "float against integer", "integer against Verilog"):
         assert stage in done.err and stage in Path("net/report.md").read_text()
 
