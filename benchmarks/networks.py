@@ -1,6 +1,5 @@
 """Compiled networks: their cycles, area and Fmax, and the compiler's own time."""
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -111,7 +110,7 @@ def compiler(rng: np.random.Generator, folder: Path) -> Table:
     commands[f"compile {EXAMPLE.name} --check ..."] = checking
     rows = []
     for title, words in commands.items():
-        seconds, megabytes = measure(folder, *map(os.fspath, words), "-o", "net", cold=True)
+        seconds, megabytes = measure(folder, *map(str, words), "-o", "net", cold=True)
         rows.append([title, f"{seconds:.1f}", f"{megabytes:.0f}"])
     for samples in (1000, 10_000):
         np.savez(folder / "x.npz", x=rng.integers(0, 10, (samples, 25, 784), np.uint8) < 3)

@@ -40,8 +40,9 @@ async def frames(dut):
     for name, burst in groupby(traffic, lambda transaction: transaction.port):
         for transaction in burst:
             if name == DATA_IN and "tlast" in ports[name].wires:
-                # The client ends every frame with tlast.
-                transaction.beats[-1]["last"] = 1
+                # The client ends every frame with tlast, and no other beat.
+                for beat in transaction.beats:
+                    beat["last"] = int(beat is transaction.beats[-1])
             for expectation in predictor.accept(transaction):
                 expected[expectation.port].append(expectation.beat)
             words = [wire_of(ports[name], beat, "tdata") for beat in transaction.beats]

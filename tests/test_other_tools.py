@@ -9,6 +9,7 @@ from support import design, plant, verilog
 from snnrtl.flows import tools
 from snnrtl.flows.catalog import BLOCKS
 from snnrtl.flows.cocotb_run import run_cocotb
+from snnrtl.flows.convert import memory_files
 from snnrtl.flows.run import run
 from snnrtl.flows.simulate import Simulation, simulate
 from snnrtl.flows.simulators.base import Sources
@@ -16,7 +17,9 @@ from snnrtl.flows.simulators.icarus import Icarus
 
 
 def under_axi_client(block, text):
-    built = Icarus(Sources(block, {"dut.v": text}))
+    built = Icarus(
+        Sources(block, {"dut.v": text} | memory_files(design(block, BLOCKS[block].graded[0])))
+    )
     variables = {"DESIGN": f"{block} {BLOCKS[block].graded[0]}"}
     return run_cocotb(built, Path(), "axi_client_bench", ["frames"], variables)
 

@@ -12,11 +12,17 @@ from support import design, wrapped_pool
 import snnrtl
 from snnrtl.flows import run as run_flow
 from snnrtl.flows.catalog import BLOCKS
+from snnrtl.spec.layer import SteppedSpec
 from snnrtl.tb.common import batch
 from snnrtl.tb.common.images import fashion_mnist
 
 ALL_WINDOWS = np.array(list(product((0, 1), repeat=9)))
 EMPTY_INPUTS = {
+    **{
+        name: {"x": (0, 3, spec.taken.size)}
+        for name, block in BLOCKS.items()
+        if isinstance(spec := block.design().spec, SteppedSpec)
+    },
     "encoder": {"trains": (0, 5, 9)},
     "pool": {"counts": (0, 4)},
     "integrator": {"counts": (0, 16), "weights": 16},

@@ -16,6 +16,8 @@ from snnrtl.flows.synthesis.targets import TARGETS
 
 KERNEL = "weights=-128,127,-77,45,101,-3,64,-110,19"
 
+WITHOUT_DATAPATH = {"pipeline", "recurrent_layer", "network"}
+
 
 def area(body, ports, target="xc7"):
     text = f"module top (input clk, {ports}); {body} endmodule"
@@ -61,7 +63,7 @@ def test_paths_from_and_to_the_ports_are_timed():
     assert 2 * slow < fast
 
 
-@pytest.mark.parametrize("name", [name for name in BLOCKS if name != "pipeline"])
+@pytest.mark.parametrize("name", sorted(set(BLOCKS) - WITHOUT_DATAPATH))
 def test_each_bare_netlist_passes_the_bench_inside_its_shell(cli, name):
     config = BLOCKS[name].graded[0]
     status, out, _ = cli(f"synth {name} --config {config} --bare --target ice40 --seeds 0 --json")
