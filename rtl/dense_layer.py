@@ -6,11 +6,9 @@ Counts are integrated plane by plane, the highest first, and the sums double in 
 from myhdl import always_comb, always_seq, block
 
 from snnrtl.rtl.parts.accumulator_bank import Orders, accumulator_bank, stored_weights
-from snnrtl.rtl.parts.dataflow import Dataflow, Value, built
-from snnrtl.rtl.parts.event_scan import Place, event_scan
-from snnrtl.rtl.parts.memory import register
+from snnrtl.rtl.parts.dataflow import Dataflow, built
+from snnrtl.rtl.parts.event_scan import Place, Scan, event_number, event_scan
 from snnrtl.rtl.parts.sample_ends import pass_sample_ends
-from snnrtl.rtl.parts.set_bits import each_set_bit
 from snnrtl.rtl.parts.signals import (
     Instances,
     Reset,
@@ -24,7 +22,6 @@ from snnrtl.rtl.parts.signals import (
 )
 from snnrtl.rtl.parts.stages import delayed, delayed_valid
 from snnrtl.rtl.parts.stream import Stream
-from snnrtl.rtl.parts.wiring import join
 from snnrtl.rtl.parts.wrapped_memory import as_word, file_rom
 from snnrtl.spec.dense_layer import DenseLayerSpec
 
@@ -39,12 +36,6 @@ def _weight_words(spec: DenseLayerSpec) -> list[int]:
         for first in range(0, spec.outputs, size)
         for column in zip(*spec.rows[first : first + size], strict=True)
     ]
-
-
-def _times(wire: Wire | None, states: int, factor: int) -> list[tuple[Value, int]]:
-    """As terms of a sum."""
-    places = [place for place in range(factor.bit_length()) if factor >> place & 1]
-    return [] if wire is None else [(Value(wire, range(states), 0), place) for place in places]
 
 
 @block
@@ -85,19 +76,14 @@ def weighted_sums(
     clk: Wire, rst: Reset, beats: Stream, results: Stream, spec: DenseLayerSpec
 ) -> Instances:
     """Neither stream needs a `tlast`."""
-    lanes, words = spec.input_lanes, _weight_words(spec)
-    masks, scanned, place = Stream(unsigned(lanes)), Place(spec), Place(spec)
-    marked, events = unsigned(lanes + 1), Stream(counter(lanes + 1), tlast=flag())
+    scan, words = Scan(spec.taken, spec.passes), _weight_words(spec)
+    events, place = Stream(counter(spec.input_lanes + 1), tlast=flag()), Place(scan)
     early, orders, freed = Orders(spec), Orders(spec), flag()
     weights = unsigned(stored_weights(spec)[1] * spec.accumulators)
     late_weights = like(weights)
 
     flow = Dataflow(clk, None)
-    terms = [(Value(events.tdata, range(lanes + 1), 0), 0)]
-    terms += _times(place.beat, spec.taken.beats, lanes)
-    terms += _times(place.turn, spec.passes, spec.inputs)
-    address = flow.total("address", [(flow.held(value), shift) for value, shift in terms])
-    address = flow.sized(address, range(len(words)))
+    address = flow.sized(event_number(flow, events, place, scan), range(len(words)))
     assert address.stage
     # The ROM, and a register behind it.
     to_weights = flow.stage.of_depth(address.stage + 2)
@@ -105,13 +91,7 @@ def weighted_sums(
     if early.double is not None and orders.double is not None:
         instances.append(named("double", delayed(to_weights, early.double, orders.double)))
     return (
-        named("scan", event_scan(clk, rst, beats, masks, scanned, spec)),
-        join([masks.tdata, scanned.ends_plane], marked),
-        named("walk", each_set_bit(clk, rst, masks.carrying(marked), events)),
-        [
-            named(name, register(clk, masks.tready, wire, place.wires[name]))
-            for name, wire in scanned.wires.items()
-        ],
+        named("scan", event_scan(clk, rst, beats, events, place, scan)),
         _issue(clk, rst, events, place, freed, early),
         named("pipe", built(flow)),
         file_rom(clk, True, address.wire, words, weights),

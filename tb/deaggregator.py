@@ -7,18 +7,19 @@ import numpy as np
 
 from snnrtl.models.deaggregator import deaggregate
 from snnrtl.spec.deaggregator import DeaggregatorSpec
-from snnrtl.spec.packet import Packet, Target
+from snnrtl.spec.packet import Packet
 from snnrtl.spec.ports import DATA_OUT, Beat
-from snnrtl.tb.common.arrays import Arrays, Columns, check_values, take
+from snnrtl.tb.common.arrays import Arrays, Columns
 from snnrtl.tb.common.batch import Batch
 from snnrtl.tb.common.bench import BlockBench, Outputs, Stimulus, Transaction
 from snnrtl.tb.common.packets import (
-    INVALID,
     clear_invalid_segments,
     draw_format,
+    draw_packet,
     draw_target,
     event_array,
     packet_beat,
+    packet_fields,
     read_packet,
     target_beats,
 )
@@ -101,27 +102,12 @@ class Bench(BlockBench[DeaggregatorSpec]):
         return draw_format(rng)
 
     def from_arrays(self, arrays: Arrays) -> Iterable[Batch]:
-        spec = self.spec
-        table = take(arrays, "packets", ("P", 2 + spec.targets_per_packet), None)
-        for column, name in enumerate(Target._fields):
-            check_values(f"the {name} of packets", table[:, column], spec.target_ranges[column])
-        fields = {"chip": table[:, 0], "core": table[:, 1], "last": np.ones(len(table), bool)}
-        for n, axons in enumerate(table[:, 2:].T):
-            check_values(f"axon {n} of packets", axons, range(INVALID, 1 << spec.axon_bits))
-            if spec.has_valid_bit(n):
-                fields[f"valid{n}"] = axons != INVALID
-            fields[f"axon{n}"] = np.maximum(axons, 0)
-        return [Batch(fields)]
+        fields = packet_fields(self.spec, arrays)
+        return [Batch(fields | {"last": np.ones(len(fields["core"]), bool)})]
 
     def to_arrays(self, columns: Columns) -> Arrays:
         return {"events": event_array(columns[DATA_OUT])}
 
     def _packet(self, rng: Random, valid: Sequence[int]) -> Transaction:
-        spec = self.spec
-        chip, core, _ = draw_target(rng, spec)
-        axons = tuple(
-            rng.getrandbits(spec.axon_bits) if is_valid or not spec.has_valid_bit(n) else None
-            for n, is_valid in enumerate(valid)
-        )
-        packet = Packet(chip, core, axons)
-        return Transaction([packet_beat(spec, packet, last=rng.random() < 0.5, noise=rng)])
+        packet = draw_packet(rng, self.spec, valid)
+        return Transaction([packet_beat(self.spec, packet, last=rng.random() < 0.5, noise=rng)])

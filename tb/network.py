@@ -1,6 +1,6 @@
 from collections.abc import Mapping, Sequence
 from random import Random
-from typing import Any
+from typing import Any, TypeVar
 
 from snnrtl.models.network import trace
 from snnrtl.spec.layer import LayerSpec
@@ -15,6 +15,8 @@ from snnrtl.tb.common.plan import Point, Seen, parameter_point
 from snnrtl.tb.conv_layer import draw_kernels
 from snnrtl.tb.dense_layer import draw_dense, draw_weights
 from snnrtl.tb.neuron_layer import draw_neurons
+
+NetworkT = TypeVar("NetworkT", bound=NetworkSpec)
 
 LONG_SAMPLE = 10
 
@@ -60,7 +62,22 @@ class _Chain:
         self.add("recurrent_layer" if recurs else "neuron_layer", cells)
 
 
-class Bench(LayerBench[NetworkSpec]):
+class ChainBench(LayerBench[NetworkT]):
+    def examples(self, rng: Random) -> Stimulus:
+        """A sample gives the same again, whatever came between."""
+        steps = [self.random_step(rng) for _ in range(LONG_SAMPLE)]
+        answer = self.predict(self.sample(steps).beats, {})[DATA_OUT]
+        yield self.sample([[self.spec.taken.values[-1]] * self.spec.taken.size] * 3)
+        yield self.sample(steps)._replace(answer=answer)
+
+    def plan(self) -> list[Point]:
+        def fires(seen: Seen) -> bool:
+            return any(any(beat["values"]) for beat in seen.results)
+
+        return [*super().plan(), Point("output", "examples", {"fires": fires})]
+
+
+class Bench(ChainBench[NetworkSpec]):
     spec_type = NetworkSpec
 
     @property
@@ -83,24 +100,12 @@ class Bench(LayerBench[NetworkSpec]):
         label = ", ".join([kind_of(self.spec.layers[n]), *self.labels[n : n + 1]])
         return f"layer {n} ({label}), {super().locate(port, place, expected, actual)}"
 
-    def examples(self, rng: Random) -> Stimulus:
-        """A sample gives the same again, whatever came between."""
-        steps = [self.random_step(rng) for _ in range(LONG_SAMPLE)]
-        answer = self.predict(self.sample(steps).beats, {})[DATA_OUT]
-        yield self.sample([[self.spec.taken.values[-1]] * self.spec.taken.size] * 3)
-        yield self.sample(steps)._replace(answer=answer)
-
     def plan(self) -> list[Point]:
         layers = self.spec.layers
         kinds = {kind_of(layer) for layer in layers}
         lanes = [(layers[n].given.lanes, each.taken.lanes) for n, each in enumerate(layers[1:])]
-
-        def fires(seen: Seen) -> bool:
-            return any(any(beat["values"]) for beat in seen.results)
-
         return [
             *super().plan(),
-            Point("output", "examples", {"fires": fires}),
             *(parameter_point(kind, kind in kinds, True) for kind in LAYER_TYPES),
             parameter_point("narrowing", any(a > b for a, b in lanes), True),
             parameter_point("widening", any(a < b for a, b in lanes), True),

@@ -1,8 +1,11 @@
 """Making signals, and naming instances."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, TypeAlias
 
 from myhdl import Constant, ResetSignal, Signal, SignalType, intbv, modbv
+
+from snnrtl.spec.ports import Pin
 
 if TYPE_CHECKING:
     from myhdl import _Block, _Instances
@@ -11,6 +14,28 @@ Wire: TypeAlias = SignalType
 Reset: TypeAlias = ResetSignal
 Instance: TypeAlias = "_Block"
 Instances: TypeAlias = "_Instances"
+
+
+class Bundle:
+    """Plain wires by name. As a port `status`, the wire `fault` is the pin `status_fault`."""
+
+    def __init__(self, **wires: Wire) -> None:
+        vars(self).update(wires)
+
+    @classmethod
+    def of(cls, pins: Mapping[str, Pin], stem: str) -> "Bundle":
+        """Those pins whose names begin with the stem."""
+        own = {name: pin.bits for name, pin in pins.items() if name.startswith(f"{stem}_")}
+        wires = {name: flag() if bits == 1 else unsigned(bits) for name, bits in own.items()}
+        return cls(**{name.removeprefix(f"{stem}_"): wire for name, wire in wires.items()})
+
+    def __getitem__(self, name: str) -> Wire:
+        wire: Wire = vars(self)[name]
+        return wire
+
+    def under(self, stem: str) -> "Bundle":
+        own = {name: wire for name, wire in vars(self).items() if name.startswith(f"{stem}_")}
+        return Bundle(**{name.removeprefix(f"{stem}_"): wire for name, wire in own.items()})
 
 
 def flag(initial: bool = False) -> Wire:

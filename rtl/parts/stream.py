@@ -40,6 +40,11 @@ class Stream:
     def payload(self) -> dict[str, Wire]:
         return {wire: getattr(self, wire) for wire in PAYLOAD_WIRES if hasattr(self, wire)}
 
+    def member(self, suffix: str) -> "Stream":
+        """The port whose name has this suffix; or, where none has, this one."""
+        stream: Stream = vars(self).get(suffix, self)
+        return stream
+
     def twin(self) -> "Stream":
         """A new stream of the same shape."""
         return Stream(**{name: like(wire) for name, wire in self.payload.items()})

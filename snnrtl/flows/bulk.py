@@ -57,6 +57,7 @@ class Harness:
 
     def build(self, simulator: type[Simulator], verilog: str, waves: Waves | None) -> Simulator:
         sizes = f"INPUTS = {len(self.inputs)}, OUTPUTS = {len(self.outputs)}"
+        sizes += f", DATA_INPUTS = {len(self.design.bench().data_ports)}"
         harness = (
             files("snnrtl.flows")
             .joinpath("bulk_harness.v")
@@ -74,8 +75,8 @@ class Harness:
         with (self.folder / "stimulus.bin").open("wb") as file:
             for piece in pieces:
                 port = self.design.spec.ports[piece.port]
-                records = pack_words(port, piece.fields, 1 + self.word_bytes)
-                records[:, 0] = 1 << self.inputs.index(port)
+                records = pack_words(port, piece.fields, 2 + self.word_bytes)
+                records[:, :2] = divmod(self.inputs.index(port), 256)
                 file.write(records.tobytes())
                 beats += len(records)
         return beats

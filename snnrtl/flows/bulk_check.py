@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from snnrtl.errors import CheckError
 from snnrtl.flows.bulk import Ending, Response, time_ns
-from snnrtl.spec.ports import DATA_IN, Beat, Port
-from snnrtl.tb.common.arrays import Array, Columns, narrowed
+from snnrtl.spec.ports import Beat, Port
+from snnrtl.tb.common.arrays import Array, Arrays, Columns, narrowed
 from snnrtl.tb.common.batch import Batch
 from snnrtl.tb.common.bench import BlockBench, Transaction, as_setting
 from snnrtl.tb.common.predictor import Predictor, unexpected
@@ -50,7 +50,7 @@ class Workload:
         settings: Beat = {}
         parts, transactions = [{port.name: _no_beats(port) for port in outputs}], 0
         for piece in self.pieces():
-            if piece.port == DATA_IN:
+            if piece.port in self.bench.data_ports:
                 predicted = self.bench.predict_batch(piece, settings)
                 parts.append({port: narrowed(fields) for port, fields in predicted.items()})
                 transactions += len(piece.ends())
@@ -70,6 +70,8 @@ class Workload:
         faults = [Fault(ending.cycle, "", 0)] if ending.reason in _BAD_ENDINGS else []
         for port, expected in self.prediction.columns.items():
             fields, cycles = responses[port]
+            if self.bench.interleaves:
+                fields, expected = _sorted_packets(fields), _sorted_packets(expected)
             owed = Batch(expected).beat_count
             both = min(owed, len(cycles))
             differs = np.zeros(both, bool)
@@ -90,6 +92,8 @@ class Workload:
         time = f"at {time_ns(cycle):.0f} ns"
         if not port:
             return CheckError(f"{time}: {_BAD_ENDINGS[ending.reason]}")
+        if self.bench.interleaves:
+            return CheckError(f"{port} did not give the packets that the model expects")
         predictor = Predictor(self.bench)
         expectations = (
             expectation
@@ -109,6 +113,13 @@ class Workload:
         error = CheckError(f"{time}: {finding}")
         error.transaction = expectation.number
         return error
+
+
+def _sorted_packets(fields: Arrays) -> Arrays:
+    flits, ends = fields["flit"].tolist(), (np.flatnonzero(fields["last"]) + 1).tolist()
+    spans = sorted(pairwise([0, *ends, len(flits)]), key=lambda span: flits[slice(*span)])
+    order = np.fromiter((n for span in spans for n in range(*span)), int)
+    return {name: values[order] for name, values in fields.items()}
 
 
 def _no_beats(port: Port) -> dict[str, Array]:

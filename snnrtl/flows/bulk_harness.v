@@ -7,7 +7,7 @@ module harness;
 
     reg clk = 0;
     reg rst = 1;
-    reg [8*IN_BYTES+7:0] record;  // a mask that names the port, then the word
+    reg [8*IN_BYTES+15:0] record;  // the port's number, then the word
     reg [INPUTS-1:0] in_valid = 0;
     reg [8*IN_BYTES-1:0] in_word;
     wire [INPUTS-1:0] in_ready;
@@ -51,10 +51,10 @@ module harness;
                 last_output <= cycle;
             end
             if (needs_beat) begin
-                if (in_valid[0] && first_input == 0) first_input <= cycle;
+                if (in_valid[DATA_INPUTS-1:0] != 0 && first_input == 0) first_input <= cycle;
                 last_input <= cycle;
-                if ($fread(record, stimulus) == IN_BYTES + 1) begin
-                    in_valid <= record[8*IN_BYTES+:INPUTS];
+                if ($fread(record, stimulus) == IN_BYTES + 2) begin
+                    in_valid <= 1 << record[8*IN_BYTES+:16];
                     in_word <= record[8*IN_BYTES-1:0];
                 end else begin
                     in_valid <= 0;
@@ -66,7 +66,7 @@ module harness;
 
     initial forever begin
         #2560;
-        $display("snnrtl: at %0d", $ftell(stimulus) / (IN_BYTES + 1));
+        $display("snnrtl: at %0d", $ftell(stimulus) / (IN_BYTES + 2));
         $fflush;
         if ($time / 10 - last_input > patience && $time / 10 - last_output > patience)
             stop(exhausted ? "quiet" : "hang");

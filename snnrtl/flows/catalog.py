@@ -16,14 +16,20 @@ from snnrtl.errors import InputError
 from snnrtl.spec.aggregator import AggregatorSpec
 from snnrtl.spec.arrangement import ArrangedSpec
 from snnrtl.spec.base import Spec
+from snnrtl.spec.chip_link import ChipLinkSpec
 from snnrtl.spec.conv_layer import ConvLayerSpec
 from snnrtl.spec.count_conv import CountConvSpec
 from snnrtl.spec.deaggregator import DeaggregatorSpec
 from snnrtl.spec.dense_layer import DenseLayerSpec
 from snnrtl.spec.encoder import EncoderSpec
+from snnrtl.spec.fan_out_table import FanOutTableSpec
 from snnrtl.spec.integrator import IntegratorSpec
 from snnrtl.spec.line_buffer import LineBufferSpec
+from snnrtl.spec.link import LinkSpec
 from snnrtl.spec.lut_conv import LutConvSpec
+from snnrtl.spec.merger import MergerSpec
+from snnrtl.spec.mesh import MeshSpec
+from snnrtl.spec.mesh_network import MeshNetworkSpec
 from snnrtl.spec.network import NetworkSpec
 from snnrtl.spec.neuron_layer import NeuronLayerSpec
 from snnrtl.spec.pipeline import PipelineSpec
@@ -31,6 +37,7 @@ from snnrtl.spec.pool import PoolSpec
 from snnrtl.spec.pool_layer import PoolLayerSpec
 from snnrtl.spec.rate_integrator import RateIntegratorSpec
 from snnrtl.spec.recurrent_layer import RecurrentLayerSpec
+from snnrtl.spec.router import RouterSpec
 
 if TYPE_CHECKING:
     from snnrtl.tb.common.bench import BlockBench
@@ -354,6 +361,57 @@ _BLOCKS = (
                 "pool_layer height=5 width=3 channels=2 stride=2x1",
                 "dense_layer inputs=8 input_lanes=4 outputs=3 weight_bits=4",
                 "recurrent_layer neurons=3 threshold=9 bias=6 weight_bits=3",
+            )
+        },
+    ),
+    Block(
+        "fan_out_table",
+        "turns a firing neuron into its request",
+        FanOutTableSpec,
+        {"fixed": "neurons=4 fan_out=2 chip_bits=0 core_bits=3 table=5,-1,2047,9,-1,-1,-1,1024"},
+    ),
+    Block(
+        "link",
+        "packets as flits, without their trailing invalid segments",
+        LinkSpec,
+        {"narrow": "flit_bits=5 targets_per_packet=3 format=compact chip_bits=1 core_bits=3"},
+        graded=("default", "narrow"),
+    ),
+    Block(
+        "merger",
+        "a step's spikes as lists, bitmaps and markers on a link, and back",
+        MergerSpec,
+        {"by_request": "scope=request targets_per_packet=4 capacity=2"},
+    ),
+    Block(
+        "router",
+        "dimension-ordered routing of flits, with fair arbitration",
+        RouterSpec,
+        {"shallow": "depth=3 flit_bits=30 chip=87 core=684"},
+        graded=("shallow",),
+    ),
+    Block(
+        "mesh",
+        "routers in a grid, addressed by chip and core",
+        MeshSpec,
+        {"two_chips": "size=3x1 chips=2x1 depth=3 flit_bits=30 dropped_bits=4"},
+        graded=("two_chips",),
+    ),
+    Block(
+        "chip_link",
+        "a narrow, credit-based link between chips with unrelated clocks",
+        ChipLinkSpec,
+        {"wide": "flit_bits=7 credits=4 delay=0"},
+    ),
+    Block(
+        "mesh_network",
+        "a network on the cores of a mesh; `snnrtl compile --mesh` makes one",
+        MeshNetworkSpec,
+        {
+            "split": "size=3x1 core_neurons=2 scope=request targets_per_packet=2 "
+            + _layers(
+                "dense_layer inputs=3 input_lanes=3 outputs=4 weight_bits=4 max_input=3",
+                "neuron_layer neurons=4 threshold=4,6 bias=3 fire=multi reset=soft max_count=3",
             )
         },
     ),

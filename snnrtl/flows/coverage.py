@@ -36,7 +36,8 @@ def functional_coverage(block: Block, samples: Iterable[Sequence[str]]) -> Cover
     designs = [block.design(config) for config in block.configs]
     points: dict[str, Sequence[str]] = {p.name: list(p.bins) for p in designs[0].bench().plan()}
     points |= CONDITIONS
-    if any(sum(port.is_input for port in each.spec.ports.values()) > 1 for each in designs):
+    inputs = [sum(port.is_input for port in each.spec.ports.values()) for each in designs]
+    if any(n > len(each.bench().data_ports) for n, each in zip(inputs, designs, strict=True)):
         points |= SETTING_CONDITION
     for name in [name for name in coverage_db if name.partition(".")[0] == block.name]:
         del coverage_db[name]

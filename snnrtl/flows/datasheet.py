@@ -62,6 +62,7 @@ def ports_as_table(spec: Spec) -> Table:
                 bits = f"[{place.high}:{place.low}]" * (field.wire != "tlast")
                 kind = f"{field.lanes} x " * bool(field.lanes) + f"{'us'[field.signed]}{field.bits}"
                 rows.append((f"{port.name}_{field.wire}{bits}", field.name, kind, field.meaning))
+    rows += [(name, "", f"u{pin.bits}", pin.meaning) for name, pin in spec.pins.items()]
     return Table(("wire", "field", "type", "meaning"), rows)
 
 

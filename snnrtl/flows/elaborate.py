@@ -12,6 +12,7 @@ import sys
 import warnings
 from collections import Counter
 from importlib import import_module
+from inspect import signature
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -24,7 +25,7 @@ from snnrtl.flows.bare import datapath_of, shell_of
 from snnrtl.flows.catalog import Design, find_block
 from snnrtl.flows.stream_parts import instantiate_part
 from snnrtl.flows.tidy import tidy
-from snnrtl.rtl.parts.signals import Instance, flag, reset
+from snnrtl.rtl.parts.signals import Bundle, Instance, flag, reset
 from snnrtl.rtl.parts.stream import Stream
 
 
@@ -81,10 +82,18 @@ def _name_hierarchy(instance: Instance) -> None:
 
 
 def instantiate(design: Design) -> Instance:
-    name = design.block.name
-    streams = {port.name: Stream.of(port) for port in design.spec.ports.values()}
+    """A port that the generator does not name, such as `s_axis_east`, is a member of `s_axis`."""
+    name, pins = design.block.name, design.spec.pins
     generator = getattr(import_module(f"snnrtl.rtl.{name}"), name)
-    top: Instance = generator(clk=flag(), rst=reset(), spec=design.spec, **streams)
+    stems = dict.fromkeys(pin.partition("_")[0] for pin in pins)
+    ports: dict[str, Any] = {stem: Bundle.of(pins, stem) for stem in stems}
+    for port in design.spec.ports.values():
+        if port.name in signature(generator.func).parameters:
+            ports[port.name] = Stream.of(port)
+        else:
+            stem, _, suffix = port.name.rpartition("_")
+            setattr(ports[stem], suffix, Stream.of(port))
+    top: Instance = generator(clk=flag(), rst=reset(), spec=design.spec, **ports)
     return top
 
 

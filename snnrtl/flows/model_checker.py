@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from enum import Enum
 from importlib.resources import files
+from itertools import product
 from pathlib import Path
 
 from snnrtl.errors import ToolError
@@ -94,6 +95,9 @@ def open_wrapper(spec: Spec, modules: Sequence[str], body: Sequence[str]) -> str
             lines.append(f"any_source #({port.width}) {name} (clk, rst, {wires});")
         else:
             inputs.append(f"{name}_ready")
+    for module, (name, pin) in product(modules, spec.pins.items()):
+        lines.append(f"wire [{pin.bits - 1}:0] {module}_{name};")
+        connections[module].append(f".{name}({module}_{name})")
     lines += [instance(module, f"{module}_copy", connections[module]) for module in modules]
     header = f"module proof ({', '.join(f'input {item}' for item in inputs)}, output reached);"
     return "\n".join([header, *lines, *body, "endmodule", ""])

@@ -105,6 +105,8 @@ class Netlist:
                 matters = f"original_{name}_valid && " if wire == "word" else ""
                 same = f"original_{name}_{wire} == mutant_{name}_{wire}"
                 body.append(f"always @* if ({matters}!rst) assert ({same});")
+        for name in self.design.spec.pins:
+            body.append(f"always @* if (!rst) assert (original_{name} == mutant_{name});")
         return open_wrapper(
             self.design.spec, ["original", "mutant"], [*body, "assign reached = 0;"]
         )

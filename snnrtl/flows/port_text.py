@@ -15,6 +15,9 @@ def stream_wires(spec: Spec) -> dict[str, PortShape]:
         )
         for port in spec.ports.values()
         for wire, width in port.widths.items()
+    } | {
+        name: PortShape("input" if pin.is_input else "output", pin.bits)
+        for name, pin in spec.pins.items()
     }
 
 

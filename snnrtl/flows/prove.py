@@ -9,16 +9,15 @@ from snnrtl.flows.catalog import BLOCKS, Block
 from snnrtl.flows.convert import convert, generate_verilog, memory_files, with_cell_models
 from snnrtl.flows.files import BUILD, write_texts
 from snnrtl.flows.model_checker import Verdict, can_happen, formal_source, open_wrapper
-from snnrtl.tb.common.proof import Bug
+from snnrtl.tb.common.proof import IGNORES_A_STALL, Bug
 
 FOLDER = BUILD / "prove"
 PARTS = "parts"
 SECONDS = 300
 _PART_BITS = 4
 _LONGEST_TRACE = 200
-_IGNORES_A_STALL = Bug(r"\(m_axis_tready \|\| \(!m_axis_tvalid\)\)", "1'b1")
 _PART_BUGS = {
-    "stage": _IGNORES_A_STALL,
+    "stage": IGNORES_A_STALL,
     "skid_buffer": Bug(r"= \S+spare_tvalid \? \S+ :", "="),
     "fifo": Bug(r"\(\w*after_tail != \w*head\)", "1'b1"),
     "tap": Bug(r"\(s_axis_tvalid && onward_tready\)", "s_axis_tvalid"),
@@ -69,7 +68,9 @@ def block_obligations(block: Block) -> Iterator[Obligation]:
     wrapper = open_wrapper(design.spec, ["dut"], [*body, "assign reached = m_axis_stalled;"])
     verilog = generate_verilog(design, "dut")
     name, memories = "handshake of each output", memory_files(design)
-    yield Obligation(block.name, name, wrapper, verilog, {}, _IGNORES_A_STALL, None, memories)
+    yield Obligation(
+        block.name, name, wrapper, verilog, {}, design.bench().handshake_bug, None, memories
+    )
     for proof in design.bench().proofs():
         designs = [BLOCKS[name].design(settings=each) for name, each in proof.blocks.items()]
         verilog = "\n".join(map(generate_verilog, designs))

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 from snnrtl.errors import InputError
-from snnrtl.spec.ports import Port
+from snnrtl.spec.ports import Pin, Port
 from snnrtl.spec.rules import Rule
 
 
@@ -42,6 +42,10 @@ class Spec(ABC):
     @cached_property
     def ports(self) -> dict[str, Port]:
         return {port.name: port for port in self.list_ports()}
+
+    @property
+    def pins(self) -> dict[str, Pin]:
+        return {}
 
     @classmethod
     def parameters(cls) -> list[Parameter]:

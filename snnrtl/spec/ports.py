@@ -59,6 +59,14 @@ def last_flag(meaning: str) -> Field:
     return Field("last", BIT, meaning, wire="tlast")
 
 
+class Pin(NamedTuple):
+    """A port that is no stream."""
+
+    bits: int
+    meaning: str
+    is_input: bool = False
+
+
 class Bits(NamedTuple):
     low: int
     width: int

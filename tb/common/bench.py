@@ -10,7 +10,7 @@ from snnrtl.spec.ports import DATA_IN, Beat, Port
 from snnrtl.tb.common.arrays import Arrays, Columns
 from snnrtl.tb.common.batch import Batch, as_columns
 from snnrtl.tb.common.plan import Point
-from snnrtl.tb.common.proof import Proof
+from snnrtl.tb.common.proof import IGNORES_A_STALL, Bug, Proof
 
 SpecT = TypeVar("SpecT", bound=Spec)
 
@@ -43,11 +43,33 @@ class BlockBench(ABC, Generic[SpecT]):
     waves: ClassVar[Mapping[str, Sequence[str]]] = {}
     # Whole transactions that it takes, at the least, while its outputs are stalled.
     holds: ClassVar[int] = 0
+    # Packets from different inputs may reach an output in any order, each one whole.
+    interleaves: ClassVar[bool] = False
+    handshake_bug: ClassVar[Bug] = IGNORES_A_STALL  # which the proof of the handshake must find
 
     def __init__(self, spec: SpecT) -> None:
         self.spec = spec
         self.ports = dict(spec.ports)  # those that are checked
         self.labels: Sequence[str] = ()  # the user's names for the design's parts
+
+    @property
+    def data_ports(self) -> Sequence[str]:
+        """The other inputs take settings."""
+        return (DATA_IN,)
+
+    @property
+    def answers_early(self) -> bool:
+        """It may give output for a beat that it has not yet taken."""
+        return False
+
+    @property
+    def counted_links(self) -> Sequence[str]:
+        """Streams inside the design whose beats a bulk run counts."""
+        return ()
+
+    def drops(self, outputs: Outputs) -> int:
+        """What the transaction with these outputs adds to `status_dropped`."""
+        return 0
 
     @property
     def inner_ports(self) -> Sequence[Port]:
@@ -64,6 +86,10 @@ class BlockBench(ABC, Generic[SpecT]):
     @abstractmethod
     def predict(self, beats: Sequence[Beat], settings: Beat) -> Outputs:
         """The model's beats on each output, given the fields of the latest settings."""
+
+    def predict_from(self, port: str, beats: Sequence[Beat], settings: Beat) -> Outputs:
+        """Override it only where the input matters."""
+        return self.predict(beats, settings)
 
     def without_free_bits(self, beat: Beat) -> Beat:
         """An output beat of a user's design, with zeros where any value would be right."""
@@ -137,7 +163,7 @@ class BlockBench(ABC, Generic[SpecT]):
         """`predict` for each transaction. Override it only to call the model in a faster way."""
         beats: dict[str, list[Beat]] = {}
         for transaction in batch.transactions():
-            for port, outputs in self.predict(transaction, settings).items():
+            for port, outputs in self.predict_from(batch.port, transaction, settings).items():
                 beats.setdefault(port, []).extend(outputs)
         return {port: as_columns(outputs) for port, outputs in beats.items() if outputs}
 

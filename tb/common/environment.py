@@ -8,11 +8,12 @@ from typing import Any
 
 import cocotb
 
-from snnrtl.spec.ports import DATA_IN
 from snnrtl.tb.common.bench import BlockBench, Stimulus, Transaction
 from snnrtl.tb.common.clocking import Clocking
 from snnrtl.tb.common.drivers import StreamDriver, StreamSink
 from snnrtl.tb.common.monitor import StreamMonitor
+from snnrtl.tb.common.pins import Pin
+from snnrtl.tb.common.predictor import BenchFailure
 from snnrtl.tb.common.scoreboard import ModelScoreboard
 from snnrtl.tb.common.traffic import PACES, WAITING
 from snnrtl.tb.common.verdicts import PATIENCE_CYCLES
@@ -34,7 +35,7 @@ class Environment:
         foreign: bool = True,
         patience: int = PATIENCE_CYCLES,
     ) -> None:
-        self.bench, self.rng, self.foreign = bench, rng, foreign
+        self.bench, self.rng, self.foreign, self._dut = bench, rng, foreign, dut
         self.clocking = clocking = Clocking(dut.clk, dut.rst)
         ports = bench.spec.ports.values()
         self.drivers = {p.name: StreamDriver(dut, p, clocking, rng) for p in ports if p.is_input}
@@ -83,7 +84,7 @@ class Environment:
         tasks = []
         for port, driver in self.drivers.items():
             if burst := [transaction for transaction in stimulus if transaction.port == port]:
-                if port != DATA_IN:
+                if port not in self.bench.data_ports:
                     beats = sum(len(transaction.beats) for transaction in burst)
                     longest = min(2 * cycles // beats, _LONGEST_SETTING_PAUSE)
                     driver.pauses = self._pauses_up_to(longest)
@@ -105,6 +106,11 @@ class Environment:
         self.watchdog.patience += latency + _CYCLES_TO_CATCH_EXTRA_BEATS
         await self.clocking.sleep(latency + _CYCLES_TO_CATCH_EXTRA_BEATS)
         self.scoreboard.finish()
+        if pin := self.bench.spec.pins.get("status_dropped"):
+            drops = self.scoreboard.predictor.drops
+            shown = Pin(self._dut.status_dropped).number(), Pin(self._dut.status_fault).number()
+            if shown != (wanted := (min(drops, (1 << pin.bits) - 1), int(drops > 0))):
+                raise BenchFailure(f"status_dropped and status_fault are {shown}, not {wanted}")
 
     def _pauses_up_to(self, longest: int) -> Iterator[int]:
         return (self.rng.choice((0, self.rng.randint(0, longest))) for _ in count())

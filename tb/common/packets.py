@@ -7,7 +7,7 @@ import numpy as np
 
 from snnrtl.spec.packet import Packet, PacketSpec, Target
 from snnrtl.spec.ports import Beat
-from snnrtl.tb.common.arrays import Array, Arrays, request_numbers
+from snnrtl.tb.common.arrays import Array, Arrays, check_values, request_numbers, take
 from snnrtl.tb.common.stimulus import draw
 
 INVALID = -1
@@ -45,6 +45,15 @@ def draw_target(rng: Random, spec: PacketSpec) -> Target:
     return Target(*(draw(rng, values, 1)[0] for values in spec.target_ranges))
 
 
+def draw_packet(rng: Random, spec: PacketSpec, valid: Sequence[int]) -> Packet:
+    chip, core, _ = draw_target(rng, spec)
+    axons = tuple(
+        rng.getrandbits(spec.axon_bits) if is_valid or not spec.has_valid_bit(n) else None
+        for n, is_valid in enumerate(valid)
+    )
+    return Packet(chip, core, axons)
+
+
 def draw_format(rng: Random) -> dict[str, object]:
     return {
         "targets_per_packet": rng.randint(1, 12),
@@ -57,6 +66,20 @@ def draw_format(rng: Random) -> dict[str, object]:
 
 def clear_invalid_segments(spec: PacketSpec, beat: Beat) -> Beat:
     return packet_beat(spec, read_packet(spec, beat), beat["last"]) if "axon0" in beat else beat
+
+
+def packet_fields(spec: PacketSpec, arrays: Arrays) -> dict[str, Array]:
+    """Of a user's `packets`, which are as `packet_array` gives them."""
+    table = take(arrays, "packets", ("P", 2 + spec.targets_per_packet), None)
+    for column, name in enumerate(Target._fields):
+        check_values(f"the {name} of packets", table[:, column], spec.target_ranges[column])
+    fields = {"chip": table[:, 0], "core": table[:, 1]}
+    for n, axons in enumerate(table[:, 2:].T):
+        check_values(f"axon {n} of packets", axons, range(INVALID, 1 << spec.axon_bits))
+        if spec.has_valid_bit(n):
+            fields[f"valid{n}"] = axons != INVALID
+        fields[f"axon{n}"] = np.maximum(axons, 0)
+    return fields
 
 
 def packet_array(spec: PacketSpec, columns: Arrays) -> Array:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from snnrtl.spec.ports import DATA_OUT, Beat
+from snnrtl.spec.ports import DATA_IN, DATA_OUT, Beat
 
 # Every plan has a point of this name. Its bins are crossed with these two conditions.
 CORNER = "corner"
@@ -21,6 +21,7 @@ class Seen(NamedTuple):
     beats: Sequence[Beat]
     settings: Beat
     outputs: Mapping[str, Sequence[Beat]]
+    port: str = DATA_IN
 
     def given(self, field: str) -> Any:
         return self.beats[0][field]

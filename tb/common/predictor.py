@@ -4,6 +4,7 @@ import reprlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from snnrtl.spec.fan_out_table import TABLE_IN
 from snnrtl.spec.ports import DATA_IN, DATA_OUT, WEIGHTS_IN, Beat
 from snnrtl.tb.common.bench import BlockBench, Transaction, as_setting
 from snnrtl.tb.common.plan import Seen
@@ -64,26 +65,27 @@ def unexpected(port: str, beat: Beat) -> str:
 class Predictor:
     def __init__(self, bench: BlockBench[Any]) -> None:
         self.bench = bench
-        self.transactions = 0
+        self.transactions = self.drops = 0
         self.settings: Beat = {}
         self.latest = Seen([], {}, {})
 
     def reset(self) -> None:
-        self.settings = {}
+        self.settings, self.drops = {}, 0
 
     def accept(self, transaction: Transaction) -> list[Expectation]:
         """Call this when the transaction's first beat is taken."""
-        if transaction.port != DATA_IN:
+        if transaction.port not in self.bench.data_ports:
             self.settings = {**self.settings, **as_setting(transaction.beats)}
             return []
-        if WEIGHTS_IN in self.bench.spec.ports and not self.settings:
+        if {WEIGHTS_IN, TABLE_IN} & self.bench.spec.ports.keys() and not self.settings:
             raise BenchFailure(f"{DATA_IN} took a beat before any weights were loaded")
-        outputs = self.bench.predict(transaction.beats, self.settings)
+        outputs = self.bench.predict_from(transaction.port, transaction.beats, self.settings)
+        self.drops += self.bench.drops(outputs)
         if transaction.answer is not None:
             _check_answer(outputs[DATA_OUT], transaction.answer)
         number = self.transactions
         self.transactions += 1
-        self.latest = Seen(transaction.beats, self.settings, outputs)
+        self.latest = Seen(transaction.beats, self.settings, outputs, transaction.port)
         return [
             Expectation(port, beat, place, number, transaction, self.settings)
             for port, beats in outputs.items()

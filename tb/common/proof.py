@@ -11,6 +11,9 @@ class Bug(NamedTuple):
     replacement: str
 
 
+IGNORES_A_STALL = Bug(r"\(m_axis_tready \|\| \(!m_axis_tvalid\)\)", "1'b1")
+
+
 class Proof(NamedTuple):
     """It counts only if it holds, its wrapper's `reached` can rise, and its bug breaks it."""
 

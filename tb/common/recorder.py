@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from snnrtl.spec.ports import DATA_IN
+from snnrtl.tb.common.bench import BlockBench
 from snnrtl.tb.common.monitor import StreamMonitor
-from snnrtl.tb.common.plan import Point, Seen, bins_hit
+from snnrtl.tb.common.plan import Seen, bins_hit
 
 
 @dataclass
@@ -20,12 +22,12 @@ class _InFlight:
 class CoverageRecorder:
     """A transaction counts once all its beats have been checked, or a reset has dropped it."""
 
-    def __init__(self, plan: Sequence[Point], monitors: Sequence[StreamMonitor]) -> None:
-        self.plan = plan
+    def __init__(self, bench: BlockBench[Any], monitors: Sequence[StreamMonitor]) -> None:
+        self.plan = bench.plan()
         self.samples: set[tuple[str, ...]] = set()
         [self._source] = [each for each in monitors if each.name == DATA_IN]
         self._source.clocking.skips_quiet_edges = False  # idle cycles count here
-        self._settings = [each for each in monitors if each.port.is_input][1:]
+        self._settings = [m for m in monitors if m.port.is_input and m.name not in bench.data_ports]
         self._outputs = [each for each in monitors if not each.port.is_input]
         self._in_flight: dict[int, _InFlight] = {}
         self._idle_cycles = self._settings_taken = 0

@@ -62,8 +62,8 @@ async def throughput(env: Environment) -> str | None:
     """With nothing stalled, each transaction must start as soon as the one before allows."""
     traffic = iter(env.bench.paced(env.rng))
     drawn = take_cycles(env.bench, traffic, RANDOM_CYCLES) + take_cycles(env.bench, traffic, 1)
-    settings = [item for item in drawn if item.port != DATA_IN]
-    data = [item for item in drawn if item.port == DATA_IN]
+    settings = [item for item in drawn if item.port not in env.bench.data_ports]
+    data = [item for item in drawn if item.port in env.bench.data_ports]
     await env.send([*settings[:1], *data])
     starts = env.scoreboard.start_cycles
     spent, allowed = starts[-1] - starts[0], sum(map(env.bench.cycles, data[:-1]))
@@ -90,8 +90,8 @@ async def backed_up(env: Environment) -> str | None:
     A block that is slower than its sinks uses its buffers in no other test.
     """
     bench, board, rng, source = env.bench, env.scoreboard, env.rng, env.monitors[0].stats
-    setting = [item for item in draw_traffic(env, 1) if item.port != DATA_IN]
-    endless = (item for item in bench.random(rng) if item.port == DATA_IN)
+    setting = [item for item in draw_traffic(env, 1) if item.port not in env.bench.data_ports]
+    endless = (item for item in bench.random(rng) if item.port in env.bench.data_ports)
     data = list(islice(endless, bench.holds + TRANSACTIONS_TO_BACK_UP))
     env.block_sinks(True)
     # Slowly, so that each buffer is full before the next beat comes.
@@ -178,11 +178,13 @@ def _corner_cases(env: Environment) -> Iterator[list[Transaction]]:
     bench, setting = env.bench, []
     wanted = next(dict(point.bins) for point in bench.plan() if point.name == CORNER)
     for item in chain(bench.corners(env.rng), bench.examples(env.rng)):
-        if item.port != DATA_IN:
+        if item.port not in env.bench.data_ports:
             setting = [item]
             continue
         settings = as_setting(setting[0].beats) if setting else {}
-        seen = Seen(item.beats, settings, bench.predict(item.beats, settings))
+        seen = Seen(
+            item.beats, settings, bench.predict_from(item.port, item.beats, settings), item.port
+        )
         hits = [name for name, hit in wanted.items() if hit(seen)]
         if hits and any(seen.outputs.values()) and bench.cycles(item) <= LONG_TRANSACTION:
             yield [*setting, item]

@@ -120,13 +120,15 @@ class ModelScoreboard(Scoreboard):
     def _begin(self, transaction: Transaction) -> None:
         for expectation in self.predictor.accept(transaction):
             self._queues[expectation.port].append(expectation)
-        if transaction.port == DATA_IN:
+        if transaction.port in self.predictor.bench.data_ports:
             self.start_cycles.append(self._monitors[DATA_IN].clocking.cycle)
             if self.recorder:
                 self.recorder.started(self.predictor.transactions - 1, self.predictor.latest)
 
     def _next_expected(self, port: str, word: int) -> _Sent | Expectation:
-        if not self._queues[port] and self.foreign and self._monitors[DATA_IN].is_stalled:
+        bench = self.predictor.bench
+        may_be_early = self.foreign or bench.answers_early
+        if not self._queues[port] and may_be_early and self._monitors[DATA_IN].is_stalled:
             # A design may answer a beat that it has not yet taken, since the beat must hold.
             offered = self._queues[DATA_IN][0]
             if isinstance(offered, _Sent) and offered.begins:
@@ -134,7 +136,21 @@ class ModelScoreboard(Scoreboard):
                 self._begin(offered.begins)
         if not self._queues[port]:
             self._fail(unexpected(port, self.ports[port].unpack(word)))
+        if bench.interleaves and not self.ports[port].is_input:
+            self._bring_forward(self._queues[port], self.ports[port].unpack(word))
         return self._queues[port].popleft()
+
+    def _bring_forward(self, queue: deque[Any], beat: Beat) -> None:
+        """Any input's oldest packet may be the next, unless one has begun."""
+        passed = set()
+        for n, owed in enumerate(queue if queue[0].place == 0 else ()):
+            if owed.cause.port not in passed and owed.beat == beat:
+                queue.rotate(-n)
+                packet = [queue.popleft() for _ in owed.cause.beats]
+                queue.rotate(n)
+                queue.extendleft(reversed(packet))
+                return
+            passed.add(owed.cause.port)
 
     def _fail(self, message: str) -> NoReturn:
         self.errors += 1

@@ -23,7 +23,7 @@ def _register(bench: BlockBench[Any], name: str, seed: int, request: Request) ->
         env = Environment(dut, bench, rng, foreign=request.foreign, patience=request.patience)
         board = env.scoreboard
         if request.coverage:
-            board.recorder = CoverageRecorder(bench.plan(), env.monitors)
+            board.recorder = CoverageRecorder(bench, env.monitors)
         remark = await run_test(name, env)
         tally = Tally(
             name,

@@ -5,7 +5,6 @@ from itertools import count, product, repeat
 from random import Random
 from typing import Any
 
-from snnrtl.spec.ports import DATA_IN
 from snnrtl.tb.common.bench import BlockBench, Transaction
 
 # A pace yields the cycles to pause before each active cycle.
@@ -62,7 +61,7 @@ def take_cycles(
     """
     taken, settings, spare = [], 0, SETTING_SHARE * cycles
     for transaction in traffic:
-        if transaction.port == DATA_IN:
+        if transaction.port in bench.data_ports:
             taken.append(transaction)
             cycles -= bench.cycles(transaction)
             if cycles <= 0:

@@ -130,7 +130,7 @@ class Verilator(Simulator):
         if sources.for_cocotb:
             ports = [
                 f'public_flat_rw -module "{sources.top}" -var "{pattern}"'
-                for pattern in ("clk", "rst", "s_axis*", "m_axis*")
+                for pattern in ("clk", "rst", "s_axis*", "m_axis*", "status_*")
             ]
             (folder / "ports.vlt").write_text("\n".join(["`verilator_config", *ports, ""]))
             options += ["--vpi", "--no-timing", "ports.vlt"]

@@ -1,0 +1,43 @@
+"""What each core of a mesh receives, and what one packet for each target would cost.
+
+The outputs are those of the same network on one core: see `network.py`.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from snnrtl.models.dense_layer import Samples
+from snnrtl.models.network import trace
+from snnrtl.spec.grid import Node
+from snnrtl.spec.mesh_network import Core, MeshNetworkSpec
+
+
+def stage_outputs(spec: MeshNetworkSpec, inputs: Samples) -> Iterator[Samples]:
+    """The host's, which is the input; then those of each stage."""
+    yield inputs
+    ends = {stage[0].layers[-1] for stage in spec.stages[1:]}
+    yield from (each.values for n, each in enumerate(trace(spec.layers, inputs)) if n in ends)
+
+
+def received(core: Core, sent: Samples) -> Samples:
+    before, after = max(0, -core.inputs.start), max(0, core.inputs.stop - sent.shape[2])
+    own = sent[..., max(0, core.inputs.start) : core.inputs.stop]
+    return np.pad(own, ((0, 0), (0, 0), (before, after)))
+
+
+def unicast_flits(spec: MeshNetworkSpec, inputs: Samples) -> Counter[tuple[Node, str]]:
+    """On each link: a flit for each set bit and sink, for each marker, and for each credit."""
+    flits, steps = Counter[tuple[Node, str]](), inputs.shape[0] * inputs.shape[1]
+    for stage, sent in zip(spec.stages, stage_outputs(spec, inputs), strict=True):
+        for core in stage:
+            bits = sent.astype(np.int64) % (1 << core.given.bits)
+            largest = bits[..., core.outputs.start : core.outputs.stop].max(axis=2)
+            markers = int(np.maximum(np.frexp(largest)[1], 1).sum())
+            for sink in spec.sinks(core):
+                share = core.shares_with(sink)
+                spikes = int(np.bitwise_count(bits[..., share.start : share.stop]).sum())
+                flits.update(dict.fromkeys(spec.grid.path(core.node, sink.node), spikes + markers))
+                flits.update(dict.fromkeys(spec.grid.path(sink.node, core.node), steps))
+    return flits

@@ -1,0 +1,114 @@
+"""Packets as flits, and back. Invalid segments at a packet's end are not sent."""
+
+from myhdl import always, always_comb, always_seq, block
+
+from snnrtl.rtl.parts.accumulate import gather
+from snnrtl.rtl.parts.memory import register, rom
+from snnrtl.rtl.parts.selection import any_of, pick_lane
+from snnrtl.rtl.parts.signals import Instances, Reset, Wire, counter, flag, named, unsigned
+from snnrtl.rtl.parts.stream import Stream, handshake, skid_buffer, tap
+from snnrtl.rtl.parts.wiring import connect, cut, join, resize
+from snnrtl.spec.link import LinkSpec
+
+
+@block
+def _flit_number(clk: Wire, rst: Reset, taken: Wire, last: Wire, number: Wire) -> Instances:
+    @always_seq(clk.posedge, reset=rst)
+    def count() -> None:
+        if taken:
+            number.next = 0 if last else number + 1
+
+    return count
+
+
+@block
+def to_flits(clk: Wire, rst: Reset, packets: Stream, flits: Stream, spec: LinkSpec) -> Instances:
+    """A packet stays on its port until its last flit is taken."""
+    count, segments = spec.flits(spec.targets_per_packet), range(1, spec.targets_per_packet)
+    padded, number, taken = unsigned(count * spec.flit_bits), counter(count), flag()
+    # After each flit: is any segment valid that it has not finished?
+    later = [
+        sum(1 << spec.packet_bits(n) for n in segments if spec.flits(n + 1) > flit)
+        for flit in range(1, count + 1)
+    ]
+    least, more, goes_on, too_short = spec.flits(1), [flag() for _ in later], flag(), flag()
+    every_more = unsigned(count)
+
+    @always_comb
+    def end() -> None:
+        flits.tvalid.next = packets.tvalid
+        flits.tlast.next = not goes_on and not too_short
+
+    @always_comb
+    def release() -> None:
+        packets.tready.next = flits.tready and flits.tlast
+
+    return (
+        end,
+        release,
+        resize(packets.tdata, padded),
+        [named(f"after{n}", any_of(packets.tdata, more[n], later[n])) for n in range(count)],
+        join(more, every_more),
+        handshake(flits, taken),
+        _flit_number(clk, rst, taken, flits.tlast, number),
+        rom(number, [n + 1 < least for n in range(count + 1)][: 1 << len(number)], too_short),
+        pick_lane(number, padded, flits.tdata) if count > 1 else connect(padded, flits.tdata),
+        pick_lane(number, every_more, goes_on) if count > 1 else connect(more[0], goes_on),
+    )
+
+
+@block
+def _later_flit(
+    clk: Wire, taken: Wire, number: Wire, own: int, flit: Wire, held: Wire
+) -> Instances:
+    """It is zero in a packet that ends before it."""
+
+    @always(clk.posedge)
+    def capture() -> None:
+        if taken and number == 0:
+            held.next = 0
+        elif taken and number == own:
+            held.next = flit
+
+    return capture
+
+
+@block
+def from_flits(clk: Wire, rst: Reset, flits: Stream, packets: Stream, spec: LinkSpec) -> Instances:
+    count = spec.flits(spec.targets_per_packet)
+    held, padded = (
+        [unsigned(spec.flit_bits) for _ in range(count)],
+        unsigned(count * spec.flit_bits),
+    )
+    number, taken, begins = counter(count), flag(), flag()
+
+    @always_comb
+    def decode() -> None:
+        begins.next = taken and number == 0
+
+    return (
+        decode,
+        gather(clk, rst, flits, packets, taken),
+        _flit_number(clk, rst, taken, flits.tlast, number),
+        named("flit0", register(clk, begins, flits.tdata, held[0])),
+        [
+            named(f"flit{n}", _later_flit(clk, taken, number, n, flits.tdata, held[n]))
+            for n in range(1, count)
+        ],
+        join(held, padded),
+        cut(padded, 0, packets.tdata),
+    )
+
+
+@block
+def link(
+    clk: Wire, rst: Reset, s_axis: Stream, m_axis_flits: Stream, m_axis: Stream, spec: LinkSpec
+) -> Instances:
+    flits, packets = m_axis_flits.twin(), m_axis.twin()
+    sent = flits.branch()
+    return (
+        named("sender", to_flits(clk, rst, s_axis, flits, spec)),
+        tap(clk, rst, flits, sent, m_axis_flits),
+        named("receiver", from_flits(clk, rst, sent, packets, spec)),
+        skid_buffer(clk, rst, packets, m_axis),
+    )

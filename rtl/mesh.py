@@ -1,0 +1,155 @@
+"""Routers in a grid. A packet for a core that does not exist is dropped where it enters."""
+
+from collections.abc import Mapping, Sequence
+
+from myhdl import always, always_comb, always_seq, block
+
+from snnrtl.rtl.parts.accumulate import track_first
+from snnrtl.rtl.parts.adder_tree import Term, add_all
+from snnrtl.rtl.parts.arithmetic import add
+from snnrtl.rtl.parts.memory import rom
+from snnrtl.rtl.parts.signals import Bundle, Instances, Reset, Wire, flag, like, named, unsigned
+from snnrtl.rtl.parts.stream import Stream, handshake
+from snnrtl.rtl.parts.wiring import join
+from snnrtl.rtl.router import Side, axis_bits, switch
+from snnrtl.spec.grid import CHIP_AXIS_BITS, CORE_AXIS_BITS, CORE_BITS, LOCAL, OPPOSITE, Grid, Node
+from snnrtl.spec.mesh import MeshSpec
+from snnrtl.spec.router import RouterSpec, RoutingSpec
+from snnrtl.spec.values import BIT
+
+
+@block
+def _lies_inside(flit: Wire, axis: int, grid: Grid, inside: Wire) -> Instances:
+    size, a_chip = grid[axis], grid[2 + axis]
+    last_chip, last_core = divmod(size - 1, a_chip)
+    core, chip = unsigned(CORE_AXIS_BITS), unsigned(CHIP_AXIS_BITS)
+    bits = [flit(place) for place in axis_bits(axis)]
+    on_a_chip, on_last_chip = flag(), flag()
+    before_last = flag()
+
+    @always_comb
+    def judge() -> None:
+        inside.next = (before_last and on_a_chip) or (chip == last_chip and on_last_chip)
+
+    def below(limit: int, wire: Wire) -> list[bool]:
+        return ([True] * limit + [False])[: 1 << len(wire)]
+
+    return (
+        judge,
+        join(bits[:CORE_AXIS_BITS], core),
+        join(bits[CORE_AXIS_BITS:], chip),
+        rom(core, below(a_chip, core), on_a_chip),
+        rom(core, below(last_core + 1, core), on_last_chip),
+        rom(chip, [*below(last_chip, chip), False][: 1 << len(chip)], before_last),
+    )
+
+
+@block
+def _entrance(
+    clk: Wire, rst: Reset, offered: Stream, admitted: Stream, dropped: Wire, grid: Grid
+) -> Instances:
+    """`admitted` is `offered.branch()`."""
+    inside, taken, first, was_good, is_good = [flag(), flag()], flag(), flag(), flag(), flag()
+    across, down = inside
+
+    @always_comb
+    def judge() -> None:
+        is_good.next = (across and down) if first else was_good
+
+    @always_comb
+    def admit() -> None:
+        admitted.tvalid.next = offered.tvalid and is_good
+        offered.tready.next = admitted.tready
+
+    @always(clk.posedge)
+    def remember() -> None:
+        was_good.next = is_good
+
+    @always_seq(clk.posedge, reset=rst)
+    def report() -> None:
+        dropped.next = taken and first and not is_good
+
+    return (
+        judge,
+        admit,
+        remember,
+        report,
+        [_lies_inside(offered.tdata, axis, grid, inside[axis]) for axis in range(2)],
+        handshake(offered, taken),
+        track_first(clk, rst, taken, offered.tlast, first),
+    )
+
+
+@block
+def count_drops(clk: Wire, rst: Reset, drops: Sequence[Wire], status: Bundle) -> Instances:
+    """The count saturates."""
+    now, dropped, fault = unsigned(len(drops).bit_length()), status["dropped"], status["fault"]
+    total, bits = unsigned(max(len(now), len(dropped)) + 1), len(dropped)
+    late, most = like(now), (1 << bits) - 1
+    ones = [unsigned(1) for _ in drops]
+
+    @always_seq(clk.posedge, reset=rst)
+    def count() -> None:
+        late.next = now
+        dropped.next = total[bits:0] | (0 if total[:bits] == 0 else most)
+        fault.next = fault or late != 0
+
+    return (
+        count,
+        [join([drop], one) for drop, one in zip(drops, ones, strict=True)],
+        add_all([Term(one, BIT) for one in ones], now),
+        add(dropped, late, total),
+    )
+
+
+@block
+def routers(
+    clk: Wire,
+    rst: Reset,
+    cores: Mapping[Node, Side],
+    borders: Mapping[tuple[Node, str], Side],
+    drops: Sequence[Wire],
+    grid: Grid,
+    spec: RoutingSpec,
+) -> Instances:
+    """One for each of the `cores`. A link that leads to none of them is among the `borders`."""
+    links = {
+        (node, side): borders[node, side].outgoing
+        if (node, side) in borders
+        else own.outgoing.twin()
+        for node, own in cores.items()
+        for side in grid.sides(node)
+    }
+    link = Bundle(  # noqa: F841  (it names the handshakes, for those who count flits)
+        **{
+            f"{node.name}_{side}_{wire}": getattr(stream, wire)
+            for (node, side), stream in links.items()
+            for wire in ("tvalid", "tready")
+        }
+    )
+    instances = []
+    for (node, own), dropped in zip(cores.items(), drops, strict=True):
+        sides = {LOCAL: Side(own.incoming.branch(), own.outgoing)}
+        for side in grid.sides(node):
+            facing = links.get((node.towards(side), OPPOSITE[side]))
+            sides[side] = Side(facing or borders[node, side].incoming, links[node, side])
+        chip, core = divmod(grid.base(node), 1 << CORE_BITS)
+        placed = RouterSpec(chip=chip, core=core, flit_bits=spec.flit_bits, depth=spec.depth)
+        entrance = _entrance(clk, rst, own.incoming, sides[LOCAL].incoming, dropped, grid)
+        instances += [
+            named(f"{node.name}_entrance", entrance),
+            named(node.name, switch(clk, rst, sides, placed)),
+        ]
+    return instances
+
+
+@block
+def mesh(
+    clk: Wire, rst: Reset, s_axis: Stream, m_axis: Stream, status: Bundle, spec: MeshSpec
+) -> Instances:
+    cores = {n: Side(s_axis.member(n.name), m_axis.member(n.name)) for n in spec.grid.nodes}
+    drops = [flag() for _ in cores]
+    return (
+        named("mesh", routers(clk, rst, cores, {}, drops, spec.grid, spec)),
+        count_drops(clk, rst, drops, status),
+    )

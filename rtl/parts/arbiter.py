@@ -1,0 +1,59 @@
+"""Whole packets from several streams into one, in turn."""
+
+from collections.abc import Sequence
+
+from myhdl import always_comb, always_seq, block
+
+from snnrtl.rtl.parts.memory import rom
+from snnrtl.rtl.parts.selection import pick_lane
+from snnrtl.rtl.parts.signals import Instances, Reset, Wire, counter, flag, like, named, unsigned
+from snnrtl.rtl.parts.stream import Stream
+from snnrtl.rtl.parts.wiring import connect, cut, join
+
+
+@block
+def _take_from(owner: Wire, own: int, ready: Wire, source: Stream) -> Instances:
+    @always_comb
+    def drive() -> None:
+        source.tready.next = ready and owner == own
+
+    return drive
+
+
+@block
+def arbiter(clk: Wire, rst: Reset, sources: Sequence[Stream], sink: Stream) -> Instances:
+    """The turn is a register. It moves on as a packet ends, or while its owner offers nothing."""
+    count = len(sources)
+    if count == 1:
+        wires = {"tvalid": sources[0].tvalid, **sources[0].payload}
+        forward = [connect(wire, getattr(sink, name)) for name, wire in wires.items()]
+        return forward, connect(sink.tready, sources[0].tready)
+    owner, offers, in_packet = counter(count), unsigned(count), flag()
+    situation, successor = unsigned(len(owner) + count), like(owner)
+    every_beat, beat = unsigned(count * (len(sink.tdata) + 1)), unsigned(len(sink.tdata) + 1)
+
+    def next_owner(now: int, offered: int) -> int:
+        turns = ((now + step) % count for step in range(1, count + 1))
+        return next((turn for turn in turns if offered >> turn & 1), now % count)
+
+    successors = [next_owner(*divmod(n, 1 << count)) for n in range(count << count)]
+
+    @always_seq(clk.posedge, reset=rst)
+    def take_turns() -> None:
+        if sink.tvalid and sink.tready:
+            in_packet.next = not sink.tlast
+        if (sink.tvalid and sink.tready and sink.tlast) or (not sink.tvalid and not in_packet):
+            owner.next = successor
+
+    return (
+        take_turns,
+        join([source.tvalid for source in sources], offers),
+        join([offers, owner], situation),
+        rom(situation, successors, successor),
+        named("valid", pick_lane(owner, offers, sink.tvalid)),
+        join([wire for source in sources for wire in (source.tdata, source.tlast)], every_beat),
+        named("beat", pick_lane(owner, every_beat, beat)),
+        cut(beat, 0, sink.tdata),
+        cut(beat, len(sink.tdata), sink.tlast),
+        [_take_from(owner, n, sink.tready, source) for n, source in enumerate(sources)],
+    )

@@ -1,0 +1,188 @@
+"""A network placed on the cores of a mesh."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from snnrtl.errors import InputError
+from snnrtl.spec.base import parameter
+from snnrtl.spec.chip_link import RESET_CYCLES, ChipLinkSpec
+from snnrtl.spec.fan_out_table import NO_TARGET, FanOutTableSpec
+from snnrtl.spec.grid import AXON_BITS, BASE_BITS, CHIP_BITS, MOST_AXONS, Marker, Node
+from snnrtl.spec.layer import MOST_VALUES_A_STEP, Steps
+from snnrtl.spec.merger import MergerSpec, SharingSpec
+from snnrtl.spec.mesh import GridSpec
+from snnrtl.spec.network import NetworkSpec
+from snnrtl.spec.ports import Pin, Port
+from snnrtl.spec.rules import Whole
+from snnrtl.spec.splitting import Part, split_into_stages
+
+MOST_DESTINATIONS = 64
+MOST_INBOX_LANES = 16
+CYCLES_FOR_A_CREDIT = 60
+
+
+class Core(NamedTuple):
+    """The host has no part: it sends the network's input, and receives its output."""
+
+    node: Node
+    part: Part | None
+    layers: range
+    taken: Steps
+    inputs: range  # among the outputs of the stage before
+    given: Steps
+    outputs: range
+
+    def shares_with(self, sink: "Core") -> range:
+        """Those of its outputs that `sink` takes."""
+        start = max(self.outputs.start, sink.inputs.start)
+        return range(start, min(self.outputs.stop, sink.inputs.stop))
+
+
+def _for_inbox(steps: Steps) -> Steps:
+    return steps._replace(lanes=min(steps.size & -steps.size, MOST_INBOX_LANES))
+
+
+@dataclass(frozen=True, kw_only=True)
+class MeshNetworkSpec(SharingSpec, GridSpec, NetworkSpec):
+    core_axons: int = parameter(MOST_AXONS, Whole(1, MOST_AXONS), "inputs of one core")
+    core_neurons: int = parameter(8192, Whole(1, MOST_VALUES_A_STEP), "neurons of one core")
+    link_bits: int = parameter(8, Whole(1, 64), "data wires between chips, in each direction")
+    chip: int | None = parameter(
+        None, Whole(0, 255), "build this chip alone, with pins for its links; else all as one"
+    )
+
+    def check(self) -> None:
+        NetworkSpec.check(self)
+        GridSpec.check(self)
+        if (self.chip or 0) >= self.grid.chips:
+            raise InputError(f"chip is {self.chip}; allowed: 0 to {self.grid.chips - 1}")
+        if self.given.size > self.core_axons:
+            raise InputError(
+                f"the output needs {self.given.size:,} axons, and a core has {self.core_axons:,}"
+            )
+        for core in self.cores:
+            if (count := len(self.sinks(core))) > MOST_DESTINATIONS:
+                raise InputError(
+                    f"a layer is split over {count} cores; allowed: at most {MOST_DESTINATIONS}"
+                )
+
+    @cached_property
+    def stages(self) -> list[list[Core]]:
+        """The host first. Cores follow each other along the rows, back and forth."""
+        stages = split_into_stages(self.layers, self.core_axons, self.core_neurons)
+        nodes = sorted(self.grid.nodes, key=lambda node: (node.y, node.x * (-1) ** node.y))
+        if (needed := 1 + sum(len(stage.parts) for stage in stages)) > len(nodes):
+            shares = ", ".join(f"{len(each.parts)} for layer {each.numbers[0]}" for each in stages)
+            raise InputError(
+                f"the network needs {needed} cores (1 for its ports, {shares}), and a mesh of "
+                f"{self.size[0]}x{self.size[1]} has {len(nodes)}; choose a larger one"
+            )
+        free, given, taken = iter(nodes), self.given, self.taken
+        host = Core(
+            next(free),
+            None,
+            range(0),
+            _for_inbox(given),
+            range(given.size),
+            taken,
+            range(taken.size),
+        )
+
+        def core(part: Part, layers: range) -> Core:
+            steps = _for_inbox(part.layers[0].taken), part.layers[-1].given
+            return Core(next(free), part, layers, steps[0], part.inputs, steps[1], part.outputs)
+
+        return [[host], *([core(part, each.numbers) for part in each.parts] for each in stages)]
+
+    @property
+    def cores(self) -> list[Core]:
+        return [core for stage in self.stages for core in stage]
+
+    @cached_property
+    def _sinks(self) -> dict[Node, list[Core]]:
+        """A core whose outputs nobody takes must still be told when to go on."""
+        return {
+            core.node: [sink for sink in after if core.shares_with(sink)] or after[-1:]
+            for stage, after in zip(self.stages, [*self.stages[1:], self.stages[0]], strict=True)
+            for core in stage
+        }
+
+    def sinks(self, core: Core) -> list[Core]:
+        return self._sinks[core.node]
+
+    def sources(self, core: Core) -> list[Core]:
+        return [each for each in self.cores if core.node in [s.node for s in self.sinks(each)]]
+
+    def table(self, core: Core) -> FanOutTableSpec:
+        """A row for each output; then one for each kind of marker, to all its sinks."""
+        grid, sinks = self.grid, self.sinks(core)
+        rows: list[list[int]] = [[] for _ in core.outputs]
+        for sink in sinks:
+            for output in core.shares_with(sink):
+                page, axon = divmod(output - sink.inputs.start, 1 << AXON_BITS)
+                rows[output - core.outputs.start].append(
+                    grid.base(sink.node, page) | axon << BASE_BITS + 1
+                )
+        rows += [[grid.base(sink.node, kind) | 1 << BASE_BITS for sink in sinks] for kind in Marker]
+        return FanOutTableSpec(
+            neurons=len(rows),
+            fan_out=len(sinks),
+            chip_bits=CHIP_BITS + 1,
+            table=tuple(t for row in rows for t in (*row, *[NO_TARGET] * (len(sinks) - len(row)))),
+        )
+
+    def merger(self, core: Core) -> MergerSpec:
+        """Outputs come in order, so one page for each sink is open at a time."""
+        return MergerSpec(
+            scope=self.scope,
+            targets_per_packet=self.targets_per_packet,
+            capacity=len(self.sinks(core)) if self.scope == "step" else 1,
+        )
+
+    @property
+    def chip_link(self) -> ChipLinkSpec:
+        return ChipLinkSpec(link_bits=self.link_bits, loopback=False)
+
+    @property
+    def own_nodes(self) -> list[Node]:
+        grid = self.grid
+        return [node for node in grid.nodes if self.chip in (None, grid.chip_of(node))]
+
+    @property
+    def borders(self) -> list[tuple[Node, str]]:
+        """Where a link leaves the chip."""
+        own, grid = set(self.own_nodes), self.grid
+        sides = ((node, side) for node in self.own_nodes for side in grid.sides(node))
+        return [(node, side) for node, side in sides if node.towards(side) not in own]
+
+    @property
+    def pins(self) -> dict[str, Pin]:
+        pins = super().pins
+        for node, side in self.borders:
+            pins |= self.chip_link.pins_of(f"link_{node.name}_{side}")
+        return pins
+
+    def list_ports(self) -> list[Port]:
+        return [] if self.chip else super().list_ports()
+
+    @property
+    def inner_ports(self) -> list[Port]:
+        """What each core has received, by the name of its wires in the Verilog."""
+        return [core.taken.port(f"core_{core.node.name}_received") for core in self.cores[1:]]
+
+    @property
+    def step_cycles(self) -> int:
+        """As if every bit were a packet of its own, and no two cores worked at once."""
+        flit = self.chip_link.flit_cycles * 2 if self.grid.chips > 1 else 3
+        credit = CYCLES_FOR_A_CREDIT + 4 * flit * sum(self.size)
+        return sum(
+            len(self.sinks(core)) * (core.given.size * core.given.bits * flit + credit)
+            + core.taken.size
+            + sum(layer.step_cycles + layer.given.size for layer in (core.part or [()])[0])
+            for core in self.cores
+        )
+
+    @property
+    def longest_silence(self) -> int:
+        return super().longest_silence + RESET_CYCLES * (self.grid.chips > 1)

@@ -1,0 +1,80 @@
+from collections.abc import Iterator, Sequence
+from random import Random
+
+from snnrtl.errors import InputError
+from snnrtl.models.chip_link import carry
+from snnrtl.spec.chip_link import CYCLES_AROUND, RESET_CYCLES, ChipLinkSpec
+from snnrtl.spec.ports import DATA_OUT, Beat
+from snnrtl.tb.common.bench import Outputs, Stimulus, Transaction
+from snnrtl.tb.common.flits import FlitBench, draw_flits, flit_beats
+from snnrtl.tb.common.images import in_rows
+from snnrtl.tb.common.plan import CORNER, Point, parameter_point, point
+from snnrtl.tb.common.stimulus import bit_patterns
+
+
+class Bench(FlitBench[ChipLinkSpec]):
+    spec_type = ChipLinkSpec
+
+    def __init__(self, spec: ChipLinkSpec) -> None:
+        if not spec.loopback:
+            raise InputError("one end of a link has nothing to talk to; set loopback=true")
+        super().__init__(spec)
+
+    def predict(self, beats: Sequence[Beat], settings: Beat) -> Outputs:
+        return {DATA_OUT: flit_beats(carry(beat["flit"] for beat in beats))}
+
+    def cycles(self, transaction: Transaction) -> int:
+        """The wires set the pace, unless the credits take longer to come back."""
+        spec = self.spec
+        around = CYCLES_AROUND + 2 * (spec.delay + spec.flit_cycles)
+        return len(transaction.beats) * max(spec.flit_cycles, -(-around // spec.credits))
+
+    def beats_held(self, traffic: Sequence[Transaction]) -> int:
+        return min(self.spec.credits + 2, sum(len(each.beats) for each in traffic))
+
+    @property
+    def longest_silence(self) -> int:
+        return RESET_CYCLES + 2 * (self.spec.delay + self.spec.flit_cycles)
+
+    @property
+    def longest_answer(self) -> int:
+        return self.spec.credits * self.spec.flit_cycles
+
+    def examples(self, rng: Random) -> Stimulus:
+        beats = flit_beats([1 << bit for bit in range(self.spec.flit_bits)])
+        yield Transaction(beats, answer=beats)
+
+    def corners(self, rng: Random) -> Stimulus:
+        ones = (1 << self.spec.flit_bits) - 1
+        packets = [0], [ones], [ones, 0] * self.spec.credits
+        return (Transaction(flit_beats(packet)) for packet in packets)
+
+    def patterns(self, rng: Random) -> Stimulus:
+        flits = [sum(b << n for n, b in enumerate(p)) for p in bit_patterns(self.spec.flit_bits)]
+        return (Transaction(flit_beats(packet)) for packet in in_rows(flits, 7))
+
+    def random(self, rng: Random) -> Iterator[Transaction]:
+        while True:
+            yield Transaction(flit_beats(draw_flits(rng, self.spec.flit_bits)))
+
+    def plan(self) -> list[Point]:
+        spec = self.spec
+        return [
+            point(
+                CORNER,
+                "corners",
+                one_flit=lambda seen: len(seen.beats) == 1,
+                more_than_the_credits=lambda seen: len(seen.beats) > spec.credits,
+            ),
+            parameter_point("narrow", spec.flit_cycles > 1, False, True),
+            parameter_point("wire_delay", spec.delay > 0, False, True),
+        ]
+
+    @staticmethod
+    def draw_settings(rng: Random) -> dict[str, object]:
+        return {
+            "flit_bits": rng.randint(1, 40),
+            "link_bits": rng.choice((2, 3, 4, 8, 16, 41)),
+            "credits": rng.choice((4, 8, 16)),
+            "delay": rng.randint(0, 9),
+        }
