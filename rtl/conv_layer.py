@@ -30,7 +30,7 @@ def _on_lookup_units(
     wide = results.carrying(unsigned(bits * spec.kernels))
     sums = [signed(spec.given.bits) for _ in range(spec.kernels)]
     return (
-        named("kernels", count_kernels(clk, rst, windows, wide, spec.bank)),
+        named("kernels", count_kernels(clk, rst, windows, wide, spec.bank, spec.digits.places > 1)),
         [cut(wide.tdata, n * bits, sums[n]) for n in range(spec.kernels)],
         join(sums, results.tdata),
     )
