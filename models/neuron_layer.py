@@ -30,6 +30,8 @@ class Neurons:
         if spec.reset in ("delayed", "subtract"):
             was_over = self._is_over(self._potential)
             potential -= was_over * threshold
+        elif spec.reset == "late":
+            potential = np.where(self._is_over(self._potential), each["reset_value"], potential)
         potential = self._saturated(potential)
         if spec.fire == "never":
             self._potential = potential
@@ -52,7 +54,7 @@ class Neurons:
             spikes[too_many] = spec.max_count
             if spec.reset == "soft":
                 potential[too_many] = 0
-        self._potential = np.maximum(potential, -threshold) if spec.floor else potential
+        self._potential = np.maximum(potential, each["floor"]) if spec.floor else potential
         return spikes
 
     def _is_over(self, potential: Samples) -> Samples:

@@ -10,7 +10,7 @@ from snnrtl.rtl.parts.arithmetic import add
 from snnrtl.rtl.parts.memory import rom
 from snnrtl.rtl.parts.signals import Bundle, Instances, Reset, Wire, flag, like, named, unsigned
 from snnrtl.rtl.parts.stream import Stream, handshake
-from snnrtl.rtl.parts.wiring import join
+from snnrtl.rtl.parts.wiring import extract, join
 from snnrtl.rtl.router import Side, axis_bits, switch
 from snnrtl.spec.grid import CHIP_AXIS_BITS, CORE_AXIS_BITS, CORE_BITS, LOCAL, OPPOSITE, Grid, Node
 from snnrtl.spec.mesh import MeshSpec
@@ -23,7 +23,7 @@ def _lies_inside(flit: Wire, axis: int, grid: Grid, inside: Wire) -> Instances:
     size, a_chip = grid[axis], grid[2 + axis]
     last_chip, last_core = divmod(size - 1, a_chip)
     core, chip = unsigned(CORE_AXIS_BITS), unsigned(CHIP_AXIS_BITS)
-    bits = [flit(place) for place in axis_bits(axis)]
+    places = axis_bits(axis)
     on_a_chip, on_last_chip = flag(), flag()
     before_last = flag()
 
@@ -36,8 +36,8 @@ def _lies_inside(flit: Wire, axis: int, grid: Grid, inside: Wire) -> Instances:
 
     return (
         judge,
-        join(bits[:CORE_AXIS_BITS], core),
-        join(bits[CORE_AXIS_BITS:], chip),
+        extract(flit, places[0], core),
+        extract(flit, places[len(core)], chip),
         rom(core, below(a_chip, core), on_a_chip),
         rom(core, below(last_core + 1, core), on_last_chip),
         rom(chip, [*below(last_chip, chip), False][: 1 << len(chip)], before_last),

@@ -28,8 +28,11 @@ from snnrtl.spec.values import BIT, span
 
 def _varying(spec: NeuronLayerSpec) -> dict[str, range]:
     """The constants that the neurons use and do not share."""
-    unused = {"reset_value": spec.reset != "value" or not spec.keeps_potential}
-    unused["threshold"] = spec.fire == "never"
+    unused = {
+        "reset_value": spec.reset not in ("value", "late") or not spec.keeps_potential,
+        "floor": not spec.keeps_potential,
+        "threshold": spec.fire == "never",
+    }
     return {
         name: span(min(values), max(values))
         for name, values in spec.constants.items()

@@ -25,7 +25,7 @@ from snnrtl.rtl.parts.signals import (
     unsigned,
 )
 from snnrtl.rtl.parts.stream import Stream, fifo, handshake
-from snnrtl.rtl.parts.wiring import join, resize, split
+from snnrtl.rtl.parts.wiring import extract, join, resize, split
 from snnrtl.rtl.parts.wrapped_memory import wrapped_ram
 from snnrtl.spec.grid import CHIP_AXIS_BITS, CORE_AXIS_BITS, CORE_BITS, LOCAL
 from snnrtl.spec.router import SIDES, RouterSpec
@@ -63,7 +63,9 @@ def _compare(flit: Wire, axis: int, base: int, differs: Wire, beyond: Wire | Non
     further = (
         [] if beyond is None else [resize(position, as_signed), reaches(as_signed, own + 1, beyond)]
     )
-    return judge, join([flit(place) for place in places], position), further
+    core, chip = unsigned(CORE_AXIS_BITS), unsigned(CHIP_AXIS_BITS)
+    fields = extract(flit, places[0], core), extract(flit, places[len(core)], chip)
+    return judge, fields, join([core, chip], position), further
 
 
 @block

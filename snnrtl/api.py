@@ -13,7 +13,7 @@ from snnrtl.flows.catalog import find_block, is_folder
 from snnrtl.flows.network.folder import Compiled, read_folder
 from snnrtl.flows.network.options import Options
 from snnrtl.flows.network.running import run_network
-from snnrtl.flows.synthesis.synthesise import Synthesis, as_record, synthesise
+from snnrtl.flows.synthesis.synthesise import Synthesis, as_record, one_chip, synthesise
 from snnrtl.flows.synthesis.targets import find_target
 
 
@@ -87,6 +87,7 @@ def synth(
     *,
     target: str = "xc7",
     bare: bool = False,
+    chip: int | None = None,
     seeds: int = 3,
     check: bool = True,
     simulator: str = "icarus",
@@ -99,5 +100,5 @@ def synth(
         design = _network(block, parameters).design
     else:
         design = find_block(str(block)).design_for(target, settings=parameters)
-    job = Synthesis(design, family, bare, seeds, check, simulator, Path(build))
+    job = Synthesis(one_chip(design, chip), family, bare, seeds, check, simulator, Path(build))
     return as_record(job, synthesise(job))

@@ -126,6 +126,7 @@ def _parser() -> argparse.ArgumentParser:
     summary = "measure area and Fmax on an FPGA family, and check the netlist"
     sub = command("synth", summary, "integrator -p radix=4 --target ecp5", False)
     sub.add_argument("--target", default="xc7", help="xc7 (the default), ecp5 or ice40")
+    sub.add_argument("--chip", type=int, metavar="N", help="of a folder that has several")
     sub.add_argument("--bare", action="store_true", help="the datapath without its stream shell")
     sub.add_argument(
         "--seeds",
@@ -154,9 +155,10 @@ def _add_compile_options(sub: argparse.ArgumentParser) -> None:
     ).add_argument
     add("--from", dest="framework", help="snntorch, sinabs, norse, spikingjelly or nir")
     add("--dt", type=float, metavar="S", help="the time step, if it is not the framework's usual")
-    add("--reset", help="subtract, subtract-now (snnTorch's reset_delay=False), zero or none")
+    add("--reset", help="subtract, zero or none; for snnTorch also subtract-now or zero-late")
     add("--single-spike", action="store_true", help="Sinabs: at most one spike a step")
-    add("--no-floor", action="store_true", help="Sinabs: no min_v_mem")
+    add("--floor", metavar="V", help="Sinabs's min_v_mem: threshold (minus it), none, or a number")
+    add("--no-norm-input", action="store_true", help="Sinabs: norm_input=False")
 
     add = sub.add_argument_group("evidence").add_argument
     add("--check", type=Path, metavar="FILE", help="an .npz of x, the framework's counts, labels")
@@ -172,6 +174,15 @@ def _add_compile_options(sub: argparse.ArgumentParser) -> None:
     add("--max-input", type=int, metavar="N", help="spikes in a step (1); --check data sets it")
     add("--speed", type=float, metavar="X", help="2 spends area to double the pace, 0.5 saves (1)")
     add("--packing", help="none (the default), or xc7 for Xilinx cells in the lookup units")
+
+    add = sub.add_argument_group("many cores").add_argument
+    add("--mesh", metavar="WxH", help="place the layers on a mesh of this many cores")
+    add("--chips", metavar="WxH", help="spread the cores over chips, with a top module each (1x1)")
+    add("--core-axons", type=int, metavar="N", help="inputs of one core (4096)")
+    add("--core-neurons", type=int, metavar="N", help="neurons of one core (8192)")
+    add("--targets-per-packet", type=int, metavar="T", help="in a list (15); 1 is the baseline")
+    add("--no-merge", action="store_true", help="aggregate each request alone, with no bitmaps")
+    add("--link-bits", type=int, metavar="N", help="data wires between chips, each way (8)")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

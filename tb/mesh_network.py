@@ -23,16 +23,21 @@ class Bench(network.ChainBench[MeshNetworkSpec]):
             raise InputError("one chip has nothing to talk to; leave out chip")
         super().__init__(spec)
         names = [port.name for port in spec.inner_ports]
-        self._receivers: dict[str, Core] = dict(zip(names, spec.cores[1:], strict=True))
+        self._receivers: dict[str, Core] = dict(zip(names, spec.cores[1:], strict=False))
 
     @property
     def inner_ports(self) -> Sequence[Port]:
         return self.spec.inner_ports
 
     @property
-    def counted_links(self) -> Sequence[str]:
+    def counted_links(self) -> Mapping[str, str]:
         grid = self.spec.grid
-        return [f"mesh_link_{node.name}_{side}" for node in grid.nodes for side in grid.sides(node)]
+        return {
+            f"{node.name}_{side}": f"chip{grid.chip_of(node)}." * self.spec.is_board
+            + f"mesh_link_{node.name}_{side}"
+            for node in grid.nodes
+            for side in grid.sides(node)
+        }
 
     def model(self, samples: Array) -> Mapping[str, Array]:
         *sent, outputs = stage_outputs(self.spec, samples)

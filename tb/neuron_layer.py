@@ -38,7 +38,7 @@ def draw_neurons(rng: Random, neurons: int, inputs: range, fires: bool = False) 
         "decay_bits": decay_bits,
         "fire": fire,
         "reset": reset,
-        "floor": fire != "never" and rng.random() < 0.3,
+        "floor": each(-reach, 0) if fire != "never" and rng.random() < 0.3 else None,
         "max_count": draw_max_count(rng, 4),
         "threshold": each(1 + reach // 8, reach),
         "bias": rng.choice(((0,), each(-reach // 4, reach // 2))),
@@ -114,7 +114,7 @@ class Bench(NeuronBench[NeuronLayerSpec]):
             *super().plan(),
             parameter_point("fire", spec.fire, *FIRINGS),
             parameter_point("reset", spec.reset, *RESETS),
-            parameter_point("floor", spec.floor, False, True),
+            parameter_point("floor", bool(spec.floor), False, True),
             parameter_point("stateless", not spec.keeps_potential, False, True),
         ]
 

@@ -21,9 +21,10 @@ PLAIN = {"neurons": 1, "threshold": [10], "decay": [16], "max_input": 100, "min_
         # 35 leaves 25, which is still over. 25 - 10 fires, and stays; 15 - 10 does not.
         ({"reset": "subtract"}, [35, 0, 0, 0], [1, 1, 0, 0]),
         ({"reset": "value", "reset_value": [-3], "fire": "at"}, [10, 12, 1], [1, 0, 1]),
+        ({"reset": "late"}, [11, 50, 10, 1], [1, 0, 0, 1]),
         ({"reset": "none"}, [11, 0, -1], [1, 1, 0]),
         ({"fire": "multi", "reset": "soft"}, [37, 3, -50, 59], [3, 1, 0, 0]),
-        ({"fire": "multi", "reset": "soft", "floor": True}, [37, 3, -50, 59], [3, 1, 0, 4]),
+        ({"fire": "multi", "reset": "soft", "floor": [-10]}, [37, 3, -50, 59], [3, 1, 0, 4]),
         ({"fire": "multi", "reset": "soft", "max_count": 2}, [39, 9, 1], [2, 0, 1]),
         # Halves round up: -2.5 is -2, and 1.5 is 2.
         ({"fire": "never", "reset": "none", "decay": [8]}, [-5, 0, 4, 0], [-5, -2, 3, 2]),

@@ -74,7 +74,7 @@ def test_the_malformed_graph_is_refused():
         ("norse_li_readout", 8, "decay 0.9, input gain 0.1"),
         ("sinabs_lif", 8, "decay 0.9048, input gain 0.09516"),
         ("snntorch_beta1", 8, "decay 1, input gain 1"),
-        ("snntorch_beta_gt1", 8, "decay 1.02, input gain 1"),
+        ("snntorch_beta_gt1", 8, "decay 1, input gain 1"),
         ("snntorch_rleaky", 8, "decay 0.9, input gain 1"),
     ],
 )

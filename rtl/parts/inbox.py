@@ -113,7 +113,7 @@ def _stored(
         ],
         cycle(clk, rst, store.reads, steps.beats, store.read_beat, at_end),
         [
-            choose(store.reading, *halves, chosen)
+            choose(store.reading, halves[0], halves[1], chosen)
             for halves, chosen in ((full, has_step), (lasts, last), (words, word_read))
         ],
         choose(store.filling, full[0], full[1], is_taken),
@@ -134,7 +134,7 @@ def inbox(
     steps: Steps,
     sources: Sequence[int],
 ) -> Instances:
-    """`sources` are the flits of its credits. `credit` is one that has come for this core's sender."""
+    """`sources` are the flits of its credits. `credit` is one that came for the core's sender."""
     store, unbuffered = _Store(steps), beats.twin()
     page, marker, low_axon = unsigned(PAGE_BITS), flag(), unsigned(AXON_BITS)
     axon, plane, source = counter(MOST_AXONS), counter(steps.bits + 1), counter(len(sources))
@@ -142,18 +142,14 @@ def inbox(
     lane_bits, last_axon, planes = steps.lanes.bit_length() - 1, steps.size - 1, steps.bits
     place, width = unsigned(len(plane) + lane_bits), len(store.spike)
     lane = [axon(n) for n in range(lane_bits)]
-    is_credit, next_plane, end_of_step, end_of_sample = (
-        int(kind)
-        for kind in (Marker.CREDIT, Marker.NEXT_PLANE, Marker.END_OF_STEP, Marker.END_OF_SAMPLE)
-    )
+    is_credit, next_plane = int(Marker.CREDIT), int(Marker.NEXT_PLANE)
+    end_of_sample = int(Marker.END_OF_SAMPLE)  # and the end of a step, but for its lowest bit
     wide_axon = unsigned(len(axon) + 1)
 
     @always_comb
     def decode() -> None:
         exists.next = asked and wide_axon <= last_axon and plane != planes
-        ends.next = (
-            events.tvalid and marker and asked and (page == end_of_step or page == end_of_sample)
-        )
+        ends.next = events.tvalid and marker and asked and (page | 1) == end_of_sample
         store.ends_sample.next = page == end_of_sample
         store.spike.next = intbv(1)[width:] << place
         grants.tvalid.next = has_room and not asked

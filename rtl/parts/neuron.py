@@ -43,6 +43,11 @@ class Neuron:
             kept = self._decayed("decay", old.potential)
             potential = flow.held(flow.add("potential", kept, potential))
         potential = flow.saturated("potential_limit", potential, spec.state_bits)
+        if old.potential and spec.reset == "late":
+            fired = flow.held(self._is_over("was_over", old.potential))
+            potential = flow.held(
+                flow.choose("late", fired, potential, self._constant("reset_value"))
+            )
         if spec.fire == "never":
             return potential, State(old.potential and potential, current)
 
@@ -52,8 +57,8 @@ class Neuron:
             spikes = flow.held(self._is_over("fires", potential))
             potential = self._reset(potential, spikes, was_over) if old.potential else potential
         if old.potential and spec.floor:
-            floor = flow.subtract("floor", flow.constant("zero", 0), self._constant("threshold"))
-            sunk = flow.held(flow.exceeds("sunk", flow.held(floor), potential))
+            floor = self._constant("floor")
+            sunk = flow.held(flow.exceeds("sunk", floor, potential))
             potential = flow.held(flow.choose("floored", sunk, potential, floor))
         return spikes, State(old.potential and potential, current)
 

@@ -33,6 +33,9 @@ def execute(arguments: Namespace) -> Result:
     timing = "" if result.cycles is None else f" in {result.cycles} cycles, all as the model says"
     unit = "samples" if network else "transactions"
     say(arguments, f"{result.transactions} {unit} on {arguments.on}{timing}")
+    if result.link_bits and result.unicast_bits:
+        fewer = result.unicast_bits / result.link_bits
+        say(arguments, f"{result.link_bits:,} link bits: {fewer:.2f} times fewer than unicast")
     if result.accuracy is not None:
         say(arguments, f"accuracy {result.accuracy:.1f} %")
     say(arguments, f"wrote {output}: " + ", ".join(f"{name} {shapes[name]}" for name in shapes))
@@ -44,6 +47,8 @@ def execute(arguments: Namespace) -> Result:
         "cycles": result.cycles,
         "cycles_per_result": result.cycles_per_result,
         "accuracy": result.accuracy,
+        "link_bits": result.link_bits,
+        "unicast_bits": result.unicast_bits,
         "output": str(output),
         "arrays": shapes,
     }

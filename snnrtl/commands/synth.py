@@ -2,7 +2,7 @@ from argparse import Namespace
 
 from snnrtl.commands.shared import Result, record, say, selected_network, selected_settings
 from snnrtl.flows.catalog import DEFAULT_CONFIG, find_block
-from snnrtl.flows.synthesis.synthesise import Report, Synthesis, as_record, synthesise
+from snnrtl.flows.synthesis.synthesise import Report, Synthesis, as_record, one_chip, synthesise
 from snnrtl.flows.synthesis.targets import find_target
 
 
@@ -13,6 +13,7 @@ def execute(arguments: Namespace) -> Result:
     else:
         config, settings = arguments.config or DEFAULT_CONFIG, selected_settings(arguments)
         design = find_block(arguments.block).design_for(target.name, config, settings)
+    design = one_chip(design, arguments.chip)
     job = Synthesis(
         design, target, arguments.bare, arguments.seeds, arguments.check, arguments.simulator
     )

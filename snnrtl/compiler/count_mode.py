@@ -28,7 +28,7 @@ def _counting(layer: FloatLayer, steps: int) -> FloatLayer:
     counting = cells._replace(
         fire=fire,
         reset=reset,
-        floor=False,
+        floor=None,
         max_count=steps,
         gain=gain,
         decay=zeros,

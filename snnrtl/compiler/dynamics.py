@@ -9,7 +9,7 @@ from snnrtl.compiler.chain import SPIKING
 from snnrtl.compiler.frameworks import FRAMEWORKS, Rules
 from snnrtl.compiler.nodes import Floats, Node
 from snnrtl.compiler.normalise import Stage
-from snnrtl.spec.neuron_layer import MOST_GROWTH
+from snnrtl.spec.neuron_layer import MOST_GROWTH, SUBTRACTING
 
 _FLOAT32_ERROR = 5e-7
 MOST_SPIKES_A_STEP = 65535
@@ -24,7 +24,7 @@ class Cells(NamedTuple):
 
     fire: str
     reset: str
-    floor: bool
+    floor: Floats | None
     max_count: int
     gain: Floats
     threshold: Floats
@@ -70,7 +70,8 @@ def _leak(node: Node, stage: Stage, tau: str, factor: str, rules: Rules) -> tupl
             f"has infinity in only one of {tau} and {factor}, which leaves no usable gain"
         )
     steps = _snapped(rules.dt / times)
-    if (steps < 1 - MOST_GROWTH).any() or (not rules.exponential and (steps > 1).any()):
+    is_unusable = (steps < 1 - MOST_GROWTH) | (not rules.exponential) & (steps > 1)
+    if is_unusable.any() and not (rules.clamps and (np.abs(steps) <= MOST_GROWTH).all()):
         worst = times[np.abs(steps).argmax()]
         raise node.refusal(
             f"has a {tau} of {worst:g}, which is shorter than the dt of {rules.dt:g}; "
@@ -78,14 +79,15 @@ def _leak(node: Node, stage: Stage, tau: str, factor: str, rules: Rules) -> tupl
         )
     decay = np.exp(-steps) if rules.exponential else 1 - steps
     # With no leak, snnTorch writes both as infinite: the factor is tau / dt.
-    return decay, _snapped(np.where(steps, (1 - decay) * np.nan_to_num(factors), 1))
+    gain = np.nan_to_num(factors) if rules.unscaled else (1 - decay) * np.nan_to_num(factors)
+    return decay.clip(0, 1) if rules.clamps else decay, _snapped(np.where(steps, gain, 1))
 
 
 def _cells(stage: Stage, rules: Rules) -> Cells:
     node, form = stage.neurons, stage.given
     zeros, ones = np.zeros(form.layout.size), np.ones(form.layout.size)
     if node is None:
-        return Cells("never", "none", False, 1, ones, zeros, zeros, None, zeros, zeros, zeros)
+        return Cells("never", "none", None, 1, ones, zeros, zeros, None, zeros, zeros, zeros)
     synapse_decay = None
     if node.kind in ("I", "IF"):
         decay, gain = ones, _snapped(form.each(node, "r") * (1 if rules.plain_if else rules.dt))
@@ -104,25 +106,29 @@ def _cells(stage: Stage, rules: Rules) -> Cells:
     rest = (1 - decay) * (form.each(node, "v_leak", 0) - offset)
     if node.kind not in SPIKING:
         return Cells(
-            "never", "none", False, 1, gain, zeros, decay, synapse_decay, rest, zeros, offset
+            "never", "none", None, 1, gain, zeros, decay, synapse_decay, rest, zeros, offset
         )
-    if offset.any() and rules.reset not in ("value", "none"):
+    if offset.any() and rules.reset in SUBTRACTING:
         raise node.refusal(f"starts at a {rules.start} that is not 0; allowed: with --reset zero")
     threshold, reset_value = form.each(node, "v_threshold"), form.each(node, "v_reset", 0)
-    is_an_amount = rules.fire == "multi" or rules.floor or rules.reset not in ("value", "none")
-    if is_an_amount and (threshold <= 0).any():
+    floor = -threshold if rules.floor == "threshold" else None
+    floor = floor if isinstance(rules.floor, str) else rules.floor * ones
+    # snnTorch's plain Leaky resets before it integrates, whatever its delay.
+    is_plain = synapse_decay is None and stage.feedback is None
+    reset = "value" if rules.reset == "late" and is_plain else rules.reset
+    if (rules.fire == "multi" or reset in SUBTRACTING) and (threshold <= 0).any():
         raise node.refusal(f"has a threshold of {threshold.min():g}; these rules need one above 0")
     return Cells(
         fire=rules.fire,
-        reset=rules.reset,
-        floor=rules.floor,
+        reset=reset,
+        floor=floor,
         max_count=MOST_SPIKES_A_STEP if stage.feedback is None else MOST_SPIKES_FED_BACK,
         gain=gain,
         threshold=threshold - offset,
         decay=decay,
         synapse_decay=synapse_decay,
         rest=rest,
-        reset_value=reset_value - offset if rules.reset == "value" else zeros,
+        reset_value=reset_value - offset if reset in ("value", "late") else zeros,
         offset=offset,
     )
 

@@ -1,14 +1,15 @@
 """How each framework's neurons behave. A NIR file does not say."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import product
-from math import isfinite
+from math import inf, isfinite
 from typing import NamedTuple
 
 from snnrtl.errors import InputError
 from snnrtl.spec.values import refusal
 
-RESET_OPTIONS = ("subtract", "subtract-now", "zero", "none")
+RESET_OPTIONS = ("subtract", "subtract-now", "zero", "zero-late", "none")
 
 
 class Rules(NamedTuple):
@@ -16,7 +17,9 @@ class Rules(NamedTuple):
     dt: float
     fire: str  # as `neuron_layer` has them
     reset: str
-    floor: bool = False
+    floor: float | str = "none"  # a level of v; or "threshold", for minus that
+    clamps: bool = False  # a decay is held between 0 and 1
+    unscaled: bool = False  # a leaky neuron's gain is r, not r * (1 - decay)
     exponential: bool = False  # the decay is exp(-dt/tau), not 1 - dt/tau
     plain_if: bool = False  # an IF neuron's gain is r, not r * dt
     plain_synapse: bool = False  # an input enters the current as it is, whatever w_in says
@@ -29,10 +32,16 @@ class Rules(NamedTuple):
         words = [f"--from {self.framework}"]
         words += [f"--dt {self.dt:g}"] * (self.dt != usual.dt)
         if self.reset != usual.reset:
-            names = {"subtract": "subtract-now", "value": "zero", "none": "none"}
+            names = {
+                "subtract": "subtract-now",
+                "value": "zero",
+                "late": "zero-late",
+                "none": "none",
+            }
             words.append(f"--reset {names.get(self.reset, 'subtract')}")
         words += ["--single-spike"] * (self.fire != usual.fire)
-        return " ".join([*words, *["--no-floor"] * (self.floor != usual.floor)])
+        words += [f"--floor {self.floor}"] * (self.floor != usual.floor)
+        return " ".join([*words, *["--no-norm-input"] * self.unscaled])
 
     def describe(self) -> list[str]:
         fire = {
@@ -45,14 +54,18 @@ class Rules(NamedTuple):
             "subtract": "takes the threshold off v at once, as with reset_delay=False",
             "soft": "takes the threshold off v at once",
             "value": "sets v to v_reset, or to 0 where the file has none",
+            "late": "sets v to 0; a step later, if the neurons have a current or feedback",
             "none": "leaves v as it is",
         }
+        floor = "minus the threshold" if self.floor == "threshold" else self.floor
         decay = "exp(-dt/tau)" if self.exponential else "1 - dt/tau"
         return [
             f"dt is {self.dt:g}, and a state decays by {decay} in each step",
             f"a neuron fires {fire[self.fire]}",
             f"a spike {reset[self.reset]}",
-            *["v ends no step below minus the threshold"] * self.floor,
+            *[f"v ends no step below {floor}"] * (self.floor != "none"),
+            *["a decay outside 0 to 1 is clamped"] * self.clamps,
+            *["a leaky neuron's gain is r, as with norm_input=False"] * self.unscaled,
             f"v starts at {self.start or 0}",
             *["a neuron with no leak has the gain r, not r * dt"] * self.plain_if,
             *["w_in is tau_syn / dt, whatever the file says"] * self.plain_synapse,
@@ -62,15 +75,24 @@ class Rules(NamedTuple):
 FRAMEWORKS = {
     rules.framework: rules
     for rules in (
-        Rules("snntorch", 1e-4, "above", "delayed"),
-        Rules("sinabs", 1, "multi", "soft", floor=True, exponential=True, plain_if=True),
+        Rules("snntorch", 1e-4, "above", "delayed", clamps=True),
+        Rules("sinabs", 1, "multi", "soft", floor="threshold", exponential=True, plain_if=True),
         # Norse 1.1 multiplies tau by its dt of 1e-3 as it exports.
         Rules("norse", 1e-6, "above", "value", plain_if=True, plain_synapse=True, start="v_leak"),
         Rules("spikingjelly", 1e-4, "at", "value", start="v_reset"),
         Rules("nir", 0, "above", "value"),
     )
 }
+_RESETS = ("subtract", "zero")
+_OTHER_RESETS = {"snntorch": ("subtract-now", "zero", "zero-late")}
 _OTHER_STEPS = {"norse": (1e-6, 1e-3), "nir": (1e-4, 1e-3, 1.0)}
+
+
+def _level(floor: float | str) -> float | str:
+    with suppress(ValueError):
+        if floor in ("threshold", "none") or -inf < (floor := float(floor)) <= 0:
+            return floor
+    raise refusal("--floor", floor, "threshold, none, or a level of 0 or less")
 
 
 class Hints(NamedTuple):
@@ -80,9 +102,11 @@ class Hints(NamedTuple):
     dt: float | None = None
     reset: str | None = None
     single_spike: bool = False
-    no_floor: bool = False
+    floor: float | str | None = None
+    no_norm_input: bool = False
 
     def check(self) -> None:
+        _level(self.floor or 0)
         if self.framework not in (None, *FRAMEWORKS):
             raise refusal("--from", self.framework, ", ".join(FRAMEWORKS))
         if self.reset not in (None, *RESET_OPTIONS):
@@ -105,16 +129,20 @@ class Hints(NamedTuple):
             "subtract": "delayed" if is_snntorch else "soft",
             "subtract-now": "subtract" if is_snntorch else "soft",
             "zero": "value",
+            "zero-late": "late",
         }
         reset = resets.get(self.reset or "", self.reset or usual.reset)
         fire = "at" if usual.fire == "multi" and self.single_spike else usual.fire
-        if fire == "multi" and reset == "none":
-            raise InputError("--reset none needs neurons that fire once; add --single-spike")
+        if fire == "multi" and reset in ("none", "late"):
+            raise InputError(
+                f"--reset {self.reset} needs neurons that fire once; add --single-spike"
+            )
         return usual._replace(
             dt=dt,
             fire=fire,
             reset=reset,
-            floor=usual.floor and not self.no_floor,
+            floor=usual.floor if self.floor is None else _level(self.floor),
+            unscaled=self.no_norm_input,
             start=None if usual.start == "v_reset" and reset != "value" else usual.start,
         )
 
@@ -122,7 +150,12 @@ class Hints(NamedTuple):
         """Every rule set that agrees with the hints, each framework's defaults first."""
         for framework in [self.framework] if self.framework else FRAMEWORKS:
             steps = [self.dt] if self.dt else _OTHER_STEPS.get(framework, [None])
-            resets = [self.reset] if self.reset else [None, *RESET_OPTIONS[:-1]]
-            singles, floors = sorted({self.single_spike, True}), sorted({self.no_floor, True})
-            for dt, reset, single, no_floor in product(steps, resets, singles, floors):
-                yield Hints(framework, dt, reset, single, no_floor).rules()
+            resets = [self.reset] if self.reset else [None, *_OTHER_RESETS.get(framework, _RESETS)]
+            is_sinabs = framework == "sinabs"
+            singles = sorted({self.single_spike, self.single_spike or is_sinabs})
+            unscaled = sorted({self.no_norm_input, self.no_norm_input or is_sinabs})
+            # Sinabs's `from_model` sets -1, whatever the threshold.
+            floors = [None, "none", "-1"] if is_sinabs and self.floor is None else [self.floor]
+            for choice in product(steps, resets, singles, floors, unscaled):
+                with suppress(InputError):  # these options do not go together
+                    yield Hints(framework, *choice).rules()

@@ -41,6 +41,8 @@ def _run(layer: FloatLayer, inputs: Samples) -> FloatOutput:
         owes = cells.reset in ("delayed", "subtract")
         owed = is_over(potential, threshold) * threshold if owes else 0
         potential = cells.decay * potential + drive + (cells.rest - owed)
+        if cells.reset == "late":
+            potential = np.where(spikes, cells.reset_value, potential)
         if cells.fire == "never":
             outputs[:, step] = potential + cells.offset
             continue
@@ -57,7 +59,7 @@ def _run(layer: FloatLayer, inputs: Samples) -> FloatOutput:
             potential = np.where(spikes, cells.reset_value, potential)
         elif cells.reset in ("soft", "subtract"):
             potential = potential - spikes * threshold + owed
-        if cells.floor:
-            potential = np.maximum(potential, -threshold)
+        if cells.floor is not None:
+            potential = np.maximum(potential, cells.floor)
         outputs[:, step] = spikes
     return FloatOutput(outputs, margins)

@@ -18,13 +18,14 @@ from snnrtl.errors import InputError
 from snnrtl.spec.kernels import MOST_WEIGHTS
 from snnrtl.spec.layer import LARGEST_VALUE, MOST_VALUE_BITS, LayerSpec, weighted_range
 from snnrtl.spec.network import following
-from snnrtl.spec.neuron_layer import MOST_DECAY_BITS, MOST_PRODUCT_BITS
+from snnrtl.spec.neuron_layer import MOST_DECAY_BITS, MOST_PRODUCT_BITS, SUBTRACTING
 from snnrtl.spec.raster import Raster
 from snnrtl.spec.values import signed_bits, signed_range, span
 
 HORIZON = 1024  # steps of the worst input that a state with no leak can take
 _MOST_FRACTION_BITS = 16
 _HEADROOM = 4  # thresholds that a state of the user's width should hold
+_HELD = ("threshold", "reset_value", "floor")
 _ROUNDING_ERROR = 1e-12
 
 
@@ -149,6 +150,8 @@ class _Neurons:
             "rest": cells.rest / units,
             "reset_value": cells.reset_value / units,
         }
+        if cells.floor is not None:
+            self.levels["floor"] = cells.floor / units
         self.decays = {"decay": cells.decay}
         if cells.synapse_decay is not None:
             self.decays["synapse_decay"] = cells.synapse_decay
@@ -184,7 +187,7 @@ class _Neurons:
         is_whole = np.abs(exact - lists["threshold"]) <= _ROUNDING_ERROR * np.abs(exact)
         safe = {"above": np.floor, "at": np.ceil}.get(cells.fire, np.rint)(exact)
         safe = np.where(is_whole, lists["threshold"], safe)
-        is_an_amount = cells.fire == "multi" or cells.floor or cells.reset not in ("value", "none")
+        is_an_amount = cells.fire == "multi" or cells.reset in SUBTRACTING
         lists["threshold"] = np.maximum(safe, 1) if is_an_amount else safe
         for name, values in lists.items():
             if np.abs(values).max() > LARGEST_VALUE // 2:
@@ -193,7 +196,7 @@ class _Neurons:
                     f"at most 2^{MOST_VALUE_BITS - 2}. Check --from and --dt"
                 )
             yield name, _shortest(values, self.layer.stage.given.layout.channels)
-        held = max(np.abs(lists[name]).max() for name in ("threshold", "reset_value"))
+        held = max(np.abs(lists[name]).max() for name in lists if name in _HELD)
         needed = signed_bits(span(-1, int(held) * (1 + (cells.reset == "subtract"))))
         if (self.given.state_bits or needed) < needed:
             raise node.refusal(
@@ -202,9 +205,7 @@ class _Neurons:
         worst = min(signed_bits(span(-2, self._worst_state(lists))), self._most_state_bits)
         yield "state_bits", self.given.state_bits or max(needed, worst)
         yield from (("fraction_bits", self.fraction_bits), ("decay_bits", self.decay_bits))
-        yield from (
-            (name, getattr(cells, name)) for name in ("fire", "reset", "floor", "max_count")
-        )
+        yield from ((name, getattr(cells, name)) for name in ("fire", "reset", "max_count"))
 
     def _worst_state(self, lists: dict[str, Floats]) -> int:
         def built_up(name: str) -> float:
@@ -217,6 +218,6 @@ class _Neurons:
             drive *= built_up("synapse_decay")
         drive += most["rest"] + most["reset_value"]
         cells = self.layer.cells
-        if cells.fire == "multi" and (cells.floor or not most["decay"]):
-            return ceil(drive + 2 * most["threshold"])
+        if cells.fire == "multi" and ("floor" in most or not most["decay"]):
+            return ceil(drive + most["threshold"] + most.get("floor", 0))
         return ceil((drive + most["threshold"]) * built_up("decay"))

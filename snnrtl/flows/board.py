@@ -3,7 +3,6 @@
 from snnrtl.flows.port_text import stream_wires
 from snnrtl.spec.grid import OPPOSITE
 from snnrtl.spec.mesh_network import MeshNetworkSpec
-from snnrtl.spec.ports import Pin
 from snnrtl.tb.common.verdicts import PERIOD_NS
 
 WIRE_DELAY_NS = 23.3
@@ -17,7 +16,7 @@ def chip_module(name: str, chip: int) -> str:
 
 def half_period_ns(chip: int) -> float:
     """Within a fifth of the first chip's, by turns faster and slower, and never in step with it."""
-    return round(PERIOD_NS / 2 * (1 + (-1) ** chip * (0.031 + chip * 0.0477 % 0.16)), 3)
+    return round(PERIOD_NS / 2 * (1 + (-1 if chip % 2 else 1) * (0.031 + chip * 0.0477 % 0.16)), 3)
 
 
 def board_verilog(spec: MeshNetworkSpec, name: str) -> str:
@@ -73,7 +72,7 @@ def _chip(spec: MeshNetworkSpec, name: str, chip: int) -> list[str]:
         f"always #{half_period_ns(chip)} {clk} = !{clk};",
         f"always @(posedge {clk}) {rst} <= resetting[0];",
     ] * (chip > 0)
-    pins: dict[str, Pin] = spec.pins
+    pins = spec.pins
     for node, side in spec.borders:
         here, there = f"link_{node.name}_{side}", f"link_{node.towards(side).name}_{OPPOSITE[side]}"
         for pin in (pin for pin in pins if pin.startswith(f"{here}_rx_")):

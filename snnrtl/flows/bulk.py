@@ -1,6 +1,6 @@
 """Runs many transactions through a design's Verilog, with no Python in the loop."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
@@ -35,6 +35,7 @@ class Ending(NamedTuple):
     reason: str  # quiet, hang, endless or unknown
     cycle: int
     first_input: int
+    counts: Mapping[str, int]
 
 
 class Response(NamedTuple):
@@ -47,8 +48,19 @@ class Response(NamedTuple):
 class Harness:
     """The files of one bulk run."""
 
-    def __init__(self, design: Design, folder: Path, inner: Sequence[Port] = ()) -> None:
-        """The `inner` streams are recorded too, in a run with `+inside`."""
+    def __init__(
+        self,
+        design: Design,
+        folder: Path,
+        inner: Sequence[Port] = (),
+        counted: Mapping[str, str] | None = None,
+        stalls: bool = False,
+    ) -> None:
+        """The `inner` streams are recorded too, in a run with `+inside`.
+
+        With `stalls`, the source idles and the sinks stall, in spells of every length.
+        """
+        self.counted, self.stalls = counted or {}, stalls
         self.design, self.folder, self.inner = design, folder, inner
         ports = design.spec.ports.values()
         self.inputs = [port for port in ports if port.is_input]
@@ -57,6 +69,7 @@ class Harness:
 
     def build(self, simulator: type[Simulator], verilog: str, waves: Waves | None) -> Simulator:
         sizes = f"INPUTS = {len(self.inputs)}, OUTPUTS = {len(self.outputs)}"
+        sizes += f", STALLS = {self.stalls:d}"
         sizes += f", DATA_INPUTS = {len(self.design.bench().data_ports)}"
         harness = (
             files("snnrtl.flows")
@@ -82,7 +95,7 @@ class Harness:
         return beats
 
     def run(self, built: Simulator, beats: int, plusargs: Sequence[str] = ()) -> Ending:
-        bench, endings = self.design.bench(), []
+        bench, endings, counts = self.design.bench(), [], dict[str, int]()
         limits = (
             f"+patience={PATIENCE_CYCLES + bench.longest_silence}",
             f"+longest_answer={bench.longest_answer}",
@@ -93,8 +106,10 @@ class Harness:
                 match line.split():
                     case ["snnrtl:", "at", done]:
                         progress.update(int(done) - progress.n)
+                    case ["snnrtl:", "count", name, count]:
+                        counts[name] = int(count)
                     case ["snnrtl:", "end", reason, cycle, first_input]:
-                        endings.append(Ending(reason, int(cycle), int(first_input)))
+                        endings.append(Ending(reason, int(cycle), int(first_input), counts))
                 return line.startswith("snnrtl:")
 
             finished, complaint = built.run(self.folder, consume, [*limits, *plusargs])
@@ -139,12 +154,18 @@ class Harness:
                 wires = ", ".join(f"dut.{port.name}_{wire}" for wire in reversed(port.wires))
                 moves = f"dut.{port.name}_tvalid && dut.{port.name}_tready"
                 declarations.append(f"assign {word} = {{{wires}}};")
-                declarations.append(f"assign out_valid[{n}] = watches_inside && {moves};")
+                declarations.append(f"assign out_offered[{n}] = watches_inside && {moves};")
             else:
-                connections += connect(port, f"out_valid[{n}]", "1'b1", word)
+                connections += connect(port, f"out_offered[{n}]", f"out_ready[{n}]", word)
             opens.append(f'{file} = $fopen("{port.name}.hex", "w");')
             writes.append(f"if (out_valid[{n}]) $fdisplay({file}, {_record(word, port.width)});")
             closes.append(f"$fclose({file});")
+        for name, path in self.counted.items():
+            scope, count = f"dut.{path[: path.rfind('.') + 1]}", f"{name}_beats"
+            more = f"{count} + (dut.{path}_tvalid && dut.{path}_tready)"
+            declarations.append(f"reg [63:0] {count};")
+            declarations.append(f"always @(posedge {scope}clk) {count} <= {scope}rst ? 0 : {more};")
+            closes.append(f'$display("snnrtl: count {name} %0d", {count});')
         tasks = {"open": opens, "write": writes, "close": closes}
         return "\n".join(
             [

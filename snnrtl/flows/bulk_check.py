@@ -69,6 +69,7 @@ class Workload:
         """The earliest beat that is wrong, missing or extra."""
         faults = [Fault(ending.cycle, "", 0)] if ending.reason in _BAD_ENDINGS else []
         for port, expected in self.prediction.columns.items():
+            fields: Arrays
             fields, cycles = responses[port]
             if self.bench.interleaves:
                 fields, expected = _sorted_packets(fields), _sorted_packets(expected)

@@ -1,4 +1,4 @@
-// Plays a file of input beats into a design as fast as it takes them, and records every output.
+// Plays a file of input beats into a design, and records every output.
 // bulk.py replaces the two comments in capitals.
 `timescale 1ns/1ps
 
@@ -11,7 +11,10 @@ module harness;
     reg [INPUTS-1:0] in_valid = 0;
     reg [8*IN_BYTES-1:0] in_word;
     wire [INPUTS-1:0] in_ready;
-    wire [OUTPUTS-1:0] out_valid;
+    reg [OUTPUTS-1:0] out_ready = ~0;
+    wire [OUTPUTS-1:0] out_offered;
+    wire [OUTPUTS-1:0] out_valid = out_offered & out_ready;
+    reg may_offer = 1;
     reg [63:0] cycle, first_input = 0, last_input = 0, last_output = 0;
     reg exhausted = 0, watches_inside = 0;
     reg [63:0] patience, longest_answer;
@@ -53,7 +56,9 @@ module harness;
             if (needs_beat) begin
                 if (in_valid[DATA_INPUTS-1:0] != 0 && first_input == 0) first_input <= cycle;
                 last_input <= cycle;
-                if ($fread(record, stimulus) == IN_BYTES + 2) begin
+                if (!may_offer) begin
+                    in_valid <= 0;
+                end else if ($fread(record, stimulus) == IN_BYTES + 2) begin
                     in_valid <= 1 << record[8*IN_BYTES+:16];
                     in_word <= record[8*IN_BYTES-1:0];
                 end else begin
@@ -63,6 +68,22 @@ module harness;
             end
         end
     end
+
+    // Each spell has its own odds, for the source and for each sink. The last one is calm.
+    generate if (STALLS) begin : stalls
+        reg [4*OUTPUTS+3:0] odds = 0;
+        integer n;
+        always @(posedge clk) begin
+            if ($urandom % 128 == 0)
+                for (n = 0; n <= OUTPUTS; n = n + 1) odds[4*n+:4] <= $urandom % 8;
+            for (n = 0; n < OUTPUTS; n = n + 1) out_ready[n] <= exhausted || moves(odds[4*n+:4]);
+            may_offer <= moves(odds[4*OUTPUTS+:4] / 2 + 1);
+        end
+    end endgenerate
+
+    function moves(input [3:0] odds);
+        moves = odds < 3 || $urandom % (1 << (odds - 2)) == 0;
+    endfunction
 
     initial forever begin
         #2560;

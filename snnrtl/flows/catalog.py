@@ -334,8 +334,9 @@ _BLOCKS = (
             "synaptic": "neurons=4 lanes=2 fire=at reset=value synapse_decay=8,11 rest=-2 "
             "reset_value=-5,9,0,3 decay=9,14,15,12 threshold=70,90 fraction_bits=1 state_bits=9",
             "subtract": "neurons=24 reset=subtract threshold=30,41,55 bias=3,-4 decay=17",
-            "multi": "neurons=3 fire=multi reset=soft floor=true decay=16 threshold=7,10,25 "
+            "multi": "neurons=3 fire=multi reset=soft floor=-7,-9,-25 decay=16 threshold=7,10,25 "
             "max_count=6",
+            "late": "neurons=2 reset=late reset_value=-3",
             "counting": "neurons=2 fire=multi reset=soft decay=0 threshold=3 bias=5 max_count=15",
             "readout": "neurons=2 fire=never reset=none",
         },

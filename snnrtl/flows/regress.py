@@ -4,7 +4,9 @@ import shlex
 import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from random import Random
+from tempfile import TemporaryDirectory
 
 from snnrtl.errors import InputError
 from snnrtl.flows.catalog import Block, Design
@@ -16,7 +18,9 @@ from snnrtl.flows.process import in_parallel
 from snnrtl.flows.progress import progress_bar
 from snnrtl.flows.simulate import Outcome, Simulation, simulate
 from snnrtl.flows.simulators.verilator import lint
+from snnrtl.flows.soak import Soak
 from snnrtl.tb.common.traffic import RANDOM_TESTS
+from snnrtl.tb.common.verdicts import Tally
 
 FOLDER = BUILD / "regress"
 LEAST_FUNCTIONAL_COVERAGE = 1.0
@@ -118,6 +122,17 @@ def _replayable(failed: Outcome) -> Outcome:
     return replace(alone, tallies=[*earlier, *alone.tallies])
 
 
+def _soaked(outcome: Outcome) -> Outcome:
+    design, seed = outcome.simulation.design, outcome.simulation.seed
+    with TemporaryDirectory() as folder:
+        soak = Soak(design, with_cell_models(generate_verilog(design)), Path(folder), seed)
+        if finding := soak.finding(Path(folder)):
+            replay = f"regress {design.block.name} --seed {seed} --seeds 1"
+            return replace(outcome, failure=Failure(f"the soak: {finding}", replay=replay))
+    tally = Tally("soak", seed, soak.workload.prediction.transactions, soak.beats, 0, 0, None, [])
+    return replace(outcome, tallies=[*outcome.tallies, tally])
+
+
 def _run(simulation: Simulation) -> tuple[Outcome, Coverage]:
     outcome, lines = simulate(simulation), NOTHING
     if not outcome.passed and simulation.seeds > 1:
@@ -131,6 +146,12 @@ def _run(simulation: Simulation) -> tuple[Outcome, Coverage]:
             outcome = replace(
                 outcome, failure=Failure(f"verilator -Wall:\n{warnings}", replay=replay)
             )
+    if outcome.passed and simulation.coverage and simulation.simulator == "verilator":
+        outcome = (
+            _soaked(outcome)
+            if simulation.design.config in simulation.design.block.graded
+            else outcome
+        )
     if outcome.passed:
         if simulation.coverage and simulation.simulator == "verilator":
             lines = line_coverage(simulation.folder, simulation.label)

@@ -1,8 +1,9 @@
 """A user's arrays through a block: on its model, or on its Verilog with every beat checked."""
 
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -18,6 +19,7 @@ from snnrtl.flows.process import stop_programs
 from snnrtl.flows.simulators import SIMULATORS
 from snnrtl.flows.simulators.base import Simulator
 from snnrtl.flows.waves import Waves
+from snnrtl.spec.grid import FLIT_BITS
 from snnrtl.spec.ports import DATA_OUT
 from snnrtl.tb.common.arrays import Arrays, Columns
 
@@ -34,6 +36,12 @@ class Run:
     cycles_per_result: float | None = None
     waves: Waves | None = None
     accuracy: float | None = None  # in per cent, of a network that was given labels
+    link_flits: Mapping[str, int] = field(default_factory=dict)  # on each link of a mesh
+    unicast_bits: int | None = None  # that one packet for each target would put on them
+
+    @property
+    def link_bits(self) -> int | None:
+        return FLIT_BITS * sum(self.link_flits.values()) if self.link_flits else None
 
 
 def run(
@@ -64,7 +72,7 @@ def run(
             folder = Path(stack.enter_context(TemporaryDirectory()))
         if on == "icarus" if inside is None else inside:
             bench.watch_inside()
-        harness = Harness(design, folder, bench.inner_ports)
+        harness = Harness(design, folder, bench.inner_ports, bench.counted_links)
         beats = harness.write_stimulus(workload.pieces())
         verilog = with_cell_models(verilog or generate_verilog(design))
         probe = Waves(design, folder, SCOPE, SIMULATORS[on]) if waves else None
@@ -103,4 +111,5 @@ def _simulate(workload: Workload, harness: Harness, built: Simulator, beats: int
         transactions,
         cycles=last_output - ending.first_input + 1 if last_output else 0,
         cycles_per_result=float(np.diff(results).mean()) if len(results) > 1 else None,
+        link_flits=ending.counts,
     )

@@ -90,6 +90,8 @@ class Outcome:
 def simulate(simulation: Simulation) -> Outcome:
     design, rtl = simulation.design, simulation.rtl
     simulator = find_simulator(simulation.simulator)
+    if getattr(design.spec, "is_board", False) and simulation.simulator != "icarus":
+        raise InputError("under cocotb, only Icarus can run several clocks; leave out --simulator")
     top = rtl.top if rtl else design.module
     with fresh_folder(simulation.folder) as folder:
         waves = Waves(design, folder, top, simulator) if simulation.waves else None

@@ -1,6 +1,6 @@
 """A network placed on the cores of a mesh."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -49,7 +49,9 @@ class MeshNetworkSpec(SharingSpec, GridSpec, NetworkSpec):
     core_neurons: int = parameter(8192, Whole(1, MOST_VALUES_A_STEP), "neurons of one core")
     link_bits: int = parameter(8, Whole(1, 64), "data wires between chips, in each direction")
     chip: int | None = parameter(
-        None, Whole(0, 255), "build this chip alone, with pins for its links; else all as one"
+        None,
+        Whole(0, 255),
+        "build this chip alone, with pins for its links; else a model of the board",
     )
 
     def check(self) -> None:
@@ -145,6 +147,13 @@ class MeshNetworkSpec(SharingSpec, GridSpec, NetworkSpec):
         return ChipLinkSpec(link_bits=self.link_bits, loopback=False)
 
     @property
+    def is_board(self) -> bool:
+        return self.chip is None and self.grid.chips > 1
+
+    def one_chip(self, chip: int) -> "MeshNetworkSpec":
+        return replace(self, chip=chip)
+
+    @property
     def own_nodes(self) -> list[Node]:
         grid = self.grid
         return [node for node in grid.nodes if self.chip in (None, grid.chip_of(node))]
@@ -169,7 +178,8 @@ class MeshNetworkSpec(SharingSpec, GridSpec, NetworkSpec):
     @property
     def inner_ports(self) -> list[Port]:
         """What each core has received, by the name of its wires in the Verilog."""
-        return [core.taken.port(f"core_{core.node.name}_received") for core in self.cores[1:]]
+        cores = [] if self.is_board else self.cores[1:]
+        return [core.taken.port(f"core_{core.node.name}_received") for core in cores]
 
     @property
     def step_cycles(self) -> int:
@@ -179,7 +189,10 @@ class MeshNetworkSpec(SharingSpec, GridSpec, NetworkSpec):
         return sum(
             len(self.sinks(core)) * (core.given.size * core.given.bits * flit + credit)
             + core.taken.size
-            + sum(layer.step_cycles + layer.given.size for layer in (core.part or [()])[0])
+            + sum(
+                each.step_cycles + each.given.size
+                for each in (core.part.layers if core.part else ())
+            )
             for core in self.cores
         )
 

@@ -13,12 +13,13 @@ from snnrtl.spec.layer import (
     SignedLayerSpec,
     Steps,
 )
-from snnrtl.spec.rules import Choice, Flag, Numbers, Whole
+from snnrtl.spec.rules import Choice, Numbers, Whole
 from snnrtl.spec.values import BIT, signed_range, span, wholes
 
 FIRINGS = ("above", "at", "multi", "never")
-RESETS = ("delayed", "subtract", "soft", "value", "none")
-CONSTANTS = ("threshold", "bias", "decay", "synapse_decay", "rest", "reset_value")
+RESETS = ("delayed", "subtract", "soft", "value", "late", "none")
+SUBTRACTING = RESETS[:3]
+CONSTANTS = ("threshold", "bias", "decay", "synapse_decay", "rest", "reset_value", "floor")
 MOST_DECAY_BITS = 24
 MOST_GROWTH = 2  # the largest decay factor
 MOST_PRODUCT_BITS = 62
@@ -40,14 +41,16 @@ class NeuronLayerSpec(SignedLayerSpec):
     decay_bits: int = parameter(4, Whole(0, MOST_DECAY_BITS), "a decay of 2^this keeps the state")
     fire: str = parameter("above", Choice(FIRINGS), "when the neuron fires, and how often")
     reset: str = parameter("delayed", Choice(RESETS), "what a spike does to the potential")
-    floor: bool = parameter(False, Flag(), "the potential ends no step below minus the threshold")
     max_count: int = parameter(255, Whole(1, 2**32 - 1), "the most spikes a step, with `multi`")
     threshold: tuple[int, ...] = _each((50,), "this list and those below repeat over the neurons")
     bias: tuple[int, ...] = _each((0,), "added to each step's input")
     decay: tuple[int, ...] = _each((14,), "of the potential")
     synapse_decay: tuple[int, ...] | None = _each(None, "of the current; without it there is none")
     rest: tuple[int, ...] = _each((0,), "added to the potential in each step")
-    reset_value: tuple[int, ...] = _each((0,), "the potential after a spike, with `value`")
+    reset_value: tuple[int, ...] = _each(
+        (0,), "the potential after a spike, with `value` or `late`"
+    )
+    floor: tuple[int, ...] | None = _each(None, "the potential ends no step below this")
 
     def check(self) -> None:
         for name, constants in self.constants.items():
@@ -60,7 +63,7 @@ class NeuronLayerSpec(SignedLayerSpec):
         if self.fire == "multi" and self.reset not in ("soft", "value"):
             raise InputError(f"reset is {self.reset}; allowed with fire=multi: soft, value")
         if self.fire == "never" and (self.floor or self.reset != "none"):
-            raise InputError("with fire=never there is no threshold; set reset=none, floor=false")
+            raise InputError("with fire=never there is no threshold; set reset=none, and no floor")
         drive = span(self.min_input << self.fraction_bits, self.max_input << self.fraction_bits)
         if self.state_bits + self.decay_bits > MOST_PRODUCT_BITS or len(drive[:: 1 << 60]) > 1:
             raise InputError(
@@ -74,11 +77,11 @@ class NeuronLayerSpec(SignedLayerSpec):
         if name.endswith("decay"):
             return span(0, MOST_GROWTH << self.decay_bits)
         if name == "threshold" and self.fire != "never":
-            is_an_amount = self.floor or self.fire == "multi" or self.reset not in ("value", "none")
+            is_an_amount = self.fire == "multi" or self.reset in SUBTRACTING
             # `subtract` may give a threshold back to a potential that has just as much.
             top = state[-1] // 2 if self.reset == "subtract" else state[-1]
             return span(1 if is_an_amount else state[0], top)
-        return state if name == "reset_value" else signed_range(MOST_VALUE_BITS)
+        return state if name in ("reset_value", "floor") else signed_range(MOST_VALUE_BITS)
 
     @cached_property
     def constants(self) -> dict[str, tuple[int, ...]]:
@@ -90,7 +93,7 @@ class NeuronLayerSpec(SignedLayerSpec):
 
     @property
     def keeps_potential(self) -> bool:
-        return any(self.decay) or self.reset in ("delayed", "subtract")
+        return any(self.decay) or self.reset in ("delayed", "subtract", "late")
 
     @property
     def keeps_current(self) -> bool:
@@ -103,7 +106,7 @@ class NeuronLayerSpec(SignedLayerSpec):
         most = 0
         for n in range(lcm(*map(len, lists.values()))):
             own = {name: values[n % len(values)] for name, values in lists.items()}
-            before = max(own["threshold"], own["reset_value"])
+            before = max(own["threshold"], own["reset_value"], own.get("floor", 0))
             drive = (self.max_input << self.fraction_bits) + own["bias"]
             drive = top if self.synapse_decay else drive
             potential = (before * own["decay"] >> self.decay_bits) + 1 + drive + own["rest"]

@@ -63,9 +63,9 @@ class BlockBench(ABC, Generic[SpecT]):
         return False
 
     @property
-    def counted_links(self) -> Sequence[str]:
-        """Streams inside the design whose beats a bulk run counts."""
-        return ()
+    def counted_links(self) -> Mapping[str, str]:
+        """The paths of streams inside the design whose beats `run` counts, by name."""
+        return {}
 
     def drops(self, outputs: Outputs) -> int:
         """What the transaction with these outputs adds to `status_dropped`."""

@@ -51,10 +51,11 @@ class Evidence:
     activity: list[Activity] = field(default_factory=list)
     verilog_samples: int = 0
     cycles_a_step: float = 0
+    link_flits: dict[str, float] = field(default_factory=dict)  # in a step
 
     def lines(self) -> list[str]:
         verilog = (
-            f"integer against Verilog: every layer is equal on the first {self.verilog_samples} "
+            f"integer against Verilog: equal on the first {self.verilog_samples} "
             f"samples, at {self.cycles_a_step:,.0f} cycles a step"
             if self.verilog_samples
             else "integer against Verilog: not run"

@@ -14,10 +14,17 @@ from typing import Any, NamedTuple
 from snnrtl.compiler.interface import Interface
 from snnrtl.compiler.operations import Layout
 from snnrtl.errors import InputError
-from snnrtl.flows.catalog import BLOCKS, Design, Stored
-from snnrtl.flows.convert import check_module_name, generate_verilog, memory_files, memory_wrapper
+from snnrtl.flows.catalog import BLOCKS, Block, Design, Stored
+from snnrtl.flows.convert import (
+    check_module_name,
+    chip_files,
+    generate_verilog,
+    memory_files,
+    memory_wrapper,
+)
 from snnrtl.flows.files import check_writable, write_texts
-from snnrtl.spec.network import NetworkSpec
+from snnrtl.spec.mesh_network import MeshNetworkSpec
+from snnrtl.spec.network import Layers, NetworkSpec
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -32,9 +39,13 @@ class Compiled(NamedTuple):
     interface: Interface
 
 
+def _block_of(spec: NetworkSpec) -> Block:
+    return BLOCKS["mesh_network" if isinstance(spec, MeshNetworkSpec) else "network"]
+
+
 def stored_design(spec: NetworkSpec, folder: Path, module: str, labels: Sequence[str]) -> Design:
     """As it will be read from `folder`."""
-    plain = Design(BLOCKS["network"], spec)
+    plain = Design(_block_of(spec), spec)
     stored = Stored(folder, module, generate_verilog(plain, module), memory_files(plain), labels)
     return Design(plain.block, spec, stored)
 
@@ -44,14 +55,17 @@ def folder_texts(compiled: Compiled, pages: Mapping[str, str]) -> dict[str, str]
     stored = compiled.design.stored
     assert stored
     wrapper = memory_wrapper(stored.module)
+    modules = {f"{stored.module}.v": stored.verilog.removesuffix(wrapper)}
+    if isinstance(compiled.spec, MeshNetworkSpec) and compiled.spec.is_board:
+        modules = chip_files(compiled.design, stored.module)
     texts = {
-        f"{stored.module}.v": stored.verilog.removesuffix(wrapper),
+        **modules,
         f"{stored.module}_memory.v": wrapper,
         **stored.memories,
-        LAYERS: compiled.spec.parameters()[0].rule.text(compiled.spec.layers) + "\n",
+        LAYERS: Layers().text(compiled.spec.layers) + "\n",
         **pages,
     }
-    manifest = {
+    manifest: dict[str, object] = {
         "format": FORMAT,
         "written_by": f"snnrtl {version('snnrtl')}",
         "module": stored.module,
@@ -59,6 +73,10 @@ def folder_texts(compiled: Compiled, pages: Mapping[str, str]) -> dict[str, str]
         "nodes": stored.labels,
         "files": {name: _digest(text.encode()) for name, text in texts.items()},
     }
+    if isinstance(compiled.spec, MeshNetworkSpec):
+        # In full, so that a change of a default cannot change what the folder means.
+        own = (each for each in compiled.spec.parameters() if each.name not in ("layers", "chip"))
+        manifest["mesh"] = {each.name: getattr(compiled.spec, each.name) for each in own}
     return texts | {MANIFEST: json.dumps(manifest, indent=1) + "\n"}
 
 
@@ -138,7 +156,9 @@ def _compiled(folder: Path, manifest: Any) -> Compiled:
         return (folder / name).read_text("utf-8-sig")
 
     check_module_name(module := manifest["module"])
-    spec, given = NetworkSpec.from_settings({"layers": text(LAYERS)}), manifest["interface"]
+    spec_type = MeshNetworkSpec if "mesh" in manifest else NetworkSpec
+    spec = spec_type.from_settings({**manifest.get("mesh", {}), "layers": text(LAYERS)})
+    given = manifest["interface"]
     layouts = {name: Layout(*given[name]) for name in ("input_layout", "output_layout")}
     lists = {name: tuple(given[name]) for name in ("input_shape", "output_offset")}
     interface = Interface(**(given | layouts | lists))
@@ -148,7 +168,7 @@ def _compiled(folder: Path, manifest: Any) -> Compiled:
         spec.taken.values[-1],
     ):
         raise InputError(f"{MANIFEST} and {LAYERS} do not agree; compile the network again")
-    verilog = text(f"{module}.v") + text(f"{module}_memory.v")
+    verilog = "".join(text(name) for name in manifest["files"] if name.endswith(".v"))
     memories = {name: text(name) for name in manifest["files"] if name.endswith(".hex")}
     stored = Stored(folder, module, verilog, memories, [str(each) for each in manifest["nodes"]])
-    return Compiled(Design(BLOCKS["network"], spec, stored), spec, interface)
+    return Compiled(Design(_block_of(spec), spec, stored), spec, interface)

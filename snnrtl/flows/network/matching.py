@@ -129,7 +129,7 @@ def _distinct(hints: Hints, stages: Sequence[Stage]) -> Iterator[tuple[Rules, li
             seen.add(digest.digest())
             yield rules, layers
     if not seen:
-        raise refusals[0]
+        raise refusals[0] if refusals else InputError("the options rule out every rule set")
 
 
 def find_rules(hints: Hints, stages: Sequence[Stage], stream: Array, evidence: Arrays) -> Trial:
@@ -155,7 +155,7 @@ def find_rules(hints: Hints, stages: Sequence[Stage], stream: Array, evidence: A
         if other.distance == best.distance and (other.run.outputs != best.run.outputs).any():
             raise InputError(
                 f"the outputs match both `{best.rules.options}` and `{other.rules.options}`, whose "
-                "spikes differ. Give the right one, or check with more samples"
+                "spikes differ. Add `spikes` to the check data, or give --reset and --floor"
             )
     return best
 

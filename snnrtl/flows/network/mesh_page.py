@@ -37,7 +37,7 @@ def _axons_routed(spec: MeshNetworkSpec) -> Counter[str]:
 
 
 def drawing(spec: MeshNetworkSpec, flits_a_step: Mapping[str, float]) -> list[str]:
-    """A caption, and the picture. With no simulated flits, the load is the axons that a link serves."""
+    """A caption, and the picture. With no flits, a link's load is the axons that it serves."""
     loads: Mapping[str, float] = flits_a_step or _axons_routed(spec)
     grid, cores = spec.grid, {core.node: core for core in spec.cores}
 

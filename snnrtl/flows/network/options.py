@@ -5,6 +5,8 @@ from numbers import Real
 from pathlib import Path
 
 from snnrtl.compiler.frameworks import Hints
+from snnrtl.errors import InputError
+from snnrtl.spec.mesh_network import MeshNetworkSpec
 from snnrtl.spec.values import refusal, span, whole
 from snnrtl.tb.common.arrays import Arrays
 
@@ -18,7 +20,8 @@ class Options:
     dt: float | None = None
     reset: str | None = None
     single_spike: bool = False
-    no_floor: bool = False
+    floor: float | str | None = None
+    no_norm_input: bool = False
     check: Path | Arrays | None = None
     layout: str | None = None
     tolerance: float = 3
@@ -31,9 +34,22 @@ class Options:
     speed: float = 1
     packing: str = "none"
     name: str = "network"
+    mesh: str | tuple[int, int] | None = None
+    chips: str | tuple[int, int] | None = None
+    core_axons: int | None = None
+    core_neurons: int | None = None
+    targets_per_packet: int | None = None
+    no_merge: bool = False
+    link_bits: int | None = None
 
     def __post_init__(self) -> None:
         self.hints.check()
+        if self.mesh is None and self.mesh_settings:
+            raise InputError("the options of cores, chips and packets need --mesh too")
+        for name, _, rule, _ in MeshNetworkSpec.parameters():
+            if name in self.mesh_settings:
+                option = "mesh" if name == "size" else name.replace("_", "-")
+                rule.accept(f"--{option}", self.mesh_settings[name])
         for name, allowed in (("mode", ("step", "count")), ("packing", ("none", "xc7"))):
             if getattr(self, name) not in allowed:
                 raise refusal(f"--{name}", getattr(self, name), ", ".join(allowed))
@@ -54,5 +70,16 @@ class Options:
                 raise refusal(f"--{name}", given, f"{low} to {high}")
 
     @property
+    def mesh_settings(self) -> dict[str, object]:
+        """As `mesh_network` takes them. With one target a packet there is nothing to merge."""
+        shares = not self.no_merge and self.targets_per_packet != 1
+        names = ("chips", "core_axons", "core_neurons", "targets_per_packet", "link_bits")
+        given = {"size": self.mesh, "scope": None if shares else "request"}
+        given |= {name: getattr(self, name) for name in names}
+        return {name: value for name, value in given.items() if value is not None}
+
+    @property
     def hints(self) -> Hints:
-        return Hints(self.framework, self.dt, self.reset, self.single_spike, self.no_floor)
+        return Hints(
+            self.framework, self.dt, self.reset, self.single_spike, self.floor, self.no_norm_input
+        )

@@ -11,9 +11,11 @@ from snnrtl.compiler.schedule import Scheduled
 from snnrtl.flows.datasheet import Table, ports_as_table
 from snnrtl.flows.network.evidence import Evidence
 from snnrtl.flows.network.folder import Compiled
+from snnrtl.flows.network.mesh_page import core_table, drawing
 from snnrtl.spec.conv_layer import ConvLayerSpec
 from snnrtl.spec.dense_layer import DenseLayerSpec
 from snnrtl.spec.layer import Steps
+from snnrtl.spec.mesh_network import MeshNetworkSpec
 from snnrtl.spec.network import kind_of
 from snnrtl.spec.neuron_layer import NeuronLayerSpec
 
@@ -62,6 +64,10 @@ def write(
     evidence: Evidence | None,
 ) -> dict[str, str]:
     findings = evidence.lines() if evidence else ["none: compile with --check to get some"]
+    mesh = []
+    if isinstance(spec := compiled.spec, MeshNetworkSpec):
+        picture = drawing(spec, evidence.link_flits if evidence else {})
+        mesh = ["## Mesh", core_table(spec).as_markdown(), *picture]
     report = [
         f"# {compiled.design.module}",
         f"## Assumptions\n\nThe rules are those of `{rules.options}`.",
@@ -71,6 +77,7 @@ def write(
         layer_table(rows, evidence).as_markdown(),
         "The layers work at the same time, so the slowest sets the pace. Where spikes decide a "
         "layer's cycles, the figure is an estimate. A saturation is one neuron in one step.",
+        *mesh,
         "## Evidence",
         "\n".join(f"- {line}" for line in findings),
     ]
@@ -104,6 +111,12 @@ def _streams(compiled: Compiled) -> list[str]:
         "steps. It gives one output step. `s_axis_tlast` on its last beat comes out on "
         "`m_axis_tlast`.",
     }
+    tops = f"`{module}.v` holds the top module."
+    if isinstance(spec, MeshNetworkSpec) and spec.is_board:
+        tops = (
+            f"`{module}_chipN.v` holds the top module of chip N, and chip 0 has the streams. "
+            f"`{module}.v` is a model of the board, which shows how to wire and reset them."
+        )
     meaning = "A value is the number of spikes."
     if scale is not None:
         meaning = (
@@ -111,7 +124,7 @@ def _streams(compiled: Compiled) -> list[str]:
         )
     return [
         f"# Streams of {module}",
-        f"`{module}.v` holds the top module. Add `{module}_memory.v` and the `.hex` files to your "
+        f"{tops} Add `{module}_memory.v` and the `.hex` files to your "
         "project too; the former says how tools find the latter. The weights are fixed.",
         "There is one clock, `clk`. `rst` is synchronous and active high; it drops all that is in "
         "flight, and the next beat begins a sample. Both ports are AXI4-Stream.",

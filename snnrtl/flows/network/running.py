@@ -10,6 +10,11 @@ from snnrtl.flows.network.evidence import accuracy
 from snnrtl.flows.network.folder import Compiled
 from snnrtl.flows.network.samples import as_stream, read_labels, read_samples
 from snnrtl.flows.run import Run, run
+from snnrtl.models.mesh_network import unicast_flits
+from snnrtl.models.network import in_parts
+from snnrtl.spec.grid import FLIT_BITS
+from snnrtl.spec.mesh_network import MeshNetworkSpec
+from snnrtl.spec.network import NetworkSpec
 from snnrtl.tb.common.arrays import Array, Arrays
 
 
@@ -40,13 +45,21 @@ def run_network(
         result,
         outputs=outputs,
         cycles_per_result=result.cycles and result.cycles / steps,
+        unicast_bits=_unicast_bits(spec, stream) if result.link_flits else None,
         accuracy=accuracy(outputs["counts"], labels),
     )
 
 
+def _unicast_bits(spec: NetworkSpec, stream: Array) -> int:
+    assert isinstance(spec, MeshNetworkSpec)
+    widest = max(stream.shape[2], *(layer.given.size for layer in spec.layers))
+    parts = in_parts(len(stream), stream.shape[1] * widest)
+    return FLIT_BITS * sum(unicast_flits(spec, stream[part]).total() for part in parts)
+
+
 def _with_first_layer(compiled: Compiled, stream: Array, on: str, error: CheckError) -> CheckError:
     """Verilator records only the output. That sample again, with every layer, finds the cause."""
-    if on != "verilator" or error.transaction is None:
+    if on != "verilator" or error.transaction is None or not compiled.spec.inner_ports:
         return error
     try:
         run(compiled.design, {"x": stream[error.transaction :][:1]}, on, inside=True)

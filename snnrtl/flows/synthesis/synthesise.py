@@ -9,7 +9,8 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from snnrtl.errors import CheckError
+from snnrtl.errors import CheckError, InputError
+from snnrtl.flows.board import chip_module
 from snnrtl.flows.catalog import Design
 from snnrtl.flows.convert import generate_verilog, memory_files, split_verilog
 from snnrtl.flows.files import BUILD, fresh_folder
@@ -21,6 +22,7 @@ from snnrtl.flows.synthesis.cell_models import with_models
 from snnrtl.flows.synthesis.mapping import Mapped
 from snnrtl.flows.synthesis.route import Routed, choose_device, route
 from snnrtl.flows.synthesis.targets import Target
+from snnrtl.spec.mesh_network import MeshNetworkSpec
 from snnrtl.spec.values import span, whole
 
 MOST_SEEDS = 100
@@ -69,6 +71,19 @@ def as_record(job: Synthesis, report: Report) -> dict[str, Any]:
     return record
 
 
+def one_chip(design: Design, chip: int | None) -> Design:
+    """A board is no one netlist."""
+    spec, stored = design.spec, design.stored
+    if not isinstance(spec, MeshNetworkSpec) or not spec.is_board:
+        if chip:
+            raise InputError("--chip is for a mesh that was compiled with --chips")
+        return design
+    if chip is None:
+        raise InputError(f"there are {spec.grid.chips} chips; choose one with --chip N, from 0")
+    stored = stored and stored._replace(module=chip_module(stored.module, chip))
+    return Design(design.block, spec.one_chip(chip), stored)
+
+
 def synthesise(job: Synthesis) -> Report:
     whole("seeds", job.seeds, span(0, MOST_SEEDS))
     find_simulator(job.simulator)
@@ -94,7 +109,8 @@ def synthesise(job: Synthesis) -> Report:
 
 
 def _check(job: Synthesis, netlist: Mapped, verilog: str, shell: str) -> int | None:
-    if not job.check:
+    # The bench cannot stand in for the other end of a chip's links.
+    if not job.check or any(pin.is_input for pin in job.design.spec.pins.values()):
         return None
     if netlist.area.bram18 and not job.target.models_block_ram:
         netlist = Mapped(
