@@ -146,7 +146,7 @@ def _from_bitmaps(clk: Wire, rst: Reset, flits: Stream, first: Wire, events: Str
 @block
 def expanded(clk: Wire, rst: Reset, flits: Stream, events: Stream, spec: MergerSpec) -> Instances:
     """One event a cycle. A list and a bitmap wait for each other, which keeps the order."""
-    taken, first, is_list, was_list, may_enter = flag(), flag(), flag(), flag(), flag()
+    taken, first, is_list, was_list = flag(), flag(), flag(), flag()
     lists, others, mapped = flits.branch(), flits.branch(), events.twin()
     packets = Stream(unsigned(spec.link.packet_bits(spec.targets_per_packet)), tlast=flag())
     listed = Stream(unsigned(BASE_BITS + AXON_BITS), tlast=flag())
@@ -163,15 +163,12 @@ def expanded(clk: Wire, rst: Reset, flits: Stream, events: Stream, spec: MergerS
 
     @always_comb
     def wait() -> None:
-        may_enter.next = flits.tvalid and (
-            not mapped.tvalid if is_list else not (packets.tvalid or listed.tvalid)
-        )
+        lists.tvalid.next = flits.tvalid and is_list and not mapped.tvalid
+        others.tvalid.next = flits.tvalid and not (is_list or packets.tvalid or listed.tvalid)
 
     @always_comb
     def flow() -> None:
-        lists.tvalid.next = may_enter and is_list
-        others.tvalid.next = may_enter and not is_list
-        flits.tready.next = may_enter and (lists.tready if is_list else others.tready)
+        flits.tready.next = (lists.tvalid and lists.tready) or (others.tvalid and others.tready)
         events.tvalid.next = listed.tvalid or mapped.tvalid
 
     return (

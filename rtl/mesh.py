@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from myhdl import always, always_comb, always_seq, block
+from myhdl import always, always_comb, always_seq, block, intbv
 
 from snnrtl.rtl.parts.accumulate import track_first
 from snnrtl.rtl.parts.adder_tree import Term, add_all
@@ -85,13 +85,13 @@ def count_drops(clk: Wire, rst: Reset, drops: Sequence[Wire], status: Bundle) ->
     """The count saturates."""
     now, dropped, fault = unsigned(len(drops).bit_length()), status["dropped"], status["fault"]
     total, bits = unsigned(max(len(now), len(dropped)) + 1), len(dropped)
-    late, most = like(now), (1 << bits) - 1
+    late, most, width = like(now), (1 << bits) - 1, len(total)
     ones = [unsigned(1) for _ in drops]
 
     @always_seq(clk.posedge, reset=rst)
     def count() -> None:
         late.next = now
-        dropped.next = total[bits:0] | (0 if total[:bits] == 0 else most)
+        dropped.next = total[bits:0] if total[width:bits] == 0 else intbv(most)[bits:]
         fault.next = fault or late != 0
 
     return (
