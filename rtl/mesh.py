@@ -1,6 +1,7 @@
 """Routers in a grid. A packet for a core that does not exist is dropped where it enters."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeAlias
 
 from myhdl import always, always_comb, always_seq, block, intbv
 
@@ -16,6 +17,8 @@ from snnrtl.spec.grid import CHIP_AXIS_BITS, CORE_AXIS_BITS, CORE_BITS, LOCAL, O
 from snnrtl.spec.mesh import MeshSpec
 from snnrtl.spec.router import RouterSpec, RoutingSpec
 from snnrtl.spec.values import BIT
+
+Links: TypeAlias = Mapping[tuple[Node, str], Stream]  # by the router and side that they leave
 
 
 @block
@@ -102,37 +105,31 @@ def count_drops(clk: Wire, rst: Reset, drops: Sequence[Wire], status: Bundle) ->
     )
 
 
+def links_around(nodes: Iterable[Node], grid: Grid, flit_bits: int) -> Links:
+    """Those that leave the nodes, and those that come to them from elsewhere."""
+    leaving = [(node, side) for node in nodes for side in grid.sides(node)]
+    coming = [(node.towards(side), OPPOSITE[side]) for node, side in leaving]
+    return {link: Stream(unsigned(flit_bits), tlast=flag()) for link in (*leaving, *coming)}
+
+
+def side_of(links: Links, node: Node, side: str) -> Side:
+    return Side(links[node.towards(side), OPPOSITE[side]], links[node, side])
+
+
 @block
 def routers(
     clk: Wire,
     rst: Reset,
     cores: Mapping[Node, Side],
-    borders: Mapping[tuple[Node, str], Side],
+    links: Links,
     drops: Sequence[Wire],
     grid: Grid,
     spec: RoutingSpec,
 ) -> Instances:
-    """One for each of the `cores`. A link that leads to none of them is among the `borders`."""
-    links = {
-        (node, side): borders[node, side].outgoing
-        if (node, side) in borders
-        else own.outgoing.twin()
-        for node, own in cores.items()
-        for side in grid.sides(node)
-    }
-    link = Bundle(  # noqa: F841  (it names the handshakes, for those who count flits)
-        **{
-            f"{node.name}_{side}_{wire}": getattr(stream, wire)
-            for (node, side), stream in links.items()
-            for wire in ("tvalid", "tready")
-        }
-    )
     instances = []
     for (node, own), dropped in zip(cores.items(), drops, strict=True):
         sides = {LOCAL: Side(own.incoming.branch(), own.outgoing)}
-        for side in grid.sides(node):
-            facing = links.get((node.towards(side), OPPOSITE[side]))
-            sides[side] = Side(facing or borders[node, side].incoming, links[node, side])
+        sides |= {side: side_of(links, node, side) for side in grid.sides(node)}
         chip, core = divmod(grid.base(node), 1 << CORE_BITS)
         placed = RouterSpec(chip=chip, core=core, flit_bits=spec.flit_bits, depth=spec.depth)
         entrance = _entrance(clk, rst, own.incoming, sides[LOCAL].incoming, dropped, grid)
@@ -148,8 +145,8 @@ def mesh(
     clk: Wire, rst: Reset, s_axis: Stream, m_axis: Stream, status: Bundle, spec: MeshSpec
 ) -> Instances:
     cores = {n: Side(s_axis.member(n.name), m_axis.member(n.name)) for n in spec.grid.nodes}
-    drops = [flag() for _ in cores]
+    drops, links = [flag() for _ in cores], links_around(cores, spec.grid, spec.flit_bits)
     return (
-        named("mesh", routers(clk, rst, cores, {}, drops, spec.grid, spec)),
+        named("mesh", routers(clk, rst, cores, links, drops, spec.grid, spec)),
         count_drops(clk, rst, drops, status),
     )

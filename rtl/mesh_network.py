@@ -4,7 +4,7 @@ from myhdl import always_comb, block
 
 from snnrtl.rtl.chip_link import link_end
 from snnrtl.rtl.merger import expanded, flit_stream
-from snnrtl.rtl.mesh import count_drops, routers
+from snnrtl.rtl.mesh import count_drops, links_around, routers, side_of
 from snnrtl.rtl.network import network
 from snnrtl.rtl.parts.arbiter import arbiter
 from snnrtl.rtl.parts.inbox import inbox
@@ -15,7 +15,7 @@ from snnrtl.rtl.parts.signals import Bundle, Instances, Reset, Wire, flag, named
 from snnrtl.rtl.parts.stream import Stream, skid_buffer, stage
 from snnrtl.rtl.parts.wiring import ignore
 from snnrtl.rtl.router import Side
-from snnrtl.spec.grid import AXON_BITS, BASE_BITS, Marker
+from snnrtl.spec.grid import AXON_BITS, BASE_BITS, FLIT_BITS, Marker
 from snnrtl.spec.mesh_network import Core, MeshNetworkSpec
 from snnrtl.spec.network import NetworkSpec
 from snnrtl.spec.ports import DATA_IN
@@ -96,7 +96,14 @@ def mesh_network(
 ) -> Instances:
     """Only the first chip has the streams, and only one of several has links."""
     local = {node: Side(flit_stream(), flit_stream()) for node in spec.own_nodes}
-    borders = {place: Side(flit_stream(), flit_stream()) for place in spec.borders}
+    links = links_around(local, spec.grid, FLIT_BITS)
+    mesh_link = Bundle(  # noqa: F841  (it names the handshakes, for those who count flits)
+        **{
+            f"{node.name}_{side}_{wire}": getattr(stream, wire)
+            for (node, side), stream in links.items()
+            for wire in ("tvalid", "tready")
+        }
+    )
     no_way, no_axon = ([flag() for _ in local] for _ in range(2))
     cores, instances = {core.node: core for core in spec.cores}, []
     for (node, router), dropped in zip(local.items(), no_axon, strict=True):
@@ -106,10 +113,11 @@ def mesh_network(
         else:
             core = _no_core(router, dropped)
         instances.append(named(f"core_{node.name}", core))
-    for (node, side), (incoming, outgoing) in borders.items():
+    for node, side in spec.borders:
         assert link
+        incoming, outgoing = side_of(links, node, side)
         pins = link.under(f"{node.name}_{side}")
         end = link_end(clk, rst, outgoing, incoming, pins, spec.chip_link)
         instances.append(named(f"end_{node.name}_{side}", end))
-    mesh = routers(clk, rst, local, borders, no_way, spec.grid, RouterSpec())
+    mesh = routers(clk, rst, local, links, no_way, spec.grid, RouterSpec())
     return named("mesh", mesh), instances, count_drops(clk, rst, [*no_way, *no_axon], status)

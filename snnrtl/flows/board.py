@@ -1,12 +1,14 @@
 """A simulation model of several chips on a board: unrelated clocks, and wires with delay."""
 
+from itertools import pairwise
+
 from snnrtl.flows.port_text import stream_wires
 from snnrtl.spec.grid import OPPOSITE
 from snnrtl.spec.mesh_network import MeshNetworkSpec
 from snnrtl.tb.common.verdicts import PERIOD_NS
 
-WIRE_DELAY_NS = 23.3
-_CREDIT_SKEW_NS = 4.1
+# A simulator would swallow pulses that are shorter than a delay, so a wire is several in a row.
+_PIECE_NS, _PIECES = 3.7, 4
 _RESET_CYCLES = 8
 
 
@@ -39,10 +41,7 @@ def board_verilog(spec: MeshNetworkSpec, name: str) -> str:
     for chip, part in enumerate(own):
         lines += [
             "",
-            *(
-                f"{'reg' if pin.is_input else 'wire'} [{pin.bits - 1}:0] {_net(chip, wire)};"
-                for wire, pin in part.pins.items()
-            ),
+            *(f"wire [{pin.bits - 1}:0] {_net(chip, wire)};" for wire, pin in part.pins.items()),
         ]
     for chip, part in enumerate(own):
         lines += ["", *_chip(part, name, chip)]
@@ -75,10 +74,16 @@ def _chip(spec: MeshNetworkSpec, name: str, chip: int) -> list[str]:
     pins = spec.pins
     for node, side in spec.borders:
         here, there = f"link_{node.name}_{side}", f"link_{node.towards(side).name}_{OPPOSITE[side]}"
-        for pin in (pin for pin in pins if pin.startswith(f"{here}_rx_")):
-            source = pin.replace(f"{here}_rx_", f"{there}_tx_")
-            delay = WIRE_DELAY_NS + _CREDIT_SKEW_NS * pin.endswith("credits")
-            lines.append(f"always @({source}) {pin} <= #{delay:g} {source};")
+        names = [pin.removeprefix(f"{here}_rx_") for pin in pins if pin.startswith(f"{here}_rx_")]
+        bits = sum(pins[f"{here}_rx_{each}"].bits for each in names)
+        sent, arriving = (
+            f"{{{', '.join(f'{end}_{each}' for each in names)}}}"
+            for end in (f"{there}_tx", f"{here}_rx")
+        )
+        pieces = [f"{here}_wire{n}" for n in range(1, _PIECES)]
+        lines.append(f"wire [{bits - 1}:0] {', '.join(pieces)};")
+        for source, sink in pairwise([sent, *pieces, arriving]):
+            lines.append(f"assign #{_PIECE_NS} {sink} = {source};")
     nets = {wire: _net(chip, wire) if wire in pins else wire for wire in stream_wires(spec)}
     connections = [f"    .{pin}({net})" for pin, net in ({"clk": clk, "rst": rst} | nets).items()]
     return [*lines, f"{chip_module(name, chip)} chip{chip} (", ",\n".join(connections), ");"]
