@@ -1,6 +1,7 @@
-"""Every block with its shell, on each target. Each netlist also runs its bench."""
+"""Each basic block with its shell, on each target. Each netlist also runs its bench."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 import numpy as np
 from inputs import random_kernels
@@ -15,7 +16,9 @@ def tables(rng: np.random.Generator) -> Iterator[tuple[str, Table]]:
     # The default kernel is a small one.
     kernel = bank(random_kernels(rng, 1))
     extra = {"lut_conv": {**kernel, "threshold": 100}, "count_conv": kernel}
-    designs = {name: (name, extra.get(name, {})) for name in BLOCKS}
+    # Layers and the mesh have tables of their own.
+    names = takewhile(lambda name: not name.endswith("_layer"), BLOCKS)
+    designs = {name: (name, extra.get(name, {})) for name in names}
     designs["lut_conv loadable=true"] = "lut_conv", {"loadable": True, "threshold": 100}
     designs["integrator arrangement=auto"] = "integrator", {"arrangement": "auto"}
     rows = []

@@ -11,7 +11,6 @@ from cocotb.triggers import ClockCycles
 from cocotbext.axi import AxiStreamBus, AxiStreamFrame, AxiStreamSink, AxiStreamSource
 from support import design
 
-from snnrtl.spec.ports import DATA_IN
 from snnrtl.tb.common.predictor import Predictor
 from snnrtl.tb.common.traffic import take_cycles
 
@@ -39,7 +38,7 @@ async def frames(dut):
     traffic = take_cycles(bench, bench.random(rng), 600)
     for name, burst in groupby(traffic, lambda transaction: transaction.port):
         for transaction in burst:
-            if name == DATA_IN and "tlast" in ports[name].wires:
+            if name in bench.data_ports and "tlast" in ports[name].wires:
                 # The client ends every frame with tlast, and no other beat.
                 for beat in transaction.beats:
                     beat["last"] = int(beat is transaction.beats[-1])

@@ -18,6 +18,10 @@ from snnrtl.tb.common.images import fashion_mnist
 
 ALL_WINDOWS = np.array(list(product((0, 1), repeat=9)))
 EMPTY_INPUTS = {
+    **{name: {"flits": (0, 3)} for name in ("router", "mesh", "chip_link")},
+    "fan_out_table": {"neurons": (0,), "table": (12, 3)},
+    "link": {"packets": (0, 10)},
+    "merger": {"targets": (0, 5)},
     **{
         name: {"x": (0, 3, spec.taken.size)}
         for name, block in BLOCKS.items()

@@ -16,7 +16,8 @@ from snnrtl.flows.synthesis.targets import TARGETS
 
 KERNEL = "weights=-128,127,-77,45,101,-3,64,-110,19"
 
-WITHOUT_DATAPATH = {"pipeline", "recurrent_layer", "network"}
+WITHOUT_DATAPATH = {"pipeline", "recurrent_layer", "network", "link", "merger", "router"}
+WITHOUT_DATAPATH |= {"mesh", "chip_link", "mesh_network"}
 
 
 def area(body, ports, target="xc7"):
