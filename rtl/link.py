@@ -3,6 +3,7 @@
 from myhdl import always, always_comb, always_seq, block
 
 from snnrtl.rtl.parts.accumulate import gather
+from snnrtl.rtl.parts.instance import tie
 from snnrtl.rtl.parts.memory import register, rom
 from snnrtl.rtl.parts.selection import any_of, pick_lane
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, counter, flag, named, unsigned
@@ -24,6 +25,9 @@ def _flit_number(clk: Wire, rst: Reset, taken: Wire, last: Wire, number: Wire) -
 @block
 def to_flits(clk: Wire, rst: Reset, packets: Stream, flits: Stream, spec: LinkSpec) -> Instances:
     """A packet stays on its port until its last flit is taken."""
+    if spec.flits(spec.targets_per_packet) == 1:
+        handshakes = connect(packets.tvalid, flits.tvalid), connect(flits.tready, packets.tready)
+        return handshakes, resize(packets.tdata, flits.tdata), tie(1, flits.tlast)
     count, segments = spec.flits(spec.targets_per_packet), range(1, spec.targets_per_packet)
     padded, number, taken = unsigned(count * spec.flit_bits), counter(count), flag()
     # After each flit: is any segment valid that it has not finished?
@@ -52,8 +56,8 @@ def to_flits(clk: Wire, rst: Reset, packets: Stream, flits: Stream, spec: LinkSp
         handshake(flits, taken),
         _flit_number(clk, rst, taken, flits.tlast, number),
         rom(number, [n + 1 < least for n in range(count + 1)][: 1 << len(number)], too_short),
-        pick_lane(number, padded, flits.tdata) if count > 1 else connect(padded, flits.tdata),
-        pick_lane(number, every_more, goes_on) if count > 1 else connect(more[0], goes_on),
+        pick_lane(number, padded, flits.tdata),
+        pick_lane(number, every_more, goes_on),
     )
 
 

@@ -11,8 +11,8 @@ from myhdl import always_comb, block
 from snnrtl.rtl.parts.accumulate import track_first
 from snnrtl.rtl.parts.arbiter import arbiter
 from snnrtl.rtl.parts.arithmetic import reaches
-from snnrtl.rtl.parts.memory import register, rom
-from snnrtl.rtl.parts.selection import choose, pick_lane
+from snnrtl.rtl.parts.memory import register
+from snnrtl.rtl.parts.selection import choose, first_that_holds, pick_lane
 from snnrtl.rtl.parts.signals import (
     Instances,
     Reset,
@@ -69,26 +69,16 @@ def _compare(flit: Wire, axis: int, base: int, differs: Wire, beyond: Wire | Non
 
 
 @block
-def _find_way(flit: Wire, way_in: str, ways: Sequence[str], base: int, way: Wire) -> Instances:
+def _find_way(flit: Wire, ways: Sequence[str], base: int, way: Wire) -> Instances:
     """`way` is a place in `ways`."""
-    axes = [(n, [side for side in pair if side in ways]) for n, pair in enumerate(_ALONG)]
-    axes = [(axis, options) for axis, options in axes if options]
-    facts = [(flag(), flag() if len(options) > 1 else None) for _, options in axes]
-    known = [wire for pair in facts for wire in pair if wire is not None]
-    situation = unsigned(len(known))
-
-    def decide(bits: int) -> int:
-        for _, options in axes:
-            if bits & 1:
-                return ways.index(options[bits >> 1 & 1 if len(options) > 1 else 0])
-            bits >>= len(options)
-        return ways.index(LOCAL)
-
-    return (
-        [_compare(flit, axis, base, *pair) for (axis, _), pair in zip(axes, facts, strict=True)],
-        join(known, situation),
-        rom(situation, [decide(bits) for bits in range(1 << len(known))], way),
-    )
+    cases, instances = [], []
+    for axis, pair in enumerate(_ALONG):
+        if options := [ways.index(side) for side in pair if side in ways]:
+            differs, beyond = flag(), flag() if len(options) > 1 else None
+            instances.append(_compare(flit, axis, base, differs, beyond))
+            cases += [] if beyond is None else [(beyond, options[1])]
+            cases.append((differs, options[0]))
+    return instances, first_that_holds(cases, ways.index(LOCAL), way)
 
 
 @block
@@ -107,7 +97,6 @@ def _input(
     flits: Stream,
     head: Stream,
     requests: Mapping[str, Stream],
-    way_in: str,
     spec: RouterSpec,
 ) -> Instances:
     """`requests` are branches of `head`, one for each way out."""
@@ -120,7 +109,7 @@ def _input(
     entering = flits.carrying(unsigned(len(flits.tdata) + 1 + len(way)))
     leaving = head.carrying(like(entering.tdata))
     return (
-        _find_way(flits.tdata, way_in, ways, base, found),
+        _find_way(flits.tdata, ways, base, found),
         handshake(flits, taken),
         track_first(clk, rst, taken, flits.tlast, first),
         register(clk, first, found, kept),
@@ -146,7 +135,7 @@ def switch(clk: Wire, rst: Reset, sides: Mapping[str, Side], spec: RouterSpec) -
         (
             named(
                 f"from_{name}",
-                _input(clk, rst, incoming, heads[name], requests[name], name, spec),
+                _input(clk, rst, incoming, heads[name], requests[name], spec),
             ),
             named(
                 f"to_{name}",

@@ -79,7 +79,7 @@ class Bench(BlockBench[FanOutTableSpec]):
             point(
                 CORNER,
                 "corners",
-                one_target=lambda seen: len(seen.results) == 1,
+                partly_full=lambda seen: 0 < len(seen.results) < spec.fan_out,
                 full=lambda seen: len(seen.results) == spec.fan_out,
             ),
             point(

@@ -73,12 +73,14 @@ class Bench(RoutingBench[RouterSpec]):
     def proofs() -> Iterator[Proof]:
         blocks = {"router": {"depth": 1, "flit_bits": 30}}
         loses = Bug(r"\(\w*after_tail != \w*head\)", "1'b1")
-        keeps_its_turn = Bug(r"(\w+to_local_owner) <= \w+successor", r"\1 <= \1")
         for n, side in enumerate(SIDES):
             name = f"no flit from {side} is lost, repeated or reordered"
             yield Proof(name, "router.v", blocks, {"WATCHED": n}, loses)
+            favours_another = Bug(
+                r"(\w+to_local_owner) <= \w+successor", rf"\1 <= {n - 1 if n else 1}"
+            )
             name = f"{side} waits for at most four other packets"
-            yield Proof(name, "router.v", blocks, {"WATCHED": n, "FAIR": 1}, keeps_its_turn)
+            yield Proof(name, "router.v", blocks, {"WATCHED": n, "FAIR": 1}, favours_another)
 
     @staticmethod
     def draw_settings(rng: Random) -> dict[str, object]:

@@ -149,7 +149,7 @@ def test_no_spike_is_lost_repeated_or_late(traffic, pattern):
 def test_the_spike_scoreboard_notices_a_loss():
     mesh = tagged_mesh("2x1")
     leaky = plant(generate_verilog(mesh), r"\(\w*after_tail != \w*head\)", "1'b1")
-    with pytest.raises((snnrtl.CheckError, ValueError), match="did not arrive|zip"):
+    with pytest.raises((snnrtl.CheckError, ValueError), match=r"did not arrive|zip"):
         follow_spikes(mesh, Traffic(mesh, leaky), "all to one", 20_000, seed=1)
 
 

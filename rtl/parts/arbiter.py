@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from myhdl import always_comb, always_seq, block
 
 from snnrtl.rtl.parts.memory import rom
-from snnrtl.rtl.parts.selection import pick_lane
+from snnrtl.rtl.parts.selection import choose, lowest_set, pick_lane
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, counter, flag, like, named, unsigned
 from snnrtl.rtl.parts.stream import Stream
 from snnrtl.rtl.parts.wiring import connect, cut, join
@@ -29,27 +29,38 @@ def arbiter(clk: Wire, rst: Reset, sources: Sequence[Stream], sink: Stream) -> I
         forward = [connect(wire, getattr(sink, name)) for name, wire in wires.items()]
         return forward, connect(sink.tready, sources[0].tready)
     owner, offers, in_packet = counter(count), unsigned(count), flag()
-    situation, successor = unsigned(len(owner) + count), like(owner)
+    successor = like(owner)
     every_beat, beat = unsigned(count * (len(sink.tdata) + 1)), unsigned(len(sink.tdata) + 1)
 
-    def next_owner(now: int, offered: int) -> int:
-        turns = ((now + step) % count for step in range(1, count + 1))
-        return next((turn for turn in turns if offered >> turn & 1), now % count)
+    later, has_later, first_later, first = like(offers), flag(), like(owner), like(owner)
+    after_owner = like(offers)
 
-    successors = [next_owner(*divmod(n, 1 << count)) for n in range(count << count)]
+    @always_comb
+    def look_ahead() -> None:
+        later.next = offers & after_owner
+
+    @always_comb
+    def judge() -> None:
+        has_later.next = later != 0
 
     @always_seq(clk.posedge, reset=rst)
     def take_turns() -> None:
         if sink.tvalid and sink.tready:
             in_packet.next = not sink.tlast
-        if (sink.tvalid and sink.tready and sink.tlast) or (not sink.tvalid and not in_packet):
+        if (sink.tvalid and sink.tready and sink.tlast) or (
+            not (sink.tvalid or in_packet) and offers != 0
+        ):
             owner.next = successor
 
     return (
         take_turns,
         join([source.tvalid for source in sources], offers),
-        join([offers, owner], situation),
-        rom(situation, successors, successor),
+        look_ahead,
+        judge,
+        rom(owner, [-2 << now for now in range(count)], after_owner),
+        named("later", lowest_set(later, first_later)),
+        named("any", lowest_set(offers, first)),
+        choose(has_later, first, first_later, successor),
         named("valid", pick_lane(owner, offers, sink.tvalid)),
         join([wire for source in sources for wire in (source.tdata, source.tlast)], every_beat),
         named("beat", pick_lane(owner, every_beat, beat)),

@@ -40,9 +40,21 @@ def transpose(counts: Wire, digits: Digits, planes: Wire) -> Instances:
 
 @block
 def _buffered_stage(clk: Wire, rst: Reset, source: Stream, sink: Stream) -> Instances:
-    """Synthesis moves a table in front of the register that addresses it, so the last is plain."""
+    """yosys would move a table in front of the register that addresses it, into the path of its
+    enable. Holding the bits inverted stops that, and the tables take the inverters in for free."""
     buffered = source.twin()
-    return skid_buffer(clk, rst, source, buffered), stage(clk, rst, buffered, sink)
+    inverted = buffered.carrying(like(source.tdata), tlast=buffered.tlast)
+    held = sink.carrying(like(sink.tdata), tlast=sink.tlast)
+
+    @always_comb
+    def invert() -> None:
+        inverted.tdata.next = ~buffered.tdata
+
+    @always_comb
+    def restore() -> None:
+        sink.tdata.next = ~held.tdata
+
+    return invert, restore, skid_buffer(clk, rst, source, buffered), stage(clk, rst, inverted, held)
 
 
 @block

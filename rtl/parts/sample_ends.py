@@ -25,7 +25,7 @@ def pass_sample_ends(
     A window may leave pixels over, so a datapath `finishes_early`: its last result then waits in
     a register of its own for the step's last input.
     """
-    noted, due = Stream(tlast=s_axis.tlast), Stream(tlast=flag())
+    noted, queued, due = Stream(tlast=s_axis.tlast), Stream(tlast=flag()), Stream(tlast=flag())
     waiting = results.twin() if finishes_early else results
     marked, ends_input, ends_output = Stream(waiting.tdata, tlast=flag()), flag(), flag()
 
@@ -46,7 +46,8 @@ def pass_sample_ends(
         note,
         mark,
         named("input", mark_last(clk, rst, beats, spec.taken.beats, ends_input)),
-        fifo(clk, rst, noted, due, steps_in_flight, wrapped_ram),
+        fifo(clk, rst, noted, queued, steps_in_flight, wrapped_ram),
+        named("due", stage(clk, rst, queued, due)),
         [stage(clk, rst, results, waiting)] if finishes_early else [],
         named("output", mark_last(clk, rst, marked, spec.given.beats, ends_output)),
         skid_buffer(clk, rst, marked, m_axis),

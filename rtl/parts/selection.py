@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from myhdl import always_comb, block, intbv, modbv
 
+from snnrtl.rtl.parts.instance import tie
 from snnrtl.rtl.parts.signals import Instances, Wire, flag, like, named
 from snnrtl.rtl.parts.wiring import join, resize, split
 
@@ -44,6 +45,17 @@ def choose(second: Wire, a: Wire, b: Wire, chosen: Wire) -> Instances:
         chosen.next = b if second else a
 
     return drive
+
+
+@block
+def first_that_holds(cases: Sequence[tuple[Wire, int]], otherwise: int, result: Wire) -> Instances:
+    """The number of the first case whose condition is true."""
+    numbers = [like(result) for _ in range(len(cases) + 1)]
+    so_far = [result, *(like(result) for _ in cases[1:]), numbers[-1]]
+    return tie(otherwise, numbers[-1]), [
+        (tie(number, numbers[n]), choose(condition, so_far[n + 1], numbers[n], so_far[n]))
+        for n, (condition, number) in enumerate(cases)
+    ]
 
 
 @block

@@ -119,6 +119,8 @@ class _Plan:
         # An input port leaves time to spare, so that a quiet step is a short one.
         pace = self.pace if offered else self.pace / 2
         lanes = _cheapest(options, lambda lanes: dense.inputs / lanes + 1, pace)
+        # A power of two makes a weight's address without an adder.
+        lanes = next((n for n in options if lanes <= n < 2 * lanes and n.bit_count() == 1), lanes)
         if dense.taken.bits > 1:
             lanes = max([lanes, *(n for n in options if n <= LANES_FOR_PLANES)])
         size = self._accumulators(dense, output_lanes, self.pace)

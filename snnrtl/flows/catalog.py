@@ -375,7 +375,10 @@ _BLOCKS = (
         "link",
         "packets as flits, without their trailing invalid segments",
         LinkSpec,
-        {"narrow": "flit_bits=5 targets_per_packet=3 format=compact chip_bits=1 core_bits=3"},
+        {
+            "narrow": "flit_bits=5 targets_per_packet=3 format=compact chip_bits=1 core_bits=3",
+            "wide": "flit_bits=63 targets_per_packet=4",
+        },
         graded=("default", "narrow"),
     ),
     Block(

@@ -35,6 +35,8 @@ class FanOutTableSpec(Spec):
             )
         if self.table:
             wholes("table", self.table, self.row.values, self.neurons * self.fan_out)
+            if max(self.table) < 0:
+                raise InputError("table has no target; give at least one number of 0 or more")
 
     @property
     def target_bits(self) -> int:

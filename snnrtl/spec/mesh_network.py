@@ -7,6 +7,7 @@ from typing import NamedTuple
 from snnrtl.errors import InputError
 from snnrtl.spec.base import parameter
 from snnrtl.spec.chip_link import RESET_CYCLES, ChipLinkSpec
+from snnrtl.spec.dense_layer import DenseLayerSpec
 from snnrtl.spec.fan_out_table import NO_TARGET, FanOutTableSpec
 from snnrtl.spec.grid import AXON_BITS, BASE_BITS, CHIP_BITS, MOST_AXONS, Marker, Node
 from snnrtl.spec.layer import MOST_VALUES_A_STEP, Steps
@@ -92,7 +93,11 @@ class MeshNetworkSpec(SharingSpec, GridSpec, NetworkSpec):
         )
 
         def core(part: Part, layers: range) -> Core:
-            steps = _for_inbox(part.layers[0].taken), part.layers[-1].given
+            first, *others = part.layers
+            steps = _for_inbox(first.taken), part.layers[-1].given
+            if isinstance(first, DenseLayerSpec) and steps[0].lanes % first.input_lanes:
+                # Lanes with no common factor would be regrouped one by one.
+                part = part._replace(layers=(replace(first, input_lanes=steps[0].lanes), *others))
             return Core(next(free), part, layers, steps[0], part.inputs, steps[1], part.outputs)
 
         return [[host], *([core(part, each.numbers) for part in each.parts] for each in stages)]

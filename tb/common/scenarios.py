@@ -67,7 +67,8 @@ async def throughput(env: Environment) -> str | None:
     await env.send([*settings[:1], *data])
     starts = env.scoreboard.start_cycles
     spent, allowed = starts[-1] - starts[0], sum(map(env.bench.cycles, data[:-1]))
-    if spent <= allowed:
+    # An early answer shows a cycle after its beat was offered.
+    if spent <= allowed + env.bench.answers_early:
         return None
     finding = (
         f"{len(data) - 1} transactions took {spent} cycles; snnrtl's own block promises {allowed}"
