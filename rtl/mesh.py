@@ -7,11 +7,20 @@ from myhdl import always, always_comb, always_seq, block, intbv
 
 from snnrtl.rtl.parts.accumulate import track_first
 from snnrtl.rtl.parts.adder_tree import Term, add_all
-from snnrtl.rtl.parts.arithmetic import add
-from snnrtl.rtl.parts.memory import rom
-from snnrtl.rtl.parts.signals import Bundle, Instances, Reset, Wire, flag, like, named, unsigned
+from snnrtl.rtl.parts.arithmetic import add, reaches
+from snnrtl.rtl.parts.signals import (
+    Bundle,
+    Instances,
+    Reset,
+    Wire,
+    flag,
+    like,
+    named,
+    signed,
+    unsigned,
+)
 from snnrtl.rtl.parts.stream import Stream, handshake
-from snnrtl.rtl.parts.wiring import extract, join
+from snnrtl.rtl.parts.wiring import extract, join, resize
 from snnrtl.rtl.router import Side, axis_bits, switch
 from snnrtl.spec.grid import CHIP_AXIS_BITS, CORE_AXIS_BITS, CORE_BITS, LOCAL, OPPOSITE, Grid, Node
 from snnrtl.spec.mesh import MeshSpec
@@ -26,24 +35,24 @@ def _lies_inside(flit: Wire, axis: int, grid: Grid, inside: Wire) -> Instances:
     size, a_chip = grid[axis], grid[2 + axis]
     last_chip, last_core = divmod(size - 1, a_chip)
     core, chip = unsigned(CORE_AXIS_BITS), unsigned(CHIP_AXIS_BITS)
-    places = axis_bits(axis)
-    on_a_chip, on_last_chip = flag(), flag()
-    before_last = flag()
+    as_signed, places = [signed(len(core) + 1), signed(len(chip) + 1)], axis_bits(axis)
+    past_a_chip, past_last_core, reaches_last_chip = flag(), flag(), flag()
 
     @always_comb
     def judge() -> None:
-        inside.next = (before_last and on_a_chip) or (chip == last_chip and on_last_chip)
-
-    def below(limit: int, wire: Wire) -> list[bool]:
-        return ([True] * limit + [False])[: 1 << len(wire)]
+        inside.next = (chip == last_chip and not past_last_core) or not (
+            reaches_last_chip or past_a_chip
+        )
 
     return (
         judge,
         extract(flit, places[0], core),
         extract(flit, places[len(core)], chip),
-        rom(core, below(a_chip, core), on_a_chip),
-        rom(core, below(last_core + 1, core), on_last_chip),
-        rom(chip, [*below(last_chip, chip), False][: 1 << len(chip)], before_last),
+        resize(core, as_signed[0]),
+        resize(chip, as_signed[1]),
+        reaches(as_signed[0], a_chip, past_a_chip),
+        reaches(as_signed[0], last_core + 1, past_last_core),
+        reaches(as_signed[1], last_chip, reaches_last_chip),
     )
 
 

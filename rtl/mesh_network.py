@@ -41,7 +41,7 @@ def _core(
     spec: MeshNetworkSpec,
 ) -> Instances:
     """With `host`, the world outside stands in the layers' place."""
-    received, sharing = Stream.of(core.taken.port(DATA_IN)), spec.merger(core)
+    received = Stream.of(core.taken.port(DATA_IN))
     arrived, grants, sent = flit_stream(), flit_stream(), flit_stream()
     found, credit = Stream(unsigned(BASE_BITS + 1 + AXON_BITS)), flag()
     events = found.twin()
@@ -55,11 +55,13 @@ def _core(
     return (
         instances,
         named("arrivals", skid_buffer(clk, rst, router.outgoing, arrived)),
-        named("expander", expanded(clk, rst, arrived, found, sharing)),
+        named("expander", expanded(clk, rst, arrived, found, spec.receiver(core))),
         named("events", stage(clk, rst, found, events)),
         inbox(clk, rst, events, grants, credit, dropped, received, core.taken, credits),
         _regrouped(clk, rst, received, host.outgoing),
-        outbox(clk, rst, host.incoming, credit, sent, core.given, spec.table(core), sharing),
+        outbox(
+            clk, rst, host.incoming, credit, sent, core.given, spec.table(core), spec.sender(core)
+        ),
         arbiter(clk, rst, [grants, sent], router.incoming),
     )
 

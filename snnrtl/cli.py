@@ -181,7 +181,6 @@ def _add_compile_options(sub: argparse.ArgumentParser) -> None:
     add("--core-axons", type=int, metavar="N", help="inputs of one core (4096)")
     add("--core-neurons", type=int, metavar="N", help="neurons of one core (8192)")
     add("--targets-per-packet", type=int, metavar="T", help="in a list (15); 1 is the baseline")
-    add("--no-merge", action="store_true", help="aggregate each request alone, with no bitmaps")
     add("--link-bits", type=int, metavar="N", help="data wires between chips, each way (8)")
 
 

@@ -42,7 +42,7 @@ def cores_in(folder):
         {"mesh": "2x1"},
         {"mesh": "2x2", "core_neurons": 2},
         {"mesh": "1x4", "core_neurons": 2, "chips": "1x2", "link_bits": 3},
-        {"mesh": "2x2", "core_neurons": 2, "chips": "2x2", "no_merge": True},
+        {"mesh": "2x2", "core_neurons": 2, "chips": "2x2", "targets_per_packet": 1},
     ],
 )
 @pytest.mark.parametrize("mode", ["step", "count"])

@@ -6,6 +6,7 @@ opens, and all leave before a marker.
 
 from myhdl import always, always_comb, always_seq, block, intbv
 
+from snnrtl.rtl.parts.adder_tree import Term, add_all
 from snnrtl.rtl.parts.counters import cycle
 from snnrtl.rtl.parts.memory import register, rom
 from snnrtl.rtl.parts.selection import choose, gate, one_hot_place, pick_lane
@@ -26,6 +27,7 @@ from snnrtl.rtl.parts.wiring import join, split
 from snnrtl.rtl.parts.wrapped_memory import wrapped_ram
 from snnrtl.spec.grid import AXON_BITS, BASE_BITS, FLIT_BITS
 from snnrtl.spec.merger import WORDS_A_PAGE, MergerSpec
+from snnrtl.spec.values import BIT
 
 
 class _Slots:
@@ -112,8 +114,9 @@ def _is_bitmap_shorter(present: Wire, count: Wire, shorter: Wire, spec: MergerSp
     def judge() -> None:
         shorter.next = count >= enough
 
-    ones = [mask.bit_count() for mask in range(1 << WORDS_A_PAGE)]
-    return judge, rom(present, ones, words), rom(words, least, enough)
+    ones = [unsigned(1) for _ in range(WORDS_A_PAGE)]
+    counting = split(present, ones), add_all([Term(one, BIT) for one in ones], words)
+    return judge, counting, rom(words, least, enough)
 
 
 @block

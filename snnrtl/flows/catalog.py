@@ -412,7 +412,7 @@ _BLOCKS = (
         "a network on the cores of a mesh; `snnrtl compile --mesh` makes one",
         MeshNetworkSpec,
         {
-            "split": "size=3x1 core_neurons=2 scope=request targets_per_packet=2 "
+            "split": "size=3x1 core_neurons=2 scope=request "
             + _layers(
                 "dense_layer inputs=3 input_lanes=3 outputs=4 weight_bits=4 max_input=3",
                 "neuron_layer neurons=4 threshold=4,6 bias=3 fire=multi reset=soft max_count=3",

@@ -9,18 +9,27 @@ from snnrtl.spec.base import parameter
 from snnrtl.spec.chip_link import RESET_CYCLES, ChipLinkSpec
 from snnrtl.spec.dense_layer import DenseLayerSpec
 from snnrtl.spec.fan_out_table import NO_TARGET, FanOutTableSpec
-from snnrtl.spec.grid import AXON_BITS, BASE_BITS, CHIP_BITS, MOST_AXONS, Marker, Node
-from snnrtl.spec.layer import MOST_VALUES_A_STEP, Steps
-from snnrtl.spec.merger import MergerSpec, SharingSpec
-from snnrtl.spec.mesh import GridSpec
-from snnrtl.spec.network import NetworkSpec
+from snnrtl.spec.grid import AXON_BITS, BASE_BITS, CHIP_BITS, FLIT_BITS, MOST_AXONS, Marker, Node
+from snnrtl.spec.layer import MOST_VALUES_A_STEP, LayerSpec, Steps
+from snnrtl.spec.merger import WORDS_A_PAGE, MergerSpec, SharingSpec
+from snnrtl.spec.mesh import MOST_A_SIDE, GridSpec
+from snnrtl.spec.network import Layers, NetworkSpec
 from snnrtl.spec.ports import Pin, Port
-from snnrtl.spec.rules import Whole
+from snnrtl.spec.rules import Pair, Whole
 from snnrtl.spec.splitting import Part, split_into_stages
 
 MOST_DESTINATIONS = 64
 MOST_INBOX_LANES = 16
-CYCLES_FOR_A_CREDIT = 60
+CYCLES_FOR_A_CREDIT = 50
+_EXAMPLE = Layers().accept(
+    "layers",
+    [
+        (
+            "neuron_layer",
+            {"neurons": 36, "min_input": 0, "max_input": 1, "threshold": 1, "fire": "at"},
+        )
+    ],
+)
 
 
 class Core(NamedTuple):
@@ -46,6 +55,8 @@ def _for_inbox(steps: Steps) -> Steps:
 
 @dataclass(frozen=True, kw_only=True)
 class MeshNetworkSpec(SharingSpec, GridSpec, NetworkSpec):
+    layers: tuple[LayerSpec, ...] = parameter(_EXAMPLE, Layers(), "from the input on")
+    size: tuple[int, int] = parameter((2, 1), Pair(1, MOST_A_SIDE), "cores, as width x height")
     core_axons: int = parameter(MOST_AXONS, Whole(1, MOST_AXONS), "inputs of one core")
     core_neurons: int = parameter(8192, Whole(1, MOST_VALUES_A_STEP), "neurons of one core")
     link_bits: int = parameter(8, Whole(1, 64), "data wires between chips, in each direction")
@@ -139,13 +150,23 @@ class MeshNetworkSpec(SharingSpec, GridSpec, NetworkSpec):
             table=tuple(t for row in rows for t in (*row, *[NO_TARGET] * (len(sinks) - len(row)))),
         )
 
-    def merger(self, core: Core) -> MergerSpec:
-        """Outputs come in order, so one page for each sink is open at a time."""
-        return MergerSpec(
-            scope=self.scope,
-            targets_per_packet=self.targets_per_packet,
-            capacity=len(self.sinks(core)) if self.scope == "step" else 1,
-        )
+    def sender(self, core: Core) -> MergerSpec:
+        """No larger than its traffic can use.
+
+        Outputs come in order, so each sink has one page open, and is once in a request. A list
+        is never longer than the bitmap of its page would be.
+        """
+        if self.scope == "request":
+            return MergerSpec(scope="request", targets_per_packet=1, capacity=1)
+        sinks, lists = self.sinks(core), MergerSpec(targets_per_packet=self.targets_per_packet)
+        words = min(WORDS_A_PAGE, max(-(-sink.taken.size // FLIT_BITS) for sink in sinks))
+        sizes = range(1, min(self.targets_per_packet, len(core.outputs)) + 1)
+        longest = max(size for size in sizes if lists.list_flits(size) <= 1 + words)
+        return MergerSpec(targets_per_packet=longest, capacity=len(sinks))
+
+    def receiver(self, core: Core) -> MergerSpec:
+        senders = map(self.sender, self.sources(core))
+        return max(senders, key=lambda sender: sender.targets_per_packet)
 
     @property
     def chip_link(self) -> ChipLinkSpec:
@@ -189,7 +210,7 @@ class MeshNetworkSpec(SharingSpec, GridSpec, NetworkSpec):
     @property
     def step_cycles(self) -> int:
         """As if every bit were a packet of its own, and no two cores worked at once."""
-        flit = self.chip_link.flit_cycles * 2 if self.grid.chips > 1 else 3
+        flit = self.chip_link.flit_cycles * 2 if self.grid.chips > 1 else 2
         credit = CYCLES_FOR_A_CREDIT + 4 * flit * sum(self.size)
         return sum(
             len(self.sinks(core)) * (core.given.size * core.given.bits * flit + credit)

@@ -39,7 +39,6 @@ class Options:
     core_axons: int | None = None
     core_neurons: int | None = None
     targets_per_packet: int | None = None
-    no_merge: bool = False
     link_bits: int | None = None
 
     def __post_init__(self) -> None:
@@ -72,7 +71,7 @@ class Options:
     @property
     def mesh_settings(self) -> dict[str, object]:
         """As `mesh_network` takes them. With one target a packet there is nothing to merge."""
-        shares = not self.no_merge and self.targets_per_packet != 1
+        shares = self.targets_per_packet != 1
         names = ("chips", "core_axons", "core_neurons", "targets_per_packet", "link_bits")
         given = {"size": self.mesh, "scope": None if shares else "request"}
         given |= {name: getattr(self, name) for name in names}
