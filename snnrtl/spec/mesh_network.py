@@ -26,7 +26,7 @@ _EXAMPLE = Layers().accept(
     [
         (
             "neuron_layer",
-            {"neurons": 36, "min_input": 0, "max_input": 1, "threshold": 1, "fire": "at"},
+            {"neurons": 36, "min_input": 0, "max_input": 1, "threshold": "1", "fire": "at"},
         )
     ],
 )
