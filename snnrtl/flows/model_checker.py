@@ -1,7 +1,7 @@
 """Asks yosys and its ABC whether a wrapper's assertions hold, or its cover can be reached."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import Enum
 from importlib.resources import files
 from itertools import product
@@ -18,6 +18,10 @@ _TO_AIGER = (
     "flatten; async2sync; memory_map; opt -full -nodffe -nosdff -keepdc; techmap; "
     "opt -fast -nodffe -nosdff; dffunmap; setundef -undriven -anyseq; aigmap; opt_clean"
 )
+# Induction merges the registers that always agree; PDR then finds an inductive invariant.
+# The second try looks further back, which a counter can need.
+_INDUCTIONS = [f"{first}; dprove -r -m -j -V 0" for first in ("&get; &lcorr; &put", "scorr -F 9")]
+PDR = "ifraig; scleanup; dprove -r -m -j -V 0"
 
 
 class Verdict(Enum):
@@ -31,16 +35,19 @@ def formal_source(name: str) -> str:
 
 
 def can_happen(
-    folder: Path, name: str, reading: Sequence[str], cover: bool, depth: int | None, seconds: int
+    folder: Path,
+    name: str,
+    reading: Sequence[str],
+    cover: bool,
+    depth: int | None,
+    seconds: int,
+    engines: Sequence[str] = _INDUCTIONS,
 ) -> Verdict:
     """Can an assertion of the module `proof` fail; or, with `cover`, its `reached` rise?"""
     question = "chformal -assert -remove" if cover else "delete -output proof/w:reached"
     writing = f"write_aiger -zinit -no-startoffset {name}.aig"
     yosys(folder, name, [*reading, "prep -top proof -flatten", question, _TO_AIGER, writing])
-    # Induction merges the registers that always agree; PDR then finds an inductive invariant.
-    # The second try looks further back, which a counter can need.
-    inductions = ("&get; &lcorr; &put", "scorr -F 9")
-    unbounded = [f"{first}; dprove -r -m -j -V 0 -T {seconds}" for first in inductions]
+    unbounded = [f"{engine} -T {seconds}" for engine in engines]
     for engine in [f"bmc3 -g -F {depth} -T {seconds}"] if depth else unbounded:
         if (verdict := _ask_abc(folder, name, engine, depth, seconds)) != Verdict.UNDECIDED:
             break
@@ -66,14 +73,21 @@ def _ask_abc(folder: Path, name: str, engine: str, depth: int | None, seconds: i
     raise ToolError(f"yosys-abc gave no verdict on {folder / name}.aig:\n{output}")
 
 
-def open_wrapper(spec: Spec, modules: Sequence[str], body: Sequence[str]) -> str:
+def open_wrapper(
+    spec: Spec,
+    modules: Sequence[str],
+    body: Sequence[str],
+    more: Mapping[str, list[str]] | None = None,
+) -> str:
     """The module `proof`: copies of a design, between any legal sources and any sinks.
 
     The first copy's `tready` rules the sources. A copy's outputs are `MODULE_PORT_valid`, `_word`
     and `_ready`; the sinks' are `PORT_ready`.
     """
     inputs, lines = ["clk", "again"], ["wire rst;", "any_reset reset (clk, again, rst);"]
-    connections: dict[str, list[str]] = {module: [] for module in modules}
+    connections: dict[str, list[str]] = {
+        module: [*(more or {}).get(module, [])] for module in modules
+    }
     for name, port in spec.ports.items():
         vector = f"[{port.width - 1}:0]"
         for module in modules:
@@ -98,6 +112,6 @@ def open_wrapper(spec: Spec, modules: Sequence[str], body: Sequence[str]) -> str
     for module, (name, pin) in product(modules, spec.pins.items()):
         lines.append(f"wire [{pin.bits - 1}:0] {module}_{name};")
         connections[module].append(f".{name}({module}_{name})")
-    lines += [instance(module, f"{module}_copy", connections[module]) for module in modules]
+    copies = [instance(module, f"{module}_copy", connections[module]) for module in modules]
     header = f"module proof ({', '.join(f'input {item}' for item in inputs)}, output reached);"
-    return "\n".join([header, *lines, *body, "endmodule", ""])
+    return "\n".join([header, *lines, *body, *copies, "endmodule", ""])

@@ -1,7 +1,8 @@
 """Mutants of a design's netlist, and whether one can ever be told from the original."""
 
+import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
@@ -9,11 +10,12 @@ from typing import NamedTuple
 from snnrtl.flows.catalog import Design
 from snnrtl.flows.convert import generate_verilog, memory_files, with_cell_models
 from snnrtl.flows.files import write_texts
-from snnrtl.flows.model_checker import Verdict, can_happen, formal_source, open_wrapper
+from snnrtl.flows.model_checker import PDR, Verdict, can_happen, formal_source, open_wrapper
 from snnrtl.flows.port_text import instance, stream_wires
 from snnrtl.flows.yosys import yosys
 
-EQUIVALENCE_SECONDS = 20
+QUICK_SECONDS, EQUIVALENCE_SECONDS = 10, 15
+_OPEN_REGISTERS = "memory_map; opt_clean; dffunmap; rename -enumerate; expose -evert-dff"
 _SELECT_BITS = 16
 _MODES = {
     "inv": "inverted",
@@ -57,7 +59,18 @@ class Netlist:
         # With every value defined, the simulator and the prover see the same mutant.
         preparing += ["pmuxtree", "setundef -zero", "opt_clean"]
         listing = f"mutate -list {2 * count} -seed {seed} -o mutants.txt"
-        yosys(folder, "list", [*preparing, "write_rtlil original.il", listing])
+        yosys(
+            folder,
+            "list",
+            [
+                *preparing,
+                "write_rtlil original.il",
+                listing,
+                _OPEN_REGISTERS,
+                "write_json open.json",
+            ],
+        )
+        (folder / "lockstep.v").write_text(self._lockstep())
         # A broken clock is no fault of the logic, and asynchronous read ports have no controls.
         listed = (folder / "mutants.txt").read_text().splitlines()
         usable = [line for line in listed if not re.search(r"-port (\w*CLK|RD_EN|RD_.RST) ", line)]
@@ -85,20 +98,50 @@ class Netlist:
         )
 
     def can_differ(self, mutant: Mutant) -> Verdict:
-        """From equal states, under any legal traffic and resets, for all time."""
-        reading = [
+        """From equal states, under any legal traffic and resets, for all time.
+
+        Most harmless mutants never change a register. That is far easier to prove, as it takes
+        only one copy of the state.
+        """
+        both = [
             "read_rtlil original.il",
             f"copy {self.name} original",
             f"mutate {mutant.options}",
             f"rename {self.name} mutant",
-            "memory_map; opt_clean; setundef -zero -init",
-            "read_verilog -formal streams.v miter.v",
         ]
         name = f"mutant{mutant.number}"
+        if not re.search(r"-cell \S*(dff|mem)|-port (Q|RD_|WR_)", mutant.options):
+            lockstep = [*both, _OPEN_REGISTERS, "read_verilog -formal streams.v lockstep.v"]
+            verdict = can_happen(
+                self.folder, f"{name}_lockstep", lockstep, False, None, QUICK_SECONDS, [PDR]
+            )
+            if verdict == Verdict.NEVER:
+                return verdict
+        reading = [*both, "memory_map; opt_clean; setundef -zero -init"]
+        reading.append("read_verilog -formal streams.v miter.v")
         return can_happen(self.folder, name, reading, False, None, EQUIVALENCE_SECONDS)
 
-    def _miter(self) -> str:
-        body = []
+    def _lockstep(self) -> str:
+        """Both copies read the original's registers, and must want to write the same to them."""
+        ports = json.loads((self.folder / "open.json").read_text())["modules"][self.name]["ports"]
+        registers = {
+            name[:-2]: len(port["bits"]) for name, port in ports.items() if name[-2:] == ".q"
+        }
+        lines, connections = [], {"original": list[str](), "mutant": []}
+        for n, (name, bits) in enumerate(registers.items()):
+            lines.append(
+                f"reg [{bits - 1}:0] q{n} = 0; wire [{bits - 1}:0] original{n}, mutant{n};"
+            )
+            lines.append(f"always @(posedge clk) q{n} <= original{n};")
+            lines.append(f"always @* assert (original{n} == mutant{n});")
+            for module, own in connections.items():
+                own += [f".\\{name}.q (q{n})", f".\\{name}.d ({module}{n})"]
+        return self._miter(lines, connections)
+
+    def _miter(
+        self, more: Sequence[str] = (), connections: Mapping[str, list[str]] | None = None
+    ) -> str:
+        body = list(more)
         for name, port in self.design.spec.ports.items():
             wires = ["ready"] if port.is_input else ["valid", "word"]
             for wire in wires:
@@ -108,5 +151,5 @@ class Netlist:
         for name in self.design.spec.pins:
             body.append(f"always @* if (!rst) assert (original_{name} == mutant_{name});")
         return open_wrapper(
-            self.design.spec, ["original", "mutant"], [*body, "assign reached = 0;"]
+            self.design.spec, ["original", "mutant"], [*body, "assign reached = 0;"], connections
         )
