@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import signal
 from pathlib import Path
 
 import nir
@@ -58,7 +59,7 @@ def test_whole_thresholds_of_any_size_stay_exact(threshold):
     x = np.array([[[0, 1]], [[0, 0]], [[1, 0]]])
     for framework, fired in (("nir", [0, 0, 1]), ("spikingjelly", [0, 1, 1])):
         snnrtl.compile(path, "net", framework=framework, dt=1)
-        assert outputs("net", x, "icarus")["counts"].ravel().tolist() == fired
+        assert outputs("net", x, "icarus", labels=fired)["counts"].ravel().tolist() == fired
 
 
 def test_a_readout_gives_potentials_in_the_frameworks_unit():
@@ -70,6 +71,54 @@ def test_a_readout_gives_potentials_in_the_frameworks_unit():
     expected = [[0.175, -0.05], [0.13125, 0.225], [0.2734, 0.0625]]
     assert np.allclose(got["potentials"][0], expected, atol=0.005)
     assert np.allclose(got["counts"], got["potentials"].sum(axis=1))
+
+
+def test_a_narrow_readout_gives_up_fraction_bits_or_is_refused():
+    weights = np.random.default_rng(0).normal(size=(3, 6))
+    path = write(chain([6], linear(weights), node("LI", tau=4.0, r=1.0, v_leak=0.0)))
+    for bits in (None, 13):
+        snnrtl.compile(path, f"net{bits}", framework="nir", dt=1, state_bits=bits)
+    wide, narrow = (outputs(name, spikes())["potentials"] for name in ("netNone", "net13"))
+    assert np.abs(wide - narrow).max() < 0.02 * np.abs(wide).max()
+    with pytest.raises(snnrtl.InputError, match="bits for one step's input"):
+        snnrtl.compile(path, "net", framework="nir", dt=1, state_bits=6)
+
+
+def test_a_dead_neuron_does_not_widen_the_state():
+    path = write(chain([2], linear([[0.7, 0.4], [0, 0]]), neurons()))
+    snnrtl.compile(path, "net", framework="nir", dt=1, state_bits=12)
+    assert outputs("net", np.ones((1, 4, 2)))["counts"].tolist() == [[4, 0]]
+
+
+def test_the_tolerance_holds_for_a_single_output():
+    path = write(chain([6], linear([[0.9, 0.13, 0.13, 0.13, 0.13, 0.13]]), neurons()))
+    x = spikes(8, 30) * [0, 1, 1, 0, 0, 0]
+    options = {"check": {"x": x}, "framework": "sinabs", "verilog_samples": 0}
+    snnrtl.compile(path, "net", weight_bits=12, **options)
+    with pytest.raises(snnrtl.CheckError, match="% of its output"):
+        snnrtl.compile(path, "net", weight_bits=2, **options)
+
+
+def test_feedback_through_the_layers_own_node_adds_its_bias_once():
+    affine, edges = node("Affine", weight=[[1.0]], bias=[1.0]), [("n1", "back"), ("back", "n0")]
+    top = chain([1], affine, neurons(10.0), more={"back": linear([[3]])}, edges=edges)
+    snnrtl.compile(write(top), "net", framework="sinabs")
+    fired = outputs("net", np.zeros((1, 20, 1)))["spikes"].ravel()
+    assert np.flatnonzero(fired).tolist() == [9, 16]
+
+
+@pytest.mark.parametrize("pool", [1, 2])
+def test_a_scale_for_each_channel_goes_into_the_kernels(pool):
+    rng = np.random.default_rng(0)
+    kernels, scale = rng.integers(-4, 9, (3, 2, 3, 3)), np.array([2, 0, -1]).reshape(3, 1, 1)
+    after = [*[node("SumPool2d", kernel_size=pool)] * (pool - 1), neurons(9.0)]
+    apart = [node("Conv2d", weight=kernels), node("Scale", scale=scale)]
+    for name, nodes in (
+        ("apart", apart),
+        ("one", [node("Conv2d", weight=kernels * scale[:, None])]),
+    ):
+        snnrtl.compile(write(chain([2, 6, 8], *nodes, *after)), name, framework="sinabs")
+    assert contents("apart")["layers.json"] == contents("one")["layers.json"]
 
 
 def test_linear_nodes_in_a_row_and_after_the_last_neurons():
@@ -202,6 +251,19 @@ def test_an_interrupt_leaves_the_earlier_folder(cli, compiled, monkeypatch):
     assert contents(compiled) == before
 
 
+def test_an_interrupt_waits_for_the_last_file(cli, compiled, monkeypatch):
+    def interrupted(path, target, replace=Path.replace):
+        # As if a thread that has no mask took it.
+        if target.parent == compiled:
+            signal.getsignal(signal.SIGINT)(signal.SIGINT, None)
+        return replace(path, target)
+
+    snnrtl.compile(write(small_mlp(1)), "whole", framework="snntorch")
+    monkeypatch.setattr(Path, "replace", interrupted)
+    assert cli("compile --from snntorch -o net net.nir").status == 130
+    assert contents(compiled) == contents("whole")
+
+
 def test_node_names_stay_text():
     name = "*\nendmodule `$(touch owned)` | <b>\x1b[2J"
     nodes = {"in": node("Input", shape=[1]), name: neurons(), "out": node("Output", shape=[1])}
@@ -233,7 +295,11 @@ def test_steps_first_gives_the_same_or_a_message(compiled):
     assert np.array_equal(told.outputs["spikes"], expected)
     rng = np.random.default_rng(0)
     rate_coded = rng.random((40, 30, 6)) < rng.random((30, 6)) ** 3
-    for arrays in ({"x": spikes(5, 5), "labels": np.zeros(5)}, {"x": rate_coded}):
+    for arrays in (
+        {"x": spikes(5, 5), "labels": np.zeros(5)},
+        {"x": rate_coded},
+        {"x": spikes(9, 1)},
+    ):
         with pytest.raises(snnrtl.InputError, match="ambiguous"):
             outputs(compiled, **arrays)
     assert outputs(compiled, rate_coded.swapaxes(0, 1))["counts"].shape == (30, 3)

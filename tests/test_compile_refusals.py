@@ -61,6 +61,10 @@ def refusal(cli, options="--from snntorch"):
         ),
         (chain([1, 4, 4], node("SumPool2d", kernel_size=2, stride=0), lif()), "has stride"),
         (chain([4], node("Conv2d", weight=np.ones((1, 1, 1, 1))), lif()), "needs channels"),
+        (
+            chain([2, 1, 2], node("SumPool2d", kernel_size=1), lif(v_threshold=[1.0, 2.0])),
+            "the channels or the columns",
+        ),
         (nested(17), "nested too deeply"),
         (nested(200), "nested too deeply"),
         (chain([1], *[node("Flatten")] * 2100), "too many nodes"),

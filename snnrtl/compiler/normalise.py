@@ -31,6 +31,11 @@ class Form(NamedTuple):
         while given.ndim > len(self.shape) and len(given) == 1:
             given = given[0]
         by_channel = given.reshape(-1, *[1] * (len(self.shape) - 1))
+        if given.ndim == 1 < len(given) == self.shape[0] == self.shape[-1] and np.ptp(given):
+            raise node.refusal(
+                f"has {field} of shape {given.shape}, which may be for the channels or the columns "
+                f"of {self.shape}; for channels, give it the shape {by_channel.shape}"
+            )
         for option in (given, by_channel):
             sizes = zip(option.shape[::-1], self.shape[::-1], strict=False)
             if option.ndim <= len(self.shape) and all(own in (1, size) for own, size in sizes):
@@ -104,7 +109,13 @@ class _Walk:
             for field in ("tau", "tau_mem", "r", "v_threshold"):
                 given.each(link.neurons, field, 0, infinite=True)
         if link.neurons and link.feedback is not None:
-            feedback = self._operations(link.feedback)
+            # A node that the input passes too adds its bias once.
+            shared = {node.name for node in link.linear}
+            feedback = [
+                each
+                for each in self._operations(link.feedback)
+                if not (isinstance(each, Bias) and each.node.name in shared)
+            ]
             if self.form.layout.size != given.layout.size:
                 raise link.neurons.refusal(f"of shape {given.shape} is fed back {self.form.shape}")
             if self.form.layout != given.layout:

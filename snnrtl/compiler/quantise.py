@@ -81,7 +81,8 @@ class _Chain:
             scales = np.ones(len(rows))
             is_exact = are_whole(rows, values)
             if not is_exact:
-                scales = best_scales(rows, values, shared=layer.cells.fire == "never")
+                least = self._least_scales(layer.cells.threshold / synapses.gain, len(rows))
+                scales = best_scales(rows, values, layer.cells.fire == "never", least)
             weights = rounded(weighted.rows, scales, values)
             feedback = rounded(others[0], scales, values).astype(int) if others else None
         size = layer.stage.taken.layout.size
@@ -102,6 +103,11 @@ class _Chain:
         kind = "neuron_layer" if feedback is None else "recurrent_layer"
         self._add(kind, dict(neurons.settings()) | extra, layer.node, False)
         return units / 2.0**neurons.fraction_bits
+
+    def _least_scales(self, thresholds: Floats, rows: int) -> Floats:
+        """At which the state holds each row's thresholds."""
+        most: Floats = np.abs(thresholds).reshape(-1, rows).max(axis=0)
+        return most * _HEADROOM / 2.0 ** ((self.precision.state_bits or MOST_VALUE_BITS) - 1)
 
     @property
     def _offered(self) -> range:
@@ -172,6 +178,10 @@ class _Neurons:
         if thresholds.any():
             widest = self.given.state_bits or self._most_state_bits
             bits = min(bits, widest - 1 - ceil(log2(_HEADROOM * thresholds.max())))
+        elif self.given.state_bits:
+            decays = {name: v * 2.0**self.decay_bits for name, v in self.decays.items()}
+            worst = self._worst_state(self.levels | decays, 0)
+            bits = min(bits, self.given.state_bits - signed_bits(span(-2, worst)))
         return max(0, bits)
 
     @property
@@ -202,18 +212,24 @@ class _Neurons:
             raise node.refusal(
                 f"needs {needed} bits for its threshold; raise --state-bits, or lower --weight-bits"
             )
-        worst = min(signed_bits(span(-2, self._worst_state(lists))), self._most_state_bits)
-        yield "state_bits", self.given.state_bits or max(needed, worst)
+        for_a_sum = signed_bits(self.inputs)
+        if cells.fire == "never" and (self.given.state_bits or for_a_sum) < for_a_sum:
+            raise node.refusal(
+                f"needs {for_a_sum} bits for one step's input; raise --state-bits, or lower "
+                "--weight-bits"
+            )
+        worst = signed_bits(span(-2, self._worst_state(lists, self.fraction_bits)))
+        yield "state_bits", self.given.state_bits or max(needed, min(worst, self._most_state_bits))
         yield from (("fraction_bits", self.fraction_bits), ("decay_bits", self.decay_bits))
         yield from ((name, getattr(cells, name)) for name in ("fire", "reset", "max_count"))
 
-    def _worst_state(self, lists: dict[str, Floats]) -> int:
+    def _worst_state(self, lists: dict[str, Floats], fraction_bits: int) -> int:
         def built_up(name: str) -> float:
             leak = 1 - float(lists[name].max()) / 2**self.decay_bits
             return 1 / max(leak, 1 / HORIZON)
 
         most = {name: float(np.abs(values).max()) for name, values in lists.items()}
-        drive = (max(-self.inputs[0], self.inputs[-1]) << self.fraction_bits) + most["bias"] + 1
+        drive = (max(-self.inputs[0], self.inputs[-1]) << fraction_bits) + most["bias"] + 1
         if "synapse_decay" in lists:
             drive *= built_up("synapse_decay")
         drive += most["rest"] + most["reset_value"]

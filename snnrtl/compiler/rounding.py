@@ -14,11 +14,15 @@ def are_whole(rows: Floats, values: range) -> bool:
     return bool((np.rint(rows).clip(values[0], values[-1]) == rows).all())
 
 
-def best_scales(rows: Floats, values: range, shared: bool) -> Floats:
-    """For each row, the scale with the least squared error. With few bits, it clips the largest."""
+def best_scales(rows: Floats, values: range, shared: bool, least: Floats) -> Floats:
+    """For each row, the scale with the least squared error. With few bits, it clips the largest.
+
+    A row of small weights starts from `least`, but no higher than the largest row does.
+    """
     table = rows.reshape(1, -1) if shared else rows
     widest = np.maximum(table.max(axis=1) / values[-1], table.min(axis=1) / values[0])
     widest = np.maximum(widest, widest.max() / _WIDEST_SPREAD)
+    widest = np.maximum(widest, np.minimum(least[: len(table)], widest.max()))
     count = min(max(_TRIALS // table.size, _FEWEST_SCALES), _MOST_SCALES)
     largest = _LARGEST_SCALE if count > _FEWEST_SCALES else 1
     options = np.linspace(largest, 1 - min(0.75, 32 / len(values)), count)[:, None] * widest

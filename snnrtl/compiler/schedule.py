@@ -129,14 +129,16 @@ class _Plan:
 
     def _conv(self, conv: ConvLayerSpec) -> Scheduled:
         windows, weights = conv.raster.windows, conv.kernels * len(conv.rows[0])
-        on_events = conv if conv.on_events else replace(conv, parallel=1)
-        dense = on_events.on_events
-        assert dense
-        size = self._accumulators(dense, 1, self.pace / windows)
-        cycles = windows * self._event_cycles(dense, size)
-        # A weight in a table costs about a quarter of an accumulator.
-        if conv.on_events or (cycles <= self.pace and weights > 16 * (size + LEAST_ACCUMULATORS)):
-            return Scheduled(replace(conv, parallel=size), cycles)
+        # In memory, a kernel has weights for the channels of every group.
+        if conv.on_events or conv.groups == 1:
+            dense = conv.on_events or replace(conv, parallel=1).on_events
+            assert dense
+            size = self._accumulators(dense, 1, self.pace / windows)
+            cycles = windows * self._event_cycles(dense, size)
+            # A weight in a table costs about a quarter of an accumulator.
+            is_cheaper = cycles <= self.pace and weights > 16 * (size + LEAST_ACCUMULATORS)
+            if conv.on_events or is_cheaper:
+                return Scheduled(replace(conv, parallel=size), cycles)
         radix = _cheapest(self._radixes(conv), lambda r: self._lookup_cycles(conv, r), self.pace)
         spec = replace(conv, radix=radix, packing=self.packing)
         return Scheduled(spec, spec.step_cycles)

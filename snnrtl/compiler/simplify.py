@@ -38,7 +38,7 @@ def simplify(layer: FloatLayer) -> Synapses:
     bias = bias * gain * layer.cells.bias_times
 
     linear = [each for each in stage.operations if not isinstance(each, Bias)]
-    kept, whole_gain = _without_gains(linear, gain)
+    kept, whole_gain = _without_gains(_gains_in_kernels(linear), gain)
     weighted = [each for each in kept if not isinstance(each, Pool)]
     # The neurons of a readout share one scale, so that their potentials can be compared.
     has_one_scale = layer.cells.fire != "never" or not np.ptp(whole_gain)
@@ -56,6 +56,21 @@ def simplify(layer: FloatLayer) -> Synapses:
     return Synapses(
         [dense], feedback, np.divide(gain, folded, out=gain * 0 + 1, where=gain != 0), bias
     )
+
+
+def _gains_in_kernels(operations: Sequence[Operation]) -> list[Operation]:
+    """A gain for each channel, as of a batch norm, that cannot move to the neurons."""
+    kept: list[Operation] = []
+    for each in operations:
+        if isinstance(each, Gain) and kept and isinstance(conv := kept[-1], Conv):
+            factors = np.resize(each.factors, max(len(each.factors), len(conv.rows)))
+            by_pixel = factors.reshape(-1, len(conv.rows))
+            can_move = (factors > 0).all() and (each is operations[-1] or not np.ptp(factors))
+            if not can_move and (by_pixel == by_pixel[0]).all():
+                kept[-1] = replace(conv, rows=conv.rows * by_pixel[0, :, None])
+                continue
+        kept.append(each)
+    return kept
 
 
 def _without_gains(operations: Sequence[Operation], gain: Floats) -> tuple[list[Operation], Floats]:

@@ -41,6 +41,11 @@ class ConvLayerSpec(ArrangedSpec, MapLayerSpec):
             )
         super().check()
         self.check_arrangement(self.window_size // self.groups)
+        if self.parallel and (stored := self.kernels * self.window_size) > MOST_LAYER_WEIGHTS:
+            raise InputError(
+                f"the memory would hold {stored:,} weights, with zeros for the other groups; "
+                f"allowed: at most {MOST_LAYER_WEIGHTS:,}"
+            )
         if not self.on_events and (terms := self.lookup_terms) > MOST_WEIGHTS:
             raise InputError(
                 f"the lookup units would sum {terms:,} terms; allowed: at most {MOST_WEIGHTS:,}. "

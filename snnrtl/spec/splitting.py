@@ -67,10 +67,12 @@ def _parts(network: Sequence[LayerSpec], numbers: range, axons: int, neurons: in
         if needs[0] <= axons and needs[1] <= neurons:
             shares = (range(start, min(start + share, units)) for start in range(0, units, share))
             return [_built(layers, cut(layers, each)) for each in shares]
-    how = "however it is split" if units > 1 else "and it cannot be split"
+    how = "however it is split"
+    if units == 1:
+        how = "and it cannot be split, as it is recurrent or has no weights or rows to split by"
     raise InputError(
         f"layer {numbers[0]} needs {needs[0]:,} axons and {needs[1]:,} neurons on one core, {how}; "
-        f"a core has {axons:,} axons and {neurons:,} neurons"
+        f"a core has {axons:,} axons and {neurons:,} neurons. Raise --core-axons or --core-neurons"
     )
 
 

@@ -224,10 +224,9 @@ def _check_loss(evidence: Evidence, tolerance: float, say: Callable[[str], None]
         if worst.title.startswith("steps")
         else ("quantisation", "raise --weight-bits or --state-bits")
     )
-    what = "% of the predictions" if worst.accuracy is None else "points of accuracy"
     raise CheckError(
-        f"the integer network loses {loss:.1f} {what}, mostly to {culprit}, and the tolerance is "
-        f"{tolerance:g}; {remedy}, or raise --tolerance. Nothing was written"
+        f"the integer network loses {loss:.1f} {worst.loss_unit}, mostly to {culprit}, and the "
+        f"tolerance is {tolerance:g}; {remedy}, or raise --tolerance. Nothing was written"
     )
 
 

@@ -28,9 +28,12 @@ class Comparison(NamedTuple):
     same_predictions: int
     accuracy_before: float | None  # in per cent
     accuracy: float | None
+    error: float | None  # in per cent, for a single output, which predicts no class
 
     def describe(self) -> str:
         text = f"{self.title}: {self.same_counts} of {self.samples} samples have the same counts"
+        if self.error is not None:
+            return f"{text}; the output is off by {self.error:.1f} %"
         text += f", {self.same_predictions} the same prediction"
         if self.accuracy is None or self.accuracy_before is None:
             return text
@@ -39,9 +42,17 @@ class Comparison(NamedTuple):
     @property
     def loss(self) -> float:
         """Points of accuracy; with no labels, the per cent of predictions that changed."""
+        if self.error is not None:
+            return self.error
         if self.accuracy is None or self.accuracy_before is None:
             return 100 * (1 - self.same_predictions / self.samples)
         return self.accuracy_before - self.accuracy
+
+    @property
+    def loss_unit(self) -> str:
+        if self.error is not None:
+            return "% of its output"
+        return "% of the predictions" if self.accuracy is None else "points of accuracy"
 
 
 @dataclass
@@ -71,6 +82,7 @@ def accuracy(counts: Array, labels: Array | None) -> float | None:
 def compare(title: str, before: Array, after: Array, labels: Array | None) -> Comparison:
     # Potentials are real numbers; counts that differ do so by 1 or more.
     allowed = 0.01 * np.abs(before).max() * bool((before % 1).any())
+    error = 100 * float(np.abs(before - after).sum() / (np.abs(before).sum() or 1))
     return Comparison(
         title,
         len(before),
@@ -78,6 +90,7 @@ def compare(title: str, before: Array, after: Array, labels: Array | None) -> Co
         int((before.argmax(axis=1) == after.argmax(axis=1)).sum()),
         accuracy(before, labels),
         accuracy(after, labels),
+        error if before.shape[1] == 1 else None,
     )
 
 

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import current_thread, main_thread
 from typing import Any, NamedTuple
 
 from snnrtl.compiler.interface import Interface
@@ -112,11 +113,17 @@ def check_free(folder: Path, names: Sequence[str]) -> None:
 
 @contextmanager
 def _uninterrupted() -> Iterator[None]:
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
+    """Signals wait until the end. A mask would not do: any other thread can take them."""
+    came: list[int] = []
+    stops = (signal.SIGINT, signal.SIGTERM) if current_thread() is main_thread() else ()
+    before = {stop: signal.signal(stop, lambda number, _: came.append(number)) for stop in stops}
     try:
         yield
     finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+        for stop, handler in before.items():
+            signal.signal(stop, handler)
+        for number in came:
+            signal.raise_signal(number)
 
 
 def write_folder(folder: Path, texts: Mapping[str, str]) -> None:

@@ -98,6 +98,7 @@ def _found_layout(x: Array, arrays: Arrays, interface: Interface) -> str:
         "its values change less along the first axis": is_telling
         and down.sum() < _CLEARLY_CLOSER * across.sum(),
         f"the network was compiled for {first} steps": 1 < first == interface.steps != second,
+        "its second is 1": interface.mode == "step" and second == 1 not in (first, interface.steps),
         "both axes are as long as its labels": 1 < first == second
         and bool(lengths)
         and not np.array_equal(x, x.swapaxes(0, 1)),
