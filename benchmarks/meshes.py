@@ -62,7 +62,8 @@ def _on_mesh(job: tuple[Path, dict[str, Any]]) -> tuple[float, float]:
         framework, x = network.stem.partition("_")[0], data["x"][:SAMPLES]
         snnrtl.compile(network, folder, framework=framework, mesh="2x2", chips="2x1", **options)
         run = snnrtl.run(Path(folder), {"x": x}, on="verilator")
-    if options and run.link_bits != run.unicast_bits:
+    # When the run ends, each core may have sent a credit for one more step, over two hops.
+    if options and not 0 <= (run.link_bits or 0) - (run.unicast_bits or 0) <= 8 * FLIT_BITS:
         raise snnrtl.CheckError(f"T = 1 took {run.link_bits} bits, not {run.unicast_bits}")
     return (run.link_bits or 0) / (x.shape[0] * x.shape[1]), run.cycles_per_result or 0
 

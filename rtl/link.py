@@ -45,7 +45,8 @@ def to_flits(clk: Wire, rst: Reset, packets: Stream, flits: Stream, spec: LinkSp
 
     @always_comb
     def release() -> None:
-        packets.tready.next = flits.tready and flits.tlast
+        # An idle input's payload may be X.
+        packets.tready.next = flits.tready and (flits.tlast or not packets.tvalid)
 
     return (
         end,

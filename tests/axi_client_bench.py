@@ -39,14 +39,20 @@ async def frames(dut):
     for name, burst in groupby(traffic, lambda transaction: transaction.port):
         for transaction in burst:
             if name in bench.data_ports and "tlast" in ports[name].wires:
-                # The client ends every frame with tlast, and no other beat.
-                for beat in transaction.beats:
-                    beat["last"] = int(beat is transaction.beats[-1])
+                # The client ends every frame with tlast.
+                transaction.beats[-1]["last"] = 1
             for expectation in predictor.accept(transaction):
                 expected[expectation.port].append(expectation.beat)
-            words = [wire_of(ports[name], beat, "tdata") for beat in transaction.beats]
-            await clients[name].send(AxiStreamFrame(words))
+            words = []
+            for n, beat in enumerate(transaction.beats, 1):
+                words.append(wire_of(ports[name], beat, "tdata"))
+                if beat.get("last") or n == len(transaction.beats):
+                    await clients[name].send(AxiStreamFrame(words))
+                    words = []
         await clients[name].wait()
+        if len(bench.data_ports) > 1:
+            # Packets of two inputs that meet inside may leave in either order.
+            await ClockCycles(dut.clk, 50)
 
     assert expected
     for name, beats in expected.items():

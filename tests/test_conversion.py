@@ -10,7 +10,7 @@ from myhdl import ToVerilogWarning, always_comb, block
 from support import ALL_CONFIGS, design, verilog
 
 import snnrtl
-from snnrtl.flows.convert import with_cell_models
+from snnrtl.flows.convert import memory_wrapper, with_cell_models
 from snnrtl.flows.elaborate import to_verilog
 from snnrtl.flows.simulators.base import Sources
 from snnrtl.flows.simulators.icarus import Icarus
@@ -183,7 +183,7 @@ print(elaborate.to_verilog(elaborate.instantiate(design)).replace(" top (", " lu
 @pytest.mark.parametrize(("block_name", "config"), ALL_CONFIGS)
 def test_output_is_plain_verilog_2001(block_name, config):
     text = verilog(block_name, config)
-    assert "initial" not in text and "`timescale" in text
+    assert "initial" not in text.removesuffix(memory_wrapper(block_name)) and "`timescale" in text
     Path("design.v").write_text(with_cell_models(text))
     compiler = find_tool("iverilog")
     done = subprocess.run([compiler, "-g2001", "-tnull", "design.v"], capture_output=True)

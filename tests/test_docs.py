@@ -45,10 +45,17 @@ def test_python_examples_run():
 
 
 @pytest.mark.parametrize(
-    ("page", "product"), [("commands.md", "out.npz"), ("synthesis.md", "build/synth/integrator")]
+    ("page", "product"),
+    [
+        ("commands.md", "out.npz"),
+        ("synthesis.md", "build/synth/integrator"),
+        ("tutorial.md", "out.npz"),
+        ("mesh.md", "build/mesh/network_chip1.v"),
+    ],
 )
 def test_shell_examples_run(page, product):
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    Path("examples").symlink_to(ROOT / "examples")
     for example in examples(f"docs/{page}", "sh"):
         subprocess.run(["sh", "-ec", example], check=True, env={**os.environ, "PATH": path})
     assert Path(product).exists()

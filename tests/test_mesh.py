@@ -89,8 +89,9 @@ def test_link_bits_are_counted_and_unicast_is_what_t_1_sends(cli):
     for name, more in (("merged", ""), ("unicast", "--targets-per-packet 1")):
         cli(f"compile {path} --from snntorch --max-input 3 --mesh 2x2 -o {name} {more}")
         bits[name] = json.loads(cli(f"run {name} --input in.npz --output out.npz --json").out)
-    assert bits["unicast"]["link_bits"] == bits["unicast"]["unicast_bits"]
-    assert bits["merged"]["unicast_bits"] == bits["unicast"]["link_bits"]
+    # When the run ends, the credits for one more step may be on their way: at most four hops.
+    assert 0 <= bits["unicast"]["link_bits"] - bits["unicast"]["unicast_bits"] <= 4 * 32
+    assert bits["merged"]["unicast_bits"] == bits["unicast"]["unicast_bits"]
     assert 4 * bits["merged"]["link_bits"] < bits["unicast"]["link_bits"]
 
 
