@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 # Values reach the shell as environment variables, so a file name stays a file name.
-export BLOCK CONFIG SEED SEEDS SIMULATOR IMAGE WAV TARGET ONLY
+export BLOCK CONFIG SEED SEEDS SIMULATOR IMAGE WAV TARGET DEVICE ONLY
 ONE_BLOCK = $(if $(BLOCK),"$$BLOCK")
 RUN = $(ONE_BLOCK) $(if $(SEED),--seed "$$SEED") $(if $(SIMULATOR),--simulator "$$SIMULATOR")
 SELECTION = $(RUN) $(if $(CONFIG),--config "$$CONFIG")
@@ -15,12 +15,12 @@ make regress [BLOCK=x] [SEEDS=n]          many seeds and random parameters, with
 make prove [BLOCK=x]                      run the formal proofs
 make mutate [BLOCK=x]                     grade the benches by planted faults
 make signoff [SEEDS=n]                    all three, into the table of docs/verification.md
-make synth BLOCK=x [CONFIG=c] [TARGET=t]  area and Fmax on xc7, ecp5 or ice40
+make synth BLOCK=x [CONFIG=c] [TARGET=t]  area and Fmax on xc7, ecp5 or ice40; or DEVICE=xc7a35t
 make demo  [IMAGE=my.png] [WAV=my.wav]    run an image and a sound through the Verilog
 make test                                 run the test suite
 make lint                                 run ruff, mypy and import-linter
 make bench [ONLY=part] [SEED=n]           measure, and rewrite the figures of docs/benchmarks.md
-make docs                                 rewrite the generated tables in docs/blocks
+make docs  [BLOCK=x]                      rewrite the tables and diagrams of docs/blocks
 make clean                                delete build/
 endef
 
@@ -44,10 +44,10 @@ prove mutate: .venv/.runtime
 signoff: override BLOCK =
 signoff: SEEDS ?= 100
 signoff: regress prove mutate
-	@$(BIN)/python -m snnrtl.flows.signoff docs/verification.md
+	@$(BIN)/python -m snnrtl.flows.reports.signoff docs/verification.md
 
 synth: .venv/.runtime
-	@$(BIN)/snnrtl synth $(ONE_BLOCK) $(if $(CONFIG),--config "$$CONFIG") $(if $(TARGET),--target "$$TARGET") $(if $(SEEDS),--seeds "$$SEEDS")
+	@$(BIN)/snnrtl synth $(ONE_BLOCK) $(if $(CONFIG),--config "$$CONFIG") $(if $(TARGET),--target "$$TARGET") $(if $(DEVICE),--device "$$DEVICE") $(if $(SEEDS),--seeds "$$SEEDS")
 
 demo: .venv/.dev
 	@$(BIN)/python examples/demo.py $(if $(IMAGE),--image="$$IMAGE") $(if $(WAV),--wav="$$WAV")
@@ -65,7 +65,7 @@ bench: .venv/.bench
 	@$(BIN)/python benchmarks/main.py $(if $(ONLY),--only "$$ONLY") $(if $(SEED),--seed "$$SEED")
 
 docs: .venv/.runtime
-	@$(BIN)/python -m snnrtl.flows.datasheet docs/blocks
+	@$(BIN)/python -m snnrtl.flows.reports.block_pages docs $(ONE_BLOCK)
 
 clean:
 	rm -rf build

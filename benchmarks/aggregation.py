@@ -7,7 +7,7 @@ from inputs import fan_out_targets
 from measuring import measure, ours, times
 
 import snnrtl
-from snnrtl.flows.datasheet import Table
+from snnrtl.flows.reports.table import Table
 from snnrtl.spec.aggregator import AggregatorSpec
 
 TARGETS_PER_PACKET = (1, 2, 4, 8, 16, 32)

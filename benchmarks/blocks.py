@@ -8,7 +8,7 @@ from inputs import random_kernels
 from measuring import bank, measure, ours
 
 from snnrtl.flows.catalog import BLOCKS
-from snnrtl.flows.datasheet import Table
+from snnrtl.flows.reports.table import Table
 from snnrtl.flows.synthesis.targets import TARGETS
 
 

@@ -8,12 +8,12 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from snnrtl.flows.bulk import Harness
+from snnrtl.flows.benches.cocotb_run import run_cocotb
+from snnrtl.flows.bulk.harness import Harness
+from snnrtl.flows.bulk.run import run
 from snnrtl.flows.catalog import BLOCKS
-from snnrtl.flows.cocotb_run import run_cocotb
-from snnrtl.flows.convert import generate_verilog
-from snnrtl.flows.datasheet import Table
-from snnrtl.flows.run import run
+from snnrtl.flows.conversion.convert import generate_verilog
+from snnrtl.flows.reports.table import Table
 from snnrtl.flows.simulators import SIMULATORS
 from snnrtl.flows.simulators.base import Sources
 from snnrtl.tb.common.arrays import Arrays

@@ -6,7 +6,7 @@ from pathlib import Path
 from textwrap import wrap
 
 from snnrtl.errors import ToolError
-from snnrtl.flows.process import run_program
+from snnrtl.flows.system.process import run_program
 
 _LITERAL_BITS = 2048  # yosys's lexer gives up on a literal the size of a weight memory
 _SELECTION = re.compile(r"select (\w+) <=[^;]*^ *(.+) when others;", re.MULTILINE)

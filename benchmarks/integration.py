@@ -7,7 +7,7 @@ import numpy as np
 from measuring import THREE_WAY_HEADER, measure, ours, three_way
 
 import snnrtl
-from snnrtl.flows.datasheet import Table
+from snnrtl.flows.reports.table import Table
 
 
 def against_rate_coding(rng: np.random.Generator) -> Table:

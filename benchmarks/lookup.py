@@ -20,7 +20,7 @@ from measuring import (
 from numpy.lib.stride_tricks import sliding_window_view
 
 import snnrtl
-from snnrtl.flows.datasheet import Table
+from snnrtl.flows.reports.table import Table
 from snnrtl.tb.common.arrays import Array
 
 RADIXES = (2, 4, 16, 256)

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from snnrtl.errors import SnnrtlError
-from snnrtl.flows.datasheet import Table, with_table
-from snnrtl.flows.files import replacing
+from snnrtl.flows.reports.table import Table, with_table
+from snnrtl.flows.system.files import replacing
 
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 # Each is a module whose `tables` yields its tables by name.

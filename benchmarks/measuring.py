@@ -8,12 +8,12 @@ from tempfile import TemporaryDirectory
 from typing import Any, TypeAlias
 
 from snnrtl.flows.catalog import BLOCKS
-from snnrtl.flows.files import BUILD
-from snnrtl.flows.process import in_parallel
-from snnrtl.flows.progress import progress_bar
 from snnrtl.flows.synthesis.mapping import Mapped
 from snnrtl.flows.synthesis.synthesise import Report, Synthesis, synthesise
 from snnrtl.flows.synthesis.targets import TARGETS
+from snnrtl.flows.system.files import BUILD
+from snnrtl.flows.system.process import in_parallel
+from snnrtl.flows.system.progress import progress_bar
 from snnrtl.tb.common.arrays import Array
 
 Job: TypeAlias = Callable[[], Report]

@@ -11,9 +11,9 @@ from inputs import COUNT_IMAGES, EXAMPLE, SHARED_DATA, SINABS_CONV
 from speed import measure
 
 import snnrtl
-from snnrtl.flows.datasheet import Table
-from snnrtl.flows.files import BUILD
-from snnrtl.flows.process import in_parallel
+from snnrtl.flows.reports.table import Table
+from snnrtl.flows.system.files import BUILD
+from snnrtl.flows.system.process import in_parallel
 
 EVENT_CNN = SHARED_DATA / "nir_paper" / "cnn_sinabs.nir"
 RECORDINGS = 10

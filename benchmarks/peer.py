@@ -7,7 +7,7 @@ from measuring import times
 from networks import MLP_STEPS, figures
 from spiker import measure_spiker
 
-from snnrtl.flows.datasheet import Table
+from snnrtl.flows.reports.table import Table
 
 
 def tables(rng: np.random.Generator) -> Iterator[tuple[str, Table]]:

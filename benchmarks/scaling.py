@@ -9,7 +9,7 @@ from inputs import random_kernels
 from matplotlib.figure import Figure
 from measuring import bank, measure, ours
 
-from snnrtl.flows.datasheet import Table
+from snnrtl.flows.reports.table import Table
 
 PLOT = Path(__file__).parents[1] / "docs" / "images" / "scaling.png"
 FORMS = {"adders": "sum", "lookup": "auto"}

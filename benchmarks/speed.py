@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 from inputs import random_kernels
 
-from snnrtl.flows.cache import CACHE_VARIABLE, cache_folder
 from snnrtl.flows.catalog import BLOCKS
-from snnrtl.flows.datasheet import Table
+from snnrtl.flows.reports.table import Table
 from snnrtl.flows.simulators import SIMULATORS
-from snnrtl.flows.tools import find_tool
+from snnrtl.flows.system.cache import CACHE_VARIABLE, cache_folder
+from snnrtl.flows.system.tools import find_tool
 
 SNNRTL = Path(sys.executable).with_name("snnrtl")
 

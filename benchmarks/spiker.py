@@ -15,10 +15,10 @@ from filelock import FileLock
 from ghdl import Ghdl
 
 from snnrtl.errors import ToolError
-from snnrtl.flows.cache import cache_folder
-from snnrtl.flows.process import run_program
 from snnrtl.flows.synthesis.mapping import Mapped
 from snnrtl.flows.synthesis.targets import TARGETS
+from snnrtl.flows.system.cache import cache_folder
+from snnrtl.flows.system.process import run_program
 
 HERE = Path(__file__).absolute().parent
 REQUIREMENTS = HERE.parent / "requirements-spiker.txt"

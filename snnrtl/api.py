@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from snnrtl.errors import CheckError, InputError
-from snnrtl.flows import convert
-from snnrtl.flows import run as running
-from snnrtl.flows import simulate as simulating
+from snnrtl.flows.benches import simulate as simulating
+from snnrtl.flows.bulk import run as running
 from snnrtl.flows.catalog import find_block, is_folder
+from snnrtl.flows.conversion import convert
 from snnrtl.flows.network.folder import Compiled, read_folder
 from snnrtl.flows.network.options import Options
 from snnrtl.flows.network.running import run_network
+from snnrtl.flows.synthesis.devices import find_device
 from snnrtl.flows.synthesis.synthesise import Synthesis, as_record, one_chip, synthesise
 from snnrtl.flows.synthesis.targets import find_target
 
@@ -85,7 +86,8 @@ def simulate(
 def synth(
     block: str | Path,
     *,
-    target: str = "xc7",
+    target: str | None = None,
+    device: str | None = None,
     bare: bool = False,
     chip: int | None = None,
     seeds: int = 3,
@@ -95,10 +97,13 @@ def synth(
     **parameters: object,
 ) -> dict[str, Any]:
     """Area and Fmax, by the keys of `snnrtl synth --json`. A netlist that fails raises."""
-    family = find_target(target)
+    part = None if device is None else find_device(device)
+    family = find_target(target, part)
     if is_folder(block):
         design = _network(block, parameters).design
     else:
-        design = find_block(str(block)).design_for(target, settings=parameters)
-    job = Synthesis(one_chip(design, chip), family, bare, seeds, check, simulator, Path(build))
+        design = find_block(str(block)).design_for(family.name, settings=parameters)
+    job = Synthesis(
+        one_chip(design, chip), family, bare, seeds, check, simulator, Path(build), part
+    )
     return as_record(job, synthesise(job))

@@ -125,7 +125,8 @@ def _parser() -> argparse.ArgumentParser:
 
     summary = "measure area and Fmax on an FPGA family, and check the netlist"
     sub = command("synth", summary, "integrator -p radix=4 --target ecp5", False)
-    sub.add_argument("--target", default="xc7", help="xc7 (the default), ecp5 or ice40")
+    sub.add_argument("--target", help="xc7 (the default), ecp5 or ice40")
+    sub.add_argument("--device", metavar="PART", help="such as xc7a35t; fails if it does not fit")
     sub.add_argument("--chip", type=int, metavar="N", help="of a folder that has several")
     sub.add_argument("--bare", action="store_true", help="the datapath without its stream shell")
     sub.add_argument(
@@ -165,6 +166,7 @@ def _add_compile_options(sub: argparse.ArgumentParser) -> None:
     add("--layout", help=_LAYOUTS)
     add("--tolerance", type=float, metavar="POINTS", help="of accuracy that may be lost (3)")
     add("--verilog-samples", type=int, metavar="N", help="to simulate (some seconds' worth)")
+    add("--area", action="store_true", help="synthesise each layer, and report its xc7 LUTs")
 
     add = sub.add_argument_group("hardware").add_argument
     add("--mode", help="step (the default), or count: each layer runs once, on spike counts")

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from snnrtl.flows.benches.simulate import Simulation, simulate
 from snnrtl.flows.catalog import BLOCKS
-from snnrtl.flows.convert import generate_verilog
-from snnrtl.flows.simulate import Simulation, simulate
+from snnrtl.flows.conversion.convert import generate_verilog
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED_DATA = ROOT.parent / "shared" / "data"

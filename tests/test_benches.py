@@ -3,7 +3,7 @@
 import pytest
 from support import ALL_CONFIGS, design
 
-from snnrtl.flows.simulate import Simulation, simulate
+from snnrtl.flows.benches.simulate import Simulation, simulate
 from snnrtl.tb.common.traffic import list_tests
 
 SHORT = ("examples", "corners", "throughput", "random_jittery_source_jittery_sink")

@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 from support import ROOT, design, wrapped_pool
 
-from snnrtl.flows import cache, convert
+from snnrtl.flows.conversion import convert
 from snnrtl.flows.simulators import SIMULATORS
 from snnrtl.flows.simulators.base import Sources
+from snnrtl.flows.system import cache
 
 
 @pytest.mark.parametrize("simulator", SIMULATORS.values())

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from snnrtl.flows import npz
+from snnrtl.flows.bulk import npz
 from snnrtl.flows.catalog import BLOCKS
 
 COUNTS, WEIGHTS = np.ones((3, 16)), np.ones(16)

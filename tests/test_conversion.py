@@ -10,11 +10,11 @@ from myhdl import ToVerilogWarning, always_comb, block
 from support import ALL_CONFIGS, design, verilog
 
 import snnrtl
-from snnrtl.flows.convert import memory_wrapper, with_cell_models
-from snnrtl.flows.elaborate import to_verilog
+from snnrtl.flows.conversion.convert import memory_wrapper, with_cell_models
+from snnrtl.flows.conversion.elaborate import to_verilog
 from snnrtl.flows.simulators.base import Sources
 from snnrtl.flows.simulators.icarus import Icarus
-from snnrtl.flows.tools import find_tool
+from snnrtl.flows.system.tools import find_tool
 from snnrtl.rtl.parts.arithmetic import add, exceeds, negate_if, reaches
 from snnrtl.rtl.parts.signals import flag, is_signed, number, signed, unsigned
 from snnrtl.rtl.parts.wiring import resize
@@ -171,7 +171,8 @@ def test_output_is_the_same_bytes_whatever_the_hash_seed(monkeypatch):
 
 def test_the_speedups_change_no_byte(monkeypatch):
     program = """
-from snnrtl.flows import catalog, elaborate
+from snnrtl.flows import catalog
+from snnrtl.flows.conversion import elaborate
 design = catalog.BLOCKS["lut_conv"].design("9_loadable")
 print(elaborate.to_verilog(elaborate.instantiate(design)).replace(" top (", " lut_conv ("))"""
     monkeypatch.setenv("PYTHONHASHSEED", "0")

@@ -10,7 +10,7 @@ import pytest
 from support import ROOT
 
 from snnrtl.flows.catalog import BLOCKS
-from snnrtl.flows.datasheet import tables, with_current_tables
+from snnrtl.flows.reports.datasheet import tables, with_current_tables
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 

@@ -8,8 +8,8 @@ import pytest
 from support import design, failure_of, plant, verilog, wrapped_pool
 
 from snnrtl.commands import sim
-from snnrtl.flows.cocotb_run import Failure, run_cocotb
-from snnrtl.flows.simulate import Outcome, Simulation
+from snnrtl.flows.benches.cocotb_run import Failure, run_cocotb
+from snnrtl.flows.benches.simulate import Outcome, Simulation
 from snnrtl.flows.simulators import base
 from snnrtl.flows.simulators.icarus import Icarus
 

@@ -12,7 +12,7 @@ import pytest
 from support import ROOT
 
 from snnrtl import ToolError
-from snnrtl.flows import tools
+from snnrtl.flows.system import tools
 
 PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
 SIM = ["sim", "pipeline", "--config", "small", "--test", "fashion_mnist"]

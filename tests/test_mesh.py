@@ -11,9 +11,9 @@ from nir_graphs import RandomNetwork, chain, linear, neurons, node, small_mlp, w
 from support import SHARED_DATA, design, failure_of, needs_shared_data, plant, verilog
 
 import snnrtl
-from snnrtl.flows.convert import generate_verilog
-from snnrtl.flows.spike_traffic import PATTERNS, follow_spikes, tagged_mesh
-from snnrtl.flows.traffic import Traffic
+from snnrtl.flows.bulk.spike_traffic import PATTERNS, follow_spikes, tagged_mesh
+from snnrtl.flows.bulk.traffic import Traffic
+from snnrtl.flows.conversion.convert import generate_verilog
 from snnrtl.models.merger import Event, expand, merge
 from snnrtl.spec.merger import MergerSpec
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from support import design
 
-from snnrtl.flows import mutate
 from snnrtl.flows.catalog import BLOCKS
-from snnrtl.flows.model_checker import Verdict
-from snnrtl.flows.mutants import Mutant, Netlist
+from snnrtl.flows.formal import mutate
+from snnrtl.flows.formal.model_checker import Verdict
+from snnrtl.flows.formal.mutants import Mutant, Netlist
 
 
 def test_the_command(cli):

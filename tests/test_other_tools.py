@@ -6,14 +6,14 @@ from pathlib import Path
 import pytest
 from support import design, plant, verilog
 
-from snnrtl.flows import tools
+from snnrtl.flows.benches.cocotb_run import run_cocotb
+from snnrtl.flows.benches.simulate import Simulation, simulate
+from snnrtl.flows.bulk.run import run
 from snnrtl.flows.catalog import BLOCKS
-from snnrtl.flows.cocotb_run import run_cocotb
-from snnrtl.flows.convert import memory_files
-from snnrtl.flows.run import run
-from snnrtl.flows.simulate import Simulation, simulate
+from snnrtl.flows.conversion.convert import memory_files
 from snnrtl.flows.simulators.base import Sources
 from snnrtl.flows.simulators.icarus import Icarus
+from snnrtl.flows.system import tools
 
 
 def under_axi_client(block, text):

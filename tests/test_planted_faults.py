@@ -3,8 +3,8 @@
 import pytest
 from support import design, failure_of, plant, verilog, wrapped_pool
 
-from snnrtl.flows.convert import generate_verilog
-from snnrtl.flows.simulate import Simulation, simulate
+from snnrtl.flows.benches.simulate import Simulation, simulate
+from snnrtl.flows.conversion.convert import generate_verilog
 from snnrtl.models import integrator, pipeline
 from snnrtl.tb.common.bench import Transaction
 from snnrtl.tb.common.loads import load

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 from support import plant
 
-from snnrtl.flows import prove
 from snnrtl.flows.catalog import BLOCKS
-from snnrtl.flows.model_checker import Verdict
+from snnrtl.flows.formal import prove
+from snnrtl.flows.formal.model_checker import Verdict
 from snnrtl.tb.common.proof import Bug
 
 

@@ -9,9 +9,10 @@ from xml.etree import ElementTree
 import pytest
 from support import design, plant, wrapped_pool
 
-from snnrtl.flows import catalog, regress, simulate
-from snnrtl.flows.coverage import functional_coverage
-from snnrtl.flows.simulate import Simulation
+from snnrtl.flows import catalog
+from snnrtl.flows.benches import regress, simulate
+from snnrtl.flows.benches.coverage import functional_coverage
+from snnrtl.flows.benches.simulate import Simulation
 from snnrtl.tb.common.plan import CORNER
 from snnrtl.tb.common.traffic import RANDOM_TESTS, list_tests
 

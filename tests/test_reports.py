@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 from support import design, plant, verilog
 
-from snnrtl.flows import simulate as simulate_flow
-from snnrtl.flows import waves
+from snnrtl.flows.benches import simulate as simulate_flow
+from snnrtl.flows.benches import waves
+from snnrtl.flows.benches.simulate import Simulation, simulate
 from snnrtl.flows.catalog import BLOCKS
-from snnrtl.flows.simulate import Simulation, simulate
 from snnrtl.flows.simulators import base
 from snnrtl.flows.simulators.icarus import Icarus
 

@@ -10,7 +10,7 @@ import pytest
 from support import design, wrapped_pool
 
 import snnrtl
-from snnrtl.flows import run as run_flow
+from snnrtl.flows.bulk import run as run_flow
 from snnrtl.flows.catalog import BLOCKS
 from snnrtl.spec.layer import SteppedSpec
 from snnrtl.tb.common import batch

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import snnrtl
-from snnrtl.flows.tools import find_tool
+from snnrtl.flows.system.tools import find_tool
 
 KERNEL = (-128, 127, -77, 45, 101, -3, 64, -110, 19)
 ARITHMETIC = ("$add", "$sub", "$neg", "$mul", "$macc", "$alu")

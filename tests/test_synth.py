@@ -9,10 +9,10 @@ import pytest
 from support import plant
 
 import snnrtl
-from snnrtl.flows import tools
 from snnrtl.flows.catalog import BLOCKS
 from snnrtl.flows.synthesis.mapping import Mapped
 from snnrtl.flows.synthesis.targets import TARGETS
+from snnrtl.flows.system import tools
 
 KERNEL = "weights=-128,127,-77,45,101,-3,64,-110,19"
 

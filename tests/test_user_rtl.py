@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from support import ROOT, plant, verilog, wrapped_pool
 
-from snnrtl.flows.tools import find_tool
+from snnrtl.flows.system.tools import find_tool
 
 EXAMPLES = ROOT / "examples" / "own_rtl"
 WRONG_POOL = (EXAMPLES / "max_of_four.v").read_text()

@@ -5,6 +5,7 @@ from functools import partial
 from snnrtl.commands.shared import Result, say
 from snnrtl.flows.network.compiling import compile_network
 from snnrtl.flows.network.options import Options
+from snnrtl.flows.network.report import REPORT
 
 
 def execute(arguments: Namespace) -> Result:
@@ -13,6 +14,6 @@ def execute(arguments: Namespace) -> Result:
     result = compile_network(arguments.network, arguments.output, options, partial(say, arguments))
     say(
         arguments,
-        f"wrote {result.folder}: {options.name}.v, and {len(result.files) - 1} more files",
+        f"wrote {result.folder}: {options.name}.v, {REPORT} and {len(result.files) - 2} more files",
     )
     return result.as_record()

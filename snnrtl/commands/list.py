@@ -1,7 +1,7 @@
 from argparse import Namespace
 
 from snnrtl.commands.shared import Result, say, selected_blocks
-from snnrtl.flows.datasheet import parameter_table, tables
+from snnrtl.flows.reports.datasheet import parameter_table, tables
 
 
 def execute(arguments: Namespace) -> Result:

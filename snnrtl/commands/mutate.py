@@ -2,12 +2,13 @@ from argparse import Namespace
 from collections import Counter
 from collections.abc import Sequence
 
-from snnrtl.commands.shared import Result, record, say, selected_blocks
-from snnrtl.flows.datasheet import Table
-from snnrtl.flows.files import fresh_folder
-from snnrtl.flows.mutate import FOLDER, LEAST_KILLED, Fate, Graded, Trial, shares
-from snnrtl.flows.process import in_parallel
-from snnrtl.flows.progress import progress_bar
+from snnrtl.commands.shared import Result, say, selected_blocks
+from snnrtl.flows.formal.mutate import FOLDER, LEAST_KILLED, Fate, Graded, Trial, shares
+from snnrtl.flows.reports.results import keep
+from snnrtl.flows.reports.table import Table
+from snnrtl.flows.system.files import fresh_folder
+from snnrtl.flows.system.process import in_parallel
+from snnrtl.flows.system.progress import progress_bar
 from snnrtl.spec.values import span, whole
 
 MOST_MUTANTS = 5000
@@ -43,7 +44,7 @@ def execute(arguments: Namespace) -> Result:
             )
         say(arguments, f"every mutant: {folder / 'mutants.txt'}")
         result = {"passed": not weak, **_score(graded), "survivors": survivors, "blocks": scores}
-        return record(folder, result)
+        return keep(folder, result)
 
 
 def _score(graded: Sequence[Graded]) -> Result:

@@ -1,10 +1,11 @@
 from argparse import Namespace
 from functools import partial
 
-from snnrtl.commands.shared import Result, record, say, selected_blocks
-from snnrtl.flows.files import fresh_folder
-from snnrtl.flows.process import in_parallel
-from snnrtl.flows.prove import FOLDER, PARTS, block_obligations, part_obligations, prove
+from snnrtl.commands.shared import Result, say, selected_blocks
+from snnrtl.flows.formal.prove import FOLDER, PARTS, block_obligations, part_obligations, prove
+from snnrtl.flows.reports.results import keep
+from snnrtl.flows.system.files import fresh_folder
+from snnrtl.flows.system.process import in_parallel
 
 
 def execute(arguments: Namespace) -> Result:
@@ -25,4 +26,4 @@ def execute(arguments: Namespace) -> Result:
         failed = sum(bool(proof["problem"]) for proof in proofs)
         say(arguments, f"{len(proofs) - failed} proven, {failed} failed")
         totals = {"proven": len(proofs) - failed, "failed": failed}
-        return record(folder, {"passed": not failed, **totals, "proofs": proofs})
+        return keep(folder, {"passed": not failed, **totals, "proofs": proofs})

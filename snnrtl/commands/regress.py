@@ -1,11 +1,12 @@
 from argparse import Namespace
 
-from snnrtl.commands.shared import Result, program, record, say, selected_blocks
-from snnrtl.flows.coverage import export_functional_coverage, merged
-from snnrtl.flows.files import fresh_folder
-from snnrtl.flows.regress import FOLDER, regress
-from snnrtl.flows.regress_report import junit_xml, summary
+from snnrtl.commands.shared import Result, program, say, selected_blocks
+from snnrtl.flows.benches.coverage import export_functional_coverage, merged
+from snnrtl.flows.benches.regress import FOLDER, regress
+from snnrtl.flows.reports.regress_report import block_record, junit_xml, summary
+from snnrtl.flows.reports.results import REPORT, keep
 from snnrtl.flows.simulators import find_simulator
+from snnrtl.flows.system.files import fresh_folder
 from snnrtl.spec.values import span, whole
 
 MOST_SEEDS = 10_000
@@ -26,8 +27,8 @@ def execute(arguments: Namespace) -> Result:
         export_functional_coverage(folder / "coverage.xml")
         tests, failures = sum(r.tests for r in results), sum(r.failures for r in results)
         say(arguments, summary(results, program(), every_hole=False))
-        say(arguments, f"\n{tests - failures} passed, {failures} failed\nreports: {folder}")
-        return record(
+        say(arguments, f"\n{tests - failures} passed, {failures} failed\nreport: {REPORT}")
+        return keep(
             folder,
             {
                 "passed": not failures,
@@ -38,16 +39,7 @@ def execute(arguments: Namespace) -> Result:
                 "line_coverage": merged(r.lines for r in results).fraction,
                 "junit": str(folder / "junit.xml"),
                 "replays": [o.report(program()) for r in results for o in r.outcomes if o.failure],
-                "blocks": {
-                    r.block.name: {
-                        "tests": r.tests,
-                        "failures": r.failures,
-                        "transactions": sum(outcome.transactions for outcome in r.outcomes),
-                        "bins": r.functional.total,
-                        "functional_coverage": r.functional.fraction,
-                        "line_coverage": r.lines.fraction,
-                    }
-                    for r in results
-                },
+                "report": str(REPORT),
+                "blocks": {result.block.name: block_record(result) for result in results},
             },
         )

@@ -3,10 +3,10 @@ from argparse import Namespace
 
 from snnrtl.commands.shared import Result, program, say, selected_design, selected_network
 from snnrtl.errors import CheckError, InputError
-from snnrtl.flows.files import check_writable, replacing
+from snnrtl.flows.bulk.npz import read_npz, write_npz
+from snnrtl.flows.bulk.run import run
 from snnrtl.flows.network.running import run_network
-from snnrtl.flows.npz import read_npz, write_npz
-from snnrtl.flows.run import run
+from snnrtl.flows.system.files import check_writable, replacing
 
 
 def execute(arguments: Namespace) -> Result:

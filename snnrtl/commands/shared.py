@@ -1,6 +1,5 @@
 """What several commands need from their arguments."""
 
-import json
 import os
 import shutil
 import sys
@@ -9,7 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from snnrtl.errors import InputError
-from snnrtl.flows.catalog import BLOCKS, DEFAULT_CONFIG, Block, Design, find_block, is_folder
+from snnrtl.flows.catalog import BLOCKS, find_block, is_folder
+from snnrtl.flows.design import DEFAULT_CONFIG, Block, Design
 
 if TYPE_CHECKING:
     from snnrtl.flows.network.folder import Compiled
@@ -48,12 +48,6 @@ def selected_design(arguments: Namespace) -> Design:
 
 def selected_blocks(arguments: Namespace) -> list[Block]:
     return [find_block(arguments.block)] if arguments.block is not None else list(BLOCKS.values())
-
-
-def record(folder: Path, result: Result) -> Result:
-    """Keep the result beside the other reports; the sign-off table is made from these."""
-    (folder / "result.json").write_text(json.dumps(result, indent=1))
-    return result
 
 
 def say(arguments: Namespace, text: str) -> None:

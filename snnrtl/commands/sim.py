@@ -3,10 +3,11 @@ from itertools import chain
 
 from snnrtl.commands.shared import Result, program, say, selected_blocks, selected_design
 from snnrtl.errors import InputError
-from snnrtl.flows.catalog import BLOCKS, Design, is_folder
-from snnrtl.flows.process import in_parallel
-from snnrtl.flows.simulate import Outcome, Simulation, simulate
-from snnrtl.flows.user_rtl import find_user_rtl
+from snnrtl.flows.benches.simulate import Outcome, Simulation, simulate
+from snnrtl.flows.benches.user_rtl import find_user_rtl
+from snnrtl.flows.catalog import BLOCKS, is_folder
+from snnrtl.flows.design import Design
+from snnrtl.flows.system.process import in_parallel
 from snnrtl.tb.common.traffic import list_tests
 
 

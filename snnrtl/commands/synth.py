@@ -1,13 +1,33 @@
+import json
 from argparse import Namespace
 
-from snnrtl.commands.shared import Result, record, say, selected_network, selected_settings
-from snnrtl.flows.catalog import DEFAULT_CONFIG, find_block
-from snnrtl.flows.synthesis.synthesise import Report, Synthesis, as_record, one_chip, synthesise
+from snnrtl.commands.shared import Result, say, selected_network, selected_settings
+from snnrtl.flows.catalog import find_block
+from snnrtl.flows.design import DEFAULT_CONFIG
+from snnrtl.flows.synthesis.devices import find_device
+from snnrtl.flows.synthesis.synthesise import (
+    Report,
+    Synthesis,
+    as_record,
+    lacking,
+    one_chip,
+    synthesise,
+)
 from snnrtl.flows.synthesis.targets import find_target
+from snnrtl.flows.system.files import BUILD, RESULT
+
+_RESOURCES = {
+    "luts": "LUTs",
+    "ffs": "flip-flops",
+    "carries": "carry cells",
+    "bram18": "18-kbit RAMs",
+    "dsps": "DSPs",
+}
 
 
 def execute(arguments: Namespace) -> Result:
-    target = find_target(arguments.target)
+    device = None if arguments.device is None else find_device(arguments.device)
+    target = find_target(arguments.target, device)
     if network := selected_network(arguments):
         design = network.design
     else:
@@ -15,7 +35,14 @@ def execute(arguments: Namespace) -> Result:
         design = find_block(arguments.block).design_for(target.name, config, settings)
     design = one_chip(design, arguments.chip)
     job = Synthesis(
-        design, target, arguments.bare, arguments.seeds, arguments.check, arguments.simulator
+        design,
+        target,
+        arguments.bare,
+        arguments.seeds,
+        arguments.check,
+        arguments.simulator,
+        BUILD,
+        device,
     )
     report = synthesise(job)
     title = f"{design.module} on {target.name}" + ", bare datapath" * job.bare
@@ -23,17 +50,27 @@ def execute(arguments: Namespace) -> Result:
         title += f", with packing={packing}"
     rows = [*_rows(job, report), ("files", str(job.folder))]
     say(arguments, "\n".join([title, *(f"  {name:17}{value}" for name, value in rows)]))
-    return record(job.folder, as_record(job, report))
+    result = as_record(job, report)
+    (job.folder / RESULT).write_text(json.dumps(result, indent=1))
+    if not device:
+        return result
+    short = " and ".join(_RESOURCES[name] for name in lacking(device, report.area))
+    remedy = "; try a lower --speed or --weight-bits, or more --chips" * bool(network)
+    verdict = f"does not fit the {device.part}: too few {short}{remedy}"
+    say(arguments, verdict if short else f"fits the {device.part}")
+    return {"passed": not short, **result}
+
+
+def _used(job: Synthesis, report: Report, resource: str) -> str:
+    used = getattr(report.area, resource)
+    most = job.device and job.device.holds[resource]
+    return f"{used:,.10g}" + (f" of {most:,.10g} ({100 * used / most:.0f} %)" if most else "")
 
 
 def _rows(job: Synthesis, report: Report) -> list[tuple[str, str]]:
     area = report.area
     rows = [
-        ("LUTs", f"{area.luts:,}"),
-        ("flip-flops", f"{area.ffs:,}"),
-        ("carry cells", f"{area.carries:,}"),
-        ("18-kbit RAMs", f"{area.bram18:g}"),
-        ("DSPs", f"{area.dsps:,}"),
+        *((title, _used(job, report, name)) for name, title in _RESOURCES.items()),
         ("logic depth", f"{area.logic_depth}"),
         ("largest fan-out", f"{area.max_fanout:,}"),
     ]

@@ -1,7 +1,7 @@
 from argparse import Namespace
 
 from snnrtl.commands.shared import Result, say, selected_design
-from snnrtl.flows.convert import write_verilog
+from snnrtl.flows.conversion.output_folder import write_verilog
 
 
 def execute(arguments: Namespace) -> Result:

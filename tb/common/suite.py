@@ -2,7 +2,6 @@
 
 import json
 import time
-from importlib import import_module
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -12,8 +11,9 @@ import cocotb
 from snnrtl.tb.common.bench import BlockBench
 from snnrtl.tb.common.environment import Environment
 from snnrtl.tb.common.recorder import CoverageRecorder
+from snnrtl.tb.common.request import requested_bench
 from snnrtl.tb.common.scenarios import run_test
-from snnrtl.tb.common.verdicts import REQUEST_FILE, TALLY_FILE, Request, Tally, cocotb_name
+from snnrtl.tb.common.verdicts import TALLY_FILE, Request, Tally, cocotb_name
 
 
 def _register(bench: BlockBench[Any], name: str, seed: int, request: Request) -> None:
@@ -42,10 +42,7 @@ def _register(bench: BlockBench[Any], name: str, seed: int, request: Request) ->
 
 
 def _register_requested() -> None:
-    request = Request(*json.loads(Path(REQUEST_FILE).read_text()))
-    bench_type = import_module(request.bench).Bench
-    bench = bench_type(bench_type.spec_type.from_settings(request.settings))
-    bench.labels = request.labels
+    bench, request = requested_bench()
     for seed in request.seeds:
         for name in request.tests:
             _register(bench, name, seed, request)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 REQUEST_FILE = "request.json"
+TRACE_FILE = "trace.json"
 TALLY_FILE = "tally.jsonl"
 HEARTBEAT = "snnrtl: alive"
 PERIOD_NS = 10
@@ -13,12 +14,12 @@ PATIENCE_CYCLES = 2000
 class Request(NamedTuple):
     bench: str
     settings: Mapping[str, str]
-    seeds: Sequence[int]
-    tests: Sequence[str]
-    foreign: bool  # a user's RTL, which need not have our timing
-    patience: int
-    coverage: bool
-    labels: Sequence[str]
+    seeds: Sequence[int] = ()
+    tests: Sequence[str] = ()
+    foreign: bool = False  # a user's RTL, which need not have our timing
+    patience: int = PATIENCE_CYCLES
+    coverage: bool = False
+    labels: Sequence[str] = ()
 
 
 def cocotb_name(test: str, seed: int, request: Request) -> str:

@@ -17,8 +17,9 @@ from snnrtl.compiler.quantise import Precision, quantise
 from snnrtl.compiler.read import read
 from snnrtl.compiler.schedule import schedule
 from snnrtl.errors import CheckError, InputError
-from snnrtl.flows.convert import check_module_name
-from snnrtl.flows.network import pages
+from snnrtl.flows.bulk.npz import read_npz
+from snnrtl.flows.bulk.run import run
+from snnrtl.flows.conversion.convert import check_module_name
 from snnrtl.flows.network.evidence import Evidence, compare, run_integers
 from snnrtl.flows.network.folder import (
     LAYERS,
@@ -30,12 +31,15 @@ from snnrtl.flows.network.folder import (
     write_folder,
 )
 from snnrtl.flows.network.matching import find_rules, read_evidence, run_floats
-from snnrtl.flows.network.mesh_page import core_table
+from snnrtl.flows.network.mesh_picture import core_table
 from snnrtl.flows.network.options import LARGEST_INPUT, Options
+from snnrtl.flows.network.rasters import rasters
+from snnrtl.flows.network.report import REPORT, LayerRow, layer_table, report_page, with_area
 from snnrtl.flows.network.running import as_outputs
 from snnrtl.flows.network.samples import as_stream, read_labels, read_samples
-from snnrtl.flows.npz import read_npz
-from snnrtl.flows.run import run
+from snnrtl.flows.network.streams_page import STREAMS, streams_page
+from snnrtl.flows.system.process import in_parallel
+from snnrtl.flows.system.progress import progress_bar
 from snnrtl.spec.mesh_network import MeshNetworkSpec
 from snnrtl.spec.network import NetworkSpec
 from snnrtl.tb.common.arrays import Array, Arrays
@@ -56,7 +60,7 @@ class Compilation:
     folder: Path
     rules: Rules
     assumptions: Sequence[str]
-    layers: Sequence[pages.LayerRow]
+    layers: Sequence[LayerRow]
     evidence: Evidence | None
     files: Sequence[str]
 
@@ -67,7 +71,7 @@ class Compilation:
             "files": list(self.files),
             "rules": {**self.rules._asdict(), "options": self.rules.options},
             "assumptions": list(self.assumptions),
-            "layers": pages.layer_table(self.layers, evidence).as_records(),
+            "layers": layer_table(self.layers, evidence).as_records(),
             "comparisons": [each._asdict() for each in evidence.comparisons] if evidence else [],
             "verilog_samples": evidence.verilog_samples if evidence else 0,
         }
@@ -78,7 +82,9 @@ def compile_network(
 ) -> Compilation:
     """`say` gets each finding as it comes, so that a failure follows all that led to it."""
     check_module_name(options.name)
-    check_free(folder, [MANIFEST, LAYERS, f"{options.name}.v", *pages.NAMES])
+    check_free(
+        folder, [MANIFEST, LAYERS, f"{options.name}.v", f"{options.name}.core", REPORT, STREAMS]
+    )
     stages, assumptions = normalise(read(source))
     hints = options.hints
     interface, data = _read_data(stages, options)
@@ -98,10 +104,12 @@ def compile_network(
     spec = NetworkSpec(layers=tuple(each.spec for each in scheduled))
     if options.mesh is not None:
         spec = MeshNetworkSpec.from_settings({**options.mesh_settings, "layers": spec.layers})
-    rows = list(map(pages.LayerRow, integers, scheduled))
+    rows = list(map(LayerRow, integers, scheduled))
     if data and evidence:
         _check_numbers(floats, spec, interface, data, before, evidence)
-    say(pages.layer_table(rows, evidence).as_text())
+    if options.area:
+        rows = list(progress_bar(len(rows), "layers", in_parallel(with_area, rows)))
+    say(layer_table(rows, evidence).as_text())
     if isinstance(spec, MeshNetworkSpec):
         say(core_table(spec).as_text())
     if evidence:
@@ -112,7 +120,8 @@ def compile_network(
     if data and evidence:
         _check_verilog(compiled, data, max(each.cycles for each in scheduled), options, evidence)
         say("\n".join(evidence.lines()))
-    texts = folder_texts(compiled, pages.write(compiled, rules, assumptions, rows, evidence))
+    report = report_page(compiled, rules, assumptions, rows, evidence)
+    texts = folder_texts(compiled, {REPORT: report, STREAMS: streams_page(compiled)})
     write_folder(folder, texts)
     return Compilation(folder, rules, assumptions, rows, evidence, list(texts))
 
@@ -208,6 +217,7 @@ def _check_numbers(
             )
         before = counted
     outputs, evidence.activity = run_integers(spec.layers, stream)
+    evidence.rasters = list(rasters(spec.layers, stream))
     counts = as_outputs(outputs, interface)["counts"]
     evidence.comparisons.append(compare("float against integer", before, counts, data.labels))
 

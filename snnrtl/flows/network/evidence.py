@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from snnrtl.flows.network.rasters import Raster
 from snnrtl.models.network import in_parts, trace
 from snnrtl.spec.layer import LayerSpec
 from snnrtl.tb.common.arrays import Array
@@ -60,6 +61,7 @@ class Evidence:
     comparisons: list[Comparison] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     activity: list[Activity] = field(default_factory=list)
+    rasters: list[Raster] = field(default_factory=list)
     verilog_samples: int = 0
     cycles_a_step: float = 0
     link_flits: dict[str, float] = field(default_factory=dict)  # in a step

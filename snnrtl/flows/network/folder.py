@@ -15,15 +15,17 @@ from typing import Any, NamedTuple
 from snnrtl.compiler.interface import Interface
 from snnrtl.compiler.operations import Layout
 from snnrtl.errors import InputError
-from snnrtl.flows.catalog import BLOCKS, Block, Design, Stored
-from snnrtl.flows.convert import (
+from snnrtl.flows.catalog import BLOCKS
+from snnrtl.flows.conversion.convert import (
     check_module_name,
     chip_files,
     generate_verilog,
     memory_files,
     memory_wrapper,
 )
-from snnrtl.flows.files import check_writable, write_texts
+from snnrtl.flows.conversion.output_folder import core_file
+from snnrtl.flows.design import Block, Design, Stored
+from snnrtl.flows.system.files import check_writable, write_texts
 from snnrtl.spec.mesh_network import MeshNetworkSpec
 from snnrtl.spec.network import Layers, NetworkSpec
 
@@ -59,10 +61,10 @@ def folder_texts(compiled: Compiled, pages: Mapping[str, str]) -> dict[str, str]
     modules = {f"{stored.module}.v": stored.verilog.removesuffix(wrapper)}
     if isinstance(compiled.spec, MeshNetworkSpec) and compiled.spec.is_board:
         modules = chip_files(compiled.design, stored.module)
+    sources = {**modules, f"{stored.module}_memory.v": wrapper, **stored.memories}
     texts = {
-        **modules,
-        f"{stored.module}_memory.v": wrapper,
-        **stored.memories,
+        **sources,
+        **core_file(compiled.design, stored.module, sources),
         LAYERS: Layers().text(compiled.spec.layers) + "\n",
         **pages,
     }

@@ -11,7 +11,7 @@ from snnrtl.compiler.frameworks import Hints, Rules
 from snnrtl.compiler.interpret import interpret
 from snnrtl.compiler.normalise import Stage
 from snnrtl.errors import CheckError, InputError
-from snnrtl.flows.progress import progress_bar
+from snnrtl.flows.system.progress import progress_bar
 from snnrtl.models.network import in_parts
 from snnrtl.tb.common.arrays import Array, Arrays, take
 

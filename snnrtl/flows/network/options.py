@@ -26,6 +26,7 @@ class Options:
     layout: str | None = None
     tolerance: float = 3
     verilog_samples: int | None = None
+    area: bool = False
     mode: str = "step"
     steps: int | None = None
     weight_bits: int = 8

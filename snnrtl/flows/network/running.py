@@ -6,10 +6,10 @@ import numpy as np
 
 from snnrtl.compiler.interface import Interface
 from snnrtl.errors import CheckError
+from snnrtl.flows.bulk.run import Run, run
 from snnrtl.flows.network.evidence import accuracy
 from snnrtl.flows.network.folder import Compiled
 from snnrtl.flows.network.samples import as_stream, read_labels, read_samples
-from snnrtl.flows.run import Run, run
 from snnrtl.models.mesh_network import unicast_flits
 from snnrtl.models.network import in_parts
 from snnrtl.spec.grid import FLIT_BITS

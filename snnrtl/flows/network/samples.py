@@ -42,6 +42,8 @@ def read_samples(arrays: Arrays, interface: Interface, layout: str | None) -> Ar
         raise InputError(
             f"{error}. Inputs are spikes; for counts, compile with --max-input"
         ) from None
+    if x.dtype == bool:
+        return x.view(np.uint8)
     return x.astype(np.min_scalar_type(int(given.max())), copy=False)
 
 

@@ -10,10 +10,10 @@ from typing import ClassVar, NamedTuple
 from uuid import uuid4
 
 from snnrtl.errors import CheckError
-from snnrtl.flows.cache import cached, fingerprint
-from snnrtl.flows.files import write_texts
-from snnrtl.flows.process import Finished, Silence, run_program
-from snnrtl.flows.tools import find_tool
+from snnrtl.flows.system.cache import cached, fingerprint
+from snnrtl.flows.system.files import write_texts
+from snnrtl.flows.system.process import Finished, Silence, run_program
+from snnrtl.flows.system.tools import find_tool
 
 QUIET_SECONDS = 60.0
 PROBE_MODULE = "snnrtl_fields"

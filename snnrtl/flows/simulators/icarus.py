@@ -6,9 +6,9 @@ from pathlib import Path
 
 from cocotb_tools import config
 
-from snnrtl.flows.cache import cache_folder
-from snnrtl.flows.process import run_program
 from snnrtl.flows.simulators.base import PROBE_MODULE, CompileError, PortShape, Simulator
+from snnrtl.flows.system.cache import cache_folder
+from snnrtl.flows.system.process import run_program
 
 
 class Icarus(Simulator):

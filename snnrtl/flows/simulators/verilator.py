@@ -16,10 +16,10 @@ from typing import NamedTuple
 from cocotb_tools import config
 
 from snnrtl.errors import ToolError
-from snnrtl.flows.cache import cached, fingerprint
-from snnrtl.flows.process import Finished, run_program
 from snnrtl.flows.simulators.base import PROBE_MODULE, CompileError, PortShape, Simulator
-from snnrtl.flows.tools import find_tool
+from snnrtl.flows.system.cache import cached, fingerprint
+from snnrtl.flows.system.process import Finished, run_program
+from snnrtl.flows.system.tools import find_tool
 
 LEAST_VERSION = (5, 36)  # what cocotb needs
 _FEATURES = ("COVERAGE", "TIMING", "TRACE", "TRACE_VCD", "VPI")

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from snnrtl.flows.cache import cached, fingerprint
 from snnrtl.flows.synthesis.mapping import Mapped
 from snnrtl.flows.synthesis.targets import Target
-from snnrtl.flows.tools import find_tool
-from snnrtl.flows.yosys import yosys
+from snnrtl.flows.system.cache import cached, fingerprint
+from snnrtl.flows.system.tools import find_tool
+from snnrtl.flows.system.yosys import yosys
 
 _PREPROCESSED = r"(?s)-- Verilog code after preprocessor --(.*)-- END OF DUMP --"
 

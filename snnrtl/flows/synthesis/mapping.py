@@ -6,12 +6,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from snnrtl.flows.cache import cached, fingerprint
-from snnrtl.flows.files import write_texts
 from snnrtl.flows.synthesis.area import Area, measure
 from snnrtl.flows.synthesis.targets import Target
-from snnrtl.flows.tools import find_tool
-from snnrtl.flows.yosys import yosys
+from snnrtl.flows.system.cache import cached, fingerprint
+from snnrtl.flows.system.files import write_texts
+from snnrtl.flows.system.tools import find_tool
+from snnrtl.flows.system.yosys import yosys
 
 
 class Mapped:

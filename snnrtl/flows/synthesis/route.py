@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from snnrtl.errors import ToolError
-from snnrtl.flows.cache import cached, fingerprint
-from snnrtl.flows.process import Silence, run_program
+from snnrtl.flows.synthesis.devices import DEVICES, Device
 from snnrtl.flows.synthesis.mapping import Mapped
-from snnrtl.flows.synthesis.targets import Device, Router
-from snnrtl.flows.tools import find_tool
-from snnrtl.flows.yosys import yosys
+from snnrtl.flows.synthesis.targets import Router
+from snnrtl.flows.system.cache import cached, fingerprint
+from snnrtl.flows.system.process import Silence, run_program
+from snnrtl.flows.system.tools import find_tool
+from snnrtl.flows.system.yosys import yosys
 
 GOAL_MHZ = 250
 QUIET_SECONDS = 900
@@ -23,9 +24,8 @@ class Routed(NamedTuple):
     log: Path  # it shows the critical path
 
 
-def route(netlist: Mapped, router: Router, seed: int) -> Routed:
-    device, program = choose_device(netlist, router), find_tool(router.program)
-    framed = _framed(netlist, router)
+def route(netlist: Mapped, router: Router, device: Device, seed: int) -> Routed:
+    program, framed = find_tool(router.program), _framed(netlist, router)
     options = [*device.options.split(), "--json", "framed.json", "--report", "report.json"]
     options += ["--freq", str(GOAL_MHZ), "--timing-allow-fail", "--seed", str(seed)]
 
@@ -52,17 +52,19 @@ def route(netlist: Mapped, router: Router, seed: int) -> Routed:
     return Routed(device.name, min(clock["achieved"] for clock in clocks), entry / "nextpnr.log")
 
 
-def choose_device(netlist: Mapped, router: Router) -> Device:
-    area, largest = netlist.area, router.devices[-1]
+def choose_device(netlist: Mapped) -> Device:
+    devices = [device for device in DEVICES if device.target == netlist.target.name]
+    area, largest = netlist.area, devices[-1]
     ffs = area.ffs + sum(len(port["bits"]) for port in netlist.module["ports"].values())
-    for device in router.devices:
-        room = device.luts * (1 if device is largest else _FULLEST)
-        if max(area.luts, ffs) <= room and area.bram18 <= device.bram18:
+    for device in devices:
+        room = device.holds["luts"] * (1 if device is largest else _FULLEST)
+        if max(area.luts, ffs) <= room and area.bram18 <= device.holds["bram18"]:
             return device
+    holds = largest.holds
     raise ToolError(
         f"{netlist.top} does not fit the {largest.name}: it needs {area.luts:,} LUTs, {ffs:,} "
         f"flip-flops with those at its ports, and {area.bram18:g} 18-kbit RAMs, and there are "
-        f"{largest.luts:,}, {largest.luts:,} and {largest.bram18:g}. For the area alone, give "
+        f"{holds['luts']:,}, {holds['ffs']:,} and {holds['bram18']:g}. For the area alone, give "
         "--seeds 0"
     )
 

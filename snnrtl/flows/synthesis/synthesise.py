@@ -10,18 +10,20 @@ from statistics import median
 from typing import Any
 
 from snnrtl.errors import CheckError, InputError
-from snnrtl.flows.board import chip_module
-from snnrtl.flows.catalog import Design
-from snnrtl.flows.convert import generate_verilog, memory_files, split_verilog
-from snnrtl.flows.files import BUILD, fresh_folder
-from snnrtl.flows.process import in_parallel
-from snnrtl.flows.simulate import Simulation, simulate
+from snnrtl.flows.benches.simulate import Simulation, simulate
+from snnrtl.flows.conversion.board import chip_module
+from snnrtl.flows.conversion.convert import generate_verilog, memory_files, split_verilog
+from snnrtl.flows.design import Design
 from snnrtl.flows.simulators import find_simulator
 from snnrtl.flows.synthesis.area import Area
 from snnrtl.flows.synthesis.cell_models import with_models
+from snnrtl.flows.synthesis.devices import Device
 from snnrtl.flows.synthesis.mapping import Mapped
 from snnrtl.flows.synthesis.route import Routed, choose_device, route
 from snnrtl.flows.synthesis.targets import Target
+from snnrtl.flows.system.files import BUILD, fresh_folder
+from snnrtl.flows.system.process import in_parallel
+from snnrtl.flows.system.progress import progress_bar
 from snnrtl.spec.mesh_network import MeshNetworkSpec
 from snnrtl.spec.values import span, whole
 
@@ -37,6 +39,7 @@ class Synthesis:
     check: bool = True
     simulator: str = "icarus"
     build: Path = BUILD
+    device: Device | None = None  # that it must fit
 
     @property
     def folder(self) -> Path:
@@ -55,6 +58,11 @@ class Report:
         return round(median(each.fmax_mhz for each in self.routes), 1) if self.routes else None
 
 
+def lacking(device: Device, area: Area) -> list[str]:
+    """The resources that it has too few of."""
+    return [name for name, most in device.holds.items() if getattr(area, name) > most]
+
+
 def as_record(job: Synthesis, report: Report) -> dict[str, Any]:
     record = {
         "block": job.design.block.name,
@@ -64,6 +72,9 @@ def as_record(job: Synthesis, report: Report) -> dict[str, Any]:
         **report.area._asdict(),
         "transactions": report.transactions,
     }
+    if device := job.device:
+        fits = not lacking(device, report.area)
+        record |= {"device": device.name, "available": device.holds, "fits": fits}
     if report.routes:
         record["fmax_mhz"] = report.fmax_mhz
         record["fmax_mhz_by_seed"] = [round(each.fmax_mhz, 1) for each in report.routes]
@@ -94,15 +105,18 @@ def synthesise(job: Synthesis) -> Report:
     else:
         top, verilog, shell = name, generate_verilog(job.design), ""
     netlist = Mapped(verilog, top, job.target, memory_files(job.design))
-    if router and job.seeds:
-        choose_device(netlist, router)  # before any slow step
+    steps: list[Callable[[], Any]] = [partial(_check, job, netlist, verilog, shell)]
+    if job.device and lacking(job.device, netlist.area):
+        steps = [lambda: None]
+    elif router and job.seeds:
+        device = job.device or choose_device(netlist)
+        steps += [partial(route, netlist, router, device, seed + 1) for seed in range(job.seeds)]
     with fresh_folder(job.folder) as folder:
         shutil.copy(netlist.folder / "design.v", folder / f"{top}.v")
         shutil.copy(netlist.folder / "netlist.v", folder)
-        steps: list[Callable[[], Any]] = [partial(_check, job, netlist, verilog, shell)]
-        if router:
-            steps += [partial(route, netlist, router, seed + 1) for seed in range(job.seeds)]
-        transactions, *routes = in_parallel(call, steps)
+        transactions, *routes = progress_bar(
+            len(steps), "checks and routes", in_parallel(call, steps)
+        )
         for seed, each in enumerate(routes, 1):
             shutil.copy(each.log, folder / f"nextpnr-seed{seed}.log")
     return Report(netlist.area, routes, transactions)

@@ -1,21 +1,14 @@
 """The FPGA families: how yosys maps to each, what its cells cost, and how nextpnr routes it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from snnrtl.errors import InputError
-
-
-class Device(NamedTuple):
-    name: str
-    options: str  # of nextpnr
-    luts: int  # and as many flip-flops
-    bram18: float
+from snnrtl.flows.synthesis.devices import Device
 
 
 class Router(NamedTuple):
     program: str
-    devices: Sequence[Device]  # smallest first
     flip_flop: str  # an instance, from `{d}` to `{q}`
 
 
@@ -69,10 +62,6 @@ _ECP5 = Target(
     {"LUT4|CCU2C": "[ABCD][01]?", "TRELLIS_DPR16X4": "RAD"},
     Router(
         "nextpnr-ecp5",
-        [
-            Device(f"LFE5U-{size}F-8", f"--{size}k --package CABGA381 --speed 8", luts, bram18)
-            for size, luts, bram18 in ((25, 24288, 56), (45, 43848, 108), (85, 83640, 208))
-        ],
         "TRELLIS_FF {name} (.CLK(clk), .LSR(1'b0), .DI({d}), .Q({q}));",
     ),
 )
@@ -90,7 +79,6 @@ _ICE40 = Target(
     {"SB_LUT4|SB_CARRY": r"I\d"},
     Router(
         "nextpnr-ice40",
-        [Device("iCE40HX8K", "--hx8k --package ct256", 7680, 8)],
         "SB_DFF {name} (.C(clk), .D({d}), .Q({q}));",
     ),
     models_block_ram=True,
@@ -98,7 +86,13 @@ _ICE40 = Target(
 TARGETS = {target.name: target for target in (_XC7, _ECP5, _ICE40)}
 
 
-def find_target(name: str) -> Target:
+def find_target(name: str | None, device: Device | None = None) -> Target:
+    if name is None:
+        name = device.target if device else "xc7"
+    if device and device.target != name:
+        raise InputError(
+            f"the {device.part} is of the family {device.target}; leave out the target"
+        )
     if name not in TARGETS:
         raise InputError(f"unknown target {name!r}; allowed: {', '.join(TARGETS)}")
     return TARGETS[name]

@@ -1,0 +1,1 @@
+"""The cocotb benches: one run, its waves, and the regression."""

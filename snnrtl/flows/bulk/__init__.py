@@ -1,0 +1,1 @@
+"""Files through a Verilog harness, at full rate."""

@@ -1,0 +1,115 @@
+"""A user's arrays through a block: on its model, or on its Verilog with every beat checked."""
+
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from snnrtl.errors import CheckError, InputError
+from snnrtl.flows.benches.waves import Waves
+from snnrtl.flows.bulk.harness import SCOPE, Harness
+from snnrtl.flows.bulk.workload import Workload
+from snnrtl.flows.conversion.convert import generate_verilog, with_cell_models
+from snnrtl.flows.design import Design
+from snnrtl.flows.simulators import SIMULATORS
+from snnrtl.flows.simulators.base import Simulator
+from snnrtl.flows.system.files import BUILD, fresh_folder
+from snnrtl.flows.system.process import stop_programs
+from snnrtl.spec.grid import FLIT_BITS
+from snnrtl.spec.ports import DATA_OUT
+from snnrtl.tb.common.arrays import Arrays, Columns
+
+ENGINES = ("model", *SIMULATORS)
+
+
+@dataclass(frozen=True)
+class Run:
+    """The cycle counts are None on the model, which is untimed."""
+
+    outputs: Arrays
+    transactions: int
+    cycles: int | None = None
+    cycles_per_result: float | None = None
+    waves: Waves | None = None
+    accuracy: float | None = None  # in per cent, of a network that was given labels
+    link_flits: Mapping[str, int] = field(default_factory=dict)  # on each link of a mesh
+    unicast_bits: int | None = None  # that one packet for each target would put on them
+
+    @property
+    def link_bits(self) -> int | None:
+        return FLIT_BITS * sum(self.link_flits.values()) if self.link_flits else None
+
+
+def run(
+    design: Design,
+    arrays: Arrays,
+    on: str = "icarus",
+    waves: bool = False,
+    verilog: str | None = None,
+    inside: bool | None = None,
+) -> Run:
+    """`verilog` stands in for the block's own.
+
+    With `inside`, a design's inner streams are checked too; by default they are on Icarus.
+    """
+    if on not in ENGINES:
+        raise InputError(f"cannot run on {on!r}; allowed: {', '.join(ENGINES)}")
+    bench = design.bench()
+    workload = Workload(bench, lambda: bench.from_arrays(arrays))
+    if on == "model":
+        if waves:
+            raise InputError("the model is untimed and has no waves; run on a simulator")
+        expected, transactions = workload.prediction
+        return Run(_outputs(workload, expected), transactions)
+    with ExitStack() as stack:
+        if waves:
+            folder = stack.enter_context(fresh_folder(BUILD / "run" / design.block.name))
+        else:
+            folder = Path(stack.enter_context(TemporaryDirectory()))
+        if on == "icarus" if inside is None else inside:
+            bench.watch_inside()
+        harness = Harness(design, folder, bench.inner_ports, bench.counted_links)
+        beats = harness.write_stimulus(workload.pieces())
+        verilog = with_cell_models(verilog or generate_verilog(design))
+        probe = Waves(design, folder, SCOPE, SIMULATORS[on]) if waves else None
+        built = harness.build(SIMULATORS[on], verilog, probe)
+        if probe:
+            probe.write_layout(verilog, None)
+        try:
+            return replace(_simulate(workload, harness, built, beats), waves=probe)
+        except CheckError as error:
+            raise CheckError(f"{error}\n{probe.hint}") if probe else error from None
+
+
+def _outputs(workload: Workload, columns: Columns) -> Arrays:
+    arrays = workload.bench.to_arrays(columns)
+    return {name: array.astype(np.int64, copy=False) for name, array in arrays.items()}
+
+
+def _simulate(workload: Workload, harness: Harness, built: Simulator, beats: int) -> Run:
+    # The model works while the simulator does.
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            inside = workload.bench.ports != workload.bench.spec.ports
+            simulation = pool.submit(harness.run, built, beats, ["+inside"] * inside)
+            transactions = workload.prediction.transactions
+            ending = simulation.result()
+        except BaseException:
+            stop_programs()
+            raise
+    responses = harness.read_responses()
+    if fault := workload.first_fault(responses, ending):
+        raise workload.explain(fault, responses, ending)
+    last_output = max(int(each.cycles.max(initial=0)) for each in responses.values())
+    results = responses[DATA_OUT].cycles
+    return Run(
+        _outputs(workload, {name: each.fields for name, each in responses.items()}),
+        transactions,
+        cycles=last_output - ending.first_input + 1 if last_output else 0,
+        cycles_per_result=float(np.diff(results).mean()) if len(results) > 1 else None,
+        link_flits=ending.counts,
+    )

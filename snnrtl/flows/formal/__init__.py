@@ -1,0 +1,1 @@
+"""Proofs, and the mutants that grade the benches."""

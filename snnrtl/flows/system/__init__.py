@@ -1,0 +1,1 @@
+"""What every flow stands on: files, processes, the cache and the tools."""
