@@ -63,14 +63,20 @@ def _on_mesh(job: tuple[Path, dict[str, Any]]) -> tuple[float, float]:
         snnrtl.compile(network, folder, framework=framework, mesh="2x2", chips="2x1", **options)
         run = snnrtl.run(Path(folder), {"x": x}, on="verilator")
     # When the run ends, each core may have sent a credit for one more step, over two hops.
-    if "targets_per_packet" in options and not 0 <= (run.link_bits or 0) - (run.unicast_bits or 0) <= 8 * FLIT_BITS:
+    if (
+        "targets_per_packet" in options
+        and not 0 <= (run.link_bits or 0) - (run.unicast_bits or 0) <= 8 * FLIT_BITS
+    ):
         raise snnrtl.CheckError(f"T = 1 took {run.link_bits} bits, not {run.unicast_bits}")
     return (run.link_bits or 0) / (x.shape[0] * x.shape[1]), run.cycles_per_result or 0
 
 
 def networks() -> Table:
     # With 8 wires, the merged convolution is held up by its own scan, and not by the link.
-    works, forms = ((EXAMPLE, 8), (SINABS_CONV, 8), (SINABS_CONV, 2)), [{"targets_per_packet": 1}, {}]
+    works, forms = (
+        ((EXAMPLE, 8), (SINABS_CONV, 8), (SINABS_CONV, 2)),
+        [{"targets_per_packet": 1}, {}],
+    )
     jobs = [(path, {"link_bits": wires, **form}) for path, wires in works for form in forms]
     results = list(in_parallel(_on_mesh, jobs))
     rows = [
@@ -86,7 +92,9 @@ def networks() -> Table:
         for (path, wires), one, merged in zip(works, results[::2], results[1::2], strict=True)
     ]
     bits = "link bits a step, T = 1", "merged", "times fewer"
-    return Table(("network", "wires", *bits, "cycles a step, T = 1", "merged", "times the samples"), rows)
+    return Table(
+        ("network", "wires", *bits, "cycles a step, T = 1", "merged", "times the samples"), rows
+    )
 
 
 def _packets(starts: Array, sinks: Array, first: int, length: int) -> Flits:

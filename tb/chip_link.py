@@ -14,6 +14,7 @@ from snnrtl.tb.common.stimulus import bit_patterns
 
 class Bench(FlitBench[ChipLinkSpec]):
     spec_type = ChipLinkSpec
+    stays_down = RESET_CYCLES
 
     def __init__(self, spec: ChipLinkSpec) -> None:
         if not spec.loopback:

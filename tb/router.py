@@ -25,6 +25,7 @@ _SIDE_OF = {port_name(DATA_IN, side): side for side in SIDES}
 
 class Bench(RoutingBench[RouterSpec]):
     spec_type = RouterSpec
+    takes_turns = True
 
     def predict(self, beats: Sequence[Beat], settings: Beat) -> Outputs:
         return self.predict_from(DATA_IN, beats, settings)

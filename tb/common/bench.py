@@ -45,6 +45,10 @@ class BlockBench(ABC, Generic[SpecT]):
     holds: ClassVar[int] = 0
     # Packets from different inputs may reach an output in any order, each one whole.
     interleaves: ClassVar[bool] = False
+    # And while one input waits for an output, no other has it twice.
+    takes_turns: ClassVar[bool] = False
+    # Cycles after a reset in which it takes nothing, where that is a promise.
+    stays_down: ClassVar[int] = 0
     handshake_bug: ClassVar[Bug] = IGNORES_A_STALL  # which the proof of the handshake must find
 
     def __init__(self, spec: SpecT) -> None:

@@ -64,8 +64,11 @@ async def throughput(env: Environment) -> str | None:
     drawn = take_cycles(env.bench, traffic, RANDOM_CYCLES) + take_cycles(env.bench, traffic, 1)
     settings = [item for item in drawn if item.port not in env.bench.data_ports]
     data = [item for item in drawn if item.port in env.bench.data_ports]
+    released = env.clocking.cycle
     await env.send([*settings[:1], *data])
-    starts = env.scoreboard.start_cycles
+    starts, down = env.scoreboard.start_cycles, env.bench.stays_down
+    if down and not env.foreign and (waited := starts[0] - released - 1) != down:
+        raise BenchFailure(f"it took nothing for {waited} cycles after the reset, and not {down}")
     spent, allowed = starts[-1] - starts[0], sum(map(env.bench.cycles, data[:-1]))
     # An early answer shows a cycle after its beat was offered.
     if spent <= allowed + env.bench.answers_early:

@@ -11,6 +11,7 @@ from snnrtl.tb.common.bench import BlockBench, Transaction
 from snnrtl.tb.common.monitor import StreamMonitor
 from snnrtl.tb.common.predictor import BenchFailure, Expectation, Predictor, show, unexpected
 from snnrtl.tb.common.recorder import CoverageRecorder
+from snnrtl.tb.common.turns import Turns
 
 
 class _Sent(NamedTuple):
@@ -38,6 +39,7 @@ class ModelScoreboard(Scoreboard):
         self.predictor = Predictor(bench)
         self.foreign = foreign
         self.recorder: CoverageRecorder | None = None
+        self.turns = Turns() if bench.takes_turns and not foreign else None
         self.beats_checked = 0
         self.start_cycles: list[int] = []
         self._queues: dict[str, deque[_Sent | Expectation]] = {}
@@ -68,6 +70,8 @@ class ModelScoreboard(Scoreboard):
         self.predictor.reset()
         if self.recorder:
             self.recorder.reset()
+        if self.turns:
+            self.turns.reset()
         for queue in self._queues.values():
             queue.clear()
 
@@ -97,6 +101,8 @@ class ModelScoreboard(Scoreboard):
                 self._fail(exp.mismatch(actual, self.predictor.bench))
             if self.recorder:
                 self.recorder.checked(exp.number)
+            if self.turns:
+                self.turns.left(exp, self._cycle)
         self.beats_checked += 1
 
     def finish(self) -> None:
@@ -117,11 +123,18 @@ class ModelScoreboard(Scoreboard):
     def result(self) -> NoReturn:
         raise BenchFailure("Scoreboard.result ends a test early, as a pass; call finish()")
 
+    @property
+    def _cycle(self) -> int:
+        return self._monitors[DATA_IN].clocking.cycle
+
     def _begin(self, transaction: Transaction) -> None:
-        for expectation in self.predictor.accept(transaction):
+        expectations = self.predictor.accept(transaction)
+        for expectation in expectations:
             self._queues[expectation.port].append(expectation)
+        if self.turns:
+            self.turns.entered(transaction.port, expectations, self._cycle)
         if transaction.port in self.predictor.bench.data_ports:
-            self.start_cycles.append(self._monitors[DATA_IN].clocking.cycle)
+            self.start_cycles.append(self._cycle)
             if self.recorder:
                 self.recorder.started(self.predictor.transactions - 1, self.predictor.latest)
 
