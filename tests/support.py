@@ -1,6 +1,7 @@
 """What several test files need: designs, their Verilog, and ways to break it."""
 
 import re
+import shutil
 from functools import cache
 from pathlib import Path
 
@@ -16,6 +17,18 @@ needs_shared_data = pytest.mark.skipif(
     not SHARED_DATA.is_dir(), reason="other people's networks are not in ../shared/data"
 )
 ALL_CONFIGS = [(name, config) for name, block in BLOCKS.items() for config in block.configs]
+
+
+def copy_of_the_sources():
+    ignored = shutil.ignore_patterns(".*", "build", "*.egg-info", "__pycache__")
+    return shutil.copytree(ROOT, Path("sources").absolute(), symlinks=True, ignore=ignored)
+
+
+def examples(page, language):
+    text = (ROOT / page).read_text("utf-8")
+    found = re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+    assert found
+    return found
 
 
 def design(block, config="default", **settings):

@@ -33,11 +33,12 @@ def test_help_and_list_load_no_heavy_library():
     assert "snnrtl.cli" in loaded and not {"numpy", "myhdl", "cocotb"} & set(loaded)
 
 
-def test_verilog_writes_one_file_and_can_write_it_again(cli):
+def test_verilog_writes_a_module_and_its_core_and_can_write_them_again(cli):
     for _ in range(2):
         assert cli("verilog integrator -p radix=4 -o", "a b/c").status == 0
     assert cli("verilog integrator --name second -o", "a b/c").status == 0
-    assert sorted(path.name for path in Path().rglob("*.*")) == ["integrator.v", "second.v"]
+    written = sorted(path.name for path in Path().rglob("*.*"))
+    assert written == ["integrator.core", "integrator.v", "second.core", "second.v"]
     assert "module second (" in Path("a b/c/second.v").read_text()
     assert "// snnrtl verilog integrator -p radix=4\n" in Path("a b/c/integrator.v").read_text()
 

@@ -174,7 +174,7 @@ def test_check_finds_the_rules_and_reports_three_things(cli):
         done.status == 0 and json.loads(done.out)["rules"]["reset"] == "soft"
     )  # the same, unleaked
     for stage in ("framework against float", "float against integer", "integer against Verilog"):
-        assert stage in done.err and stage in Path("net/report.md").read_text()
+        assert stage in done.err and stage in Path("net/report.html").read_text()
 
     counts[3, 0] += 1
     np.savez("check.npz", x=x, counts=counts)
@@ -232,7 +232,7 @@ def test_compiling_again_keeps_the_users_files_and_drops_stale_ones(compiled):
     assert contents(compiled) == first
 
 
-@pytest.mark.parametrize("name", ["network_memory.v", "report.md", "manifest.json"])
+@pytest.mark.parametrize("name", ["network_memory.v", "report.html", "manifest.json"])
 def test_a_file_that_the_user_wrote_is_never_replaced(cli, compiled, name):
     (compiled / name).write_text("mine")
     before, failed = contents(compiled), cli("compile net.nir --from snntorch -o net")
@@ -270,8 +270,8 @@ def test_node_names_stay_text():
     snnrtl.compile(write(graph(nodes, [("in", name), (name, "out")])), "net", framework="sinabs")
     assert outputs("net", [[[1], [0]]], "icarus")["counts"] == 1
     assert "owned" not in Path("net/network.v").read_text()
-    report = Path("net/report.md").read_text()
-    assert "owned" in report and "\x1b" not in report and "`$(" not in report
+    report = Path("net/report.html").read_text()
+    assert "owned" in report and "\x1b" not in report and "| <b>" not in report
 
 
 def test_a_folder_of_format_1_still_runs():

@@ -7,26 +7,22 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import ROOT
+from support import ROOT, examples
 
 from snnrtl.flows.catalog import BLOCKS
-from snnrtl.flows.reports.datasheet import tables, with_current_tables
+from snnrtl.flows.reports.block_pages import current_files
+from snnrtl.flows.reports.datasheet import tables
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
-def examples(page, language):
-    text = (ROOT / page).read_text("utf-8")
-    found = re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
-    assert found
-    return found
-
-
 @pytest.mark.parametrize("block", BLOCKS.values(), ids=BLOCKS)
-def test_generated_tables_are_current(block):
-    page = (ROOT / "docs" / "blocks" / f"{block.name}.md").read_text("utf-8")
-    assert all(table.as_markdown() in page for table in tables(block).values()), "run make docs"
-    assert with_current_tables(block, page) == page
+def test_generated_tables_and_diagrams_are_current(block):
+    files = current_files(ROOT / "docs", block)
+    assert all(path.read_text("utf-8") == text for path, text in files.items()), "run make docs"
+    page = files[ROOT / "docs" / "blocks" / f"{block.name}.md"]
+    assert all(table.as_markdown() in page for table in tables(block).values())
+    assert f"timing/{block.name}.svg" in page
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

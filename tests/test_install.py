@@ -9,18 +9,13 @@ import venv
 from pathlib import Path
 
 import pytest
-from support import ROOT
+from support import copy_of_the_sources
 
 from snnrtl import ToolError
 from snnrtl.flows.system import tools
 
 PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
 SIM = ["sim", "pipeline", "--config", "small", "--test", "fashion_mnist"]
-
-
-def copy_of_the_sources():
-    ignored = shutil.ignore_patterns(".*", "build", "*.egg-info", "__pycache__")
-    return shutil.copytree(ROOT, Path("sources").absolute(), symlinks=True, ignore=ignored)
 
 
 def install(requirement):

@@ -33,7 +33,7 @@ def spikes(*shape, most=1):
 
 
 def cores_in(folder):
-    return Path(folder, "report.md").read_text().count("| `x")
+    return Path(folder, "report.html").read_text().count("<tr><td>x")
 
 
 @pytest.mark.parametrize(
@@ -189,6 +189,8 @@ def test_worked_packets():
         ("fan_out_table", "default", r"(\w*exists = ).*;", r"\g<1>1'b1;"),
         ("merger", "default", r"(\w*repeats = ).*;", r"\g<1>1'b0;"),
         ("router", "default", r"(\w*to_local_in_packet <= )\(!\w+\)", r"\g<1>0"),
+        ("router", "default", r"(\w*to_west_has_later = ).*;", r"\g<1>1'b0;"),
+        ("chip_link", "default", r"(\w*waited == )63", r"\g<1>31"),
         ("mesh", "default", r"(\w*dropped\w* <= )\(\w+_taken && \w+ && ", r"\1(1'b0 && "),
         ("chip_link", "default", r"(\w*may_send = \(\(!\w+\)) && .*;", r"\1);"),
         (

@@ -50,7 +50,7 @@ def test_braille(name, reset):
     path = PAPER / f"braille_noDelay_{name}.nir"
     data = arrays(path.with_suffix(".npz"))
     assert snnrtl.compile(path, "net", check=data, verilog_samples=0)["rules"]["reset"] == reset
-    assert "hidden exactly on 1 of 1" in Path("net/report.md").read_text()
+    assert "hidden exactly on 1 of 1" in Path("net/report.html").read_text()
     assert snnrtl.run(Path("net"), data).accuracy == 100
 
 
