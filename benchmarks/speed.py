@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
 
 import numpy as np
-from inputs import random_kernels
+from inputs import EXAMPLE, random_kernels
 
 from snnrtl.flows.catalog import BLOCKS
 from snnrtl.flows.reports.table import Table
@@ -77,6 +77,23 @@ def commands(folder: Path, rng: np.random.Generator) -> Table:
     return Table(("command", "seconds", "MB"), rows)
 
 
+def warm(folder: Path, rng: np.random.Generator) -> Table:
+    rows = []
+    for command in (
+        "--help",
+        "list",
+        "verilog integrator -o out",
+        "sim integrator --config default --test examples",
+        "sim integrator --config default",
+        "synth lut_conv --no-check",
+        "compile EXAMPLE --from snntorch -o net",
+    ):
+        words = [str(EXAMPLE) if word == "EXAMPLE" else word for word in command.split()]
+        seconds = min(measure(folder, *words)[0] for _ in range(3))
+        rows.append([command.replace("EXAMPLE", EXAMPLE.name), f"{seconds:.2f}"])
+    return Table(("command", "seconds"), rows)
+
+
 def growth(folder: Path, rng: np.random.Generator) -> Table:
     rows = []
     for block, (size, make) in INPUTS.items():
@@ -102,5 +119,5 @@ def millions(folder: Path, rng: np.random.Generator) -> Table:
 
 def tables(rng: np.random.Generator) -> Iterator[tuple[str, Table]]:
     with TemporaryDirectory() as folder:
-        for make in (commands, growth, millions):
+        for make in (commands, warm, growth, millions):
             yield make.__name__, make(Path(folder), rng)
