@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from enum import Enum
 from importlib.resources import files
 from itertools import product
+from math import ceil
 from pathlib import Path
 
 from snnrtl.errors import ToolError
@@ -18,10 +19,17 @@ _TO_AIGER = (
     "flatten; async2sync; memory_map; opt -full -nodffe -nosdff -keepdc; techmap; "
     "opt -fast -nodffe -nosdff; dffunmap; setundef -undriven -anyseq; aigmap; opt_clean"
 )
-# Induction merges the registers that always agree; PDR then finds an inductive invariant.
-# The second try looks further back, which a counter can need.
-_INDUCTIONS = [f"{first}; dprove -r -m -j -V 0" for first in ("&get; &lcorr; &put", "scorr -F 9")]
-PDR = "ifraig; scleanup; dprove -r -m -j -V 0"
+_DPROVE = "dprove -r -m -j -V 0"
+# Engines in the order in which they are tried, each with its share of the time allowed.
+_ENGINES = {
+    # PDR with abstraction is quick where few of the registers matter.
+    "pdr -t": 0.1,
+    # Induction merges the registers that always agree; PDR then finds an inductive invariant.
+    f"&get; &lcorr; &put; {_DPROVE}": 1,
+    # It looks further back, which a counter can need.
+    f"scorr -F 9; {_DPROVE}": 1,
+}
+MERGING_LOGIC = {f"ifraig; scleanup; {_DPROVE}": 1}
 
 
 class Verdict(Enum):
@@ -41,13 +49,13 @@ def can_happen(
     cover: bool,
     depth: int | None,
     seconds: int,
-    engines: Sequence[str] = _INDUCTIONS,
+    engines: Mapping[str, float] = _ENGINES,
 ) -> Verdict:
     """Can an assertion of the module `proof` fail; or, with `cover`, its `reached` rise?"""
     question = "chformal -assert -remove" if cover else "delete -output proof/w:reached"
     writing = f"write_aiger -zinit -no-startoffset {name}.aig"
     yosys(folder, name, [*reading, "prep -top proof -flatten", question, _TO_AIGER, writing])
-    unbounded = [f"{engine} -T {seconds}" for engine in engines]
+    unbounded = [f"{engine} -T {ceil(share * seconds)}" for engine, share in engines.items()]
     for engine in [f"bmc3 -g -F {depth} -T {seconds}"] if depth else unbounded:
         if (verdict := _ask_abc(folder, name, engine, depth, seconds)) != Verdict.UNDECIDED:
             break
@@ -65,7 +73,7 @@ def _ask_abc(folder: Path, name: str, engine: str, depth: int | None, seconds: i
     if re.search(r"was asserted in frame|NOT EQUIVALENT|\bSATISFIABLE", output):
         return Verdict.HAPPENS
     frames = re.search(r"No output asserted in (\d+) frames", output)
-    proved = re.search(r"Networks are equivalent|UNSATISFIABLE", output)
+    proved = re.search(r"Networks are equivalent|Property proved|UNSATISFIABLE", output)
     if proved or (depth and frames and int(frames[1]) >= depth):
         return Verdict.NEVER
     if re.search(r"(?i)undecided|timeout|No output asserted", output):

@@ -10,7 +10,13 @@ from typing import NamedTuple
 from snnrtl.flows.conversion.convert import generate_verilog, memory_files, with_cell_models
 from snnrtl.flows.conversion.port_text import instance, stream_wires
 from snnrtl.flows.design import Design
-from snnrtl.flows.formal.model_checker import PDR, Verdict, can_happen, formal_source, open_wrapper
+from snnrtl.flows.formal.model_checker import (
+    MERGING_LOGIC,
+    Verdict,
+    can_happen,
+    formal_source,
+    open_wrapper,
+)
 from snnrtl.flows.system.files import write_texts
 from snnrtl.flows.system.yosys import yosys
 
@@ -117,7 +123,7 @@ class Netlist:
         if not re.search(r"-cell \S*(dff|mem)|-port (Q|RD_|WR_)", mutant.options):
             lockstep = [*both, _OPEN_REGISTERS, "read_verilog -formal streams.v lockstep.v"]
             verdict = can_happen(
-                self.folder, f"{name}_lockstep", lockstep, False, None, QUICK_SECONDS, [PDR]
+                self.folder, f"{name}_lockstep", lockstep, False, None, QUICK_SECONDS, MERGING_LOGIC
             )
             if verdict == Verdict.NEVER:
                 return verdict
