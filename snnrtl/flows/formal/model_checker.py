@@ -29,6 +29,7 @@ _ENGINES = {
     # It looks further back, which a counter can need.
     f"scorr -F 9; {_DPROVE}": 1,
 }
+RANDOM_TRAFFIC = {"sim3 -F 500 -W 8 -R 2": 1}  # it can find a long trace, and proves nothing
 MERGING_LOGIC = {f"ifraig; scleanup; {_DPROVE}": 1}
 
 
@@ -76,7 +77,7 @@ def _ask_abc(folder: Path, name: str, engine: str, depth: int | None, seconds: i
     proved = re.search(r"Networks are equivalent|Property proved|UNSATISFIABLE", output)
     if proved or (depth and frames and int(frames[1]) >= depth):
         return Verdict.NEVER
-    if re.search(r"(?i)undecided|timeout|No output asserted", output):
+    if re.search(r"(?i)undecided|timeout|No output asserted|did not assert", output):
         return Verdict.UNDECIDED
     raise ToolError(f"yosys-abc gave no verdict on {folder / name}.aig:\n{output}")
 

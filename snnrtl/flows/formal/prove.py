@@ -13,7 +13,13 @@ from snnrtl.flows.conversion.convert import (
     with_cell_models,
 )
 from snnrtl.flows.design import Block
-from snnrtl.flows.formal.model_checker import Verdict, can_happen, formal_source, open_wrapper
+from snnrtl.flows.formal.model_checker import (
+    RANDOM_TRAFFIC,
+    Verdict,
+    can_happen,
+    formal_source,
+    open_wrapper,
+)
 from snnrtl.flows.system.files import BUILD, write_texts
 from snnrtl.tb.common.proof import IGNORES_A_STALL, Bug
 
@@ -22,6 +28,9 @@ PARTS = "parts"
 SECONDS = 300
 _PART_BITS = 4
 _LONGEST_TRACE = 200
+_SECONDS_AT_RANDOM = 10
+# Random resets would let nothing get far.
+_ONE_RESET = "prep -top proof -flatten; delete -input proof/w:again; connect -set again 1'b0"
 _PART_BUGS = {
     "stage": IGNORES_A_STALL,
     "skid_buffer": Bug(r"= \S+spare_tvalid \? \S+ :", "="),
@@ -107,7 +116,11 @@ def prove(obligation: Obligation, parent: Path) -> ProofResult:
         if source == "buggy.v" and not places:
             return ProofResult(obligation, f"its bug has no place: {obligation.bug.pattern}")
         reading = [f"read_verilog {source}", "read_verilog -formal streams.v wrapper.v"]
-        # To find a trace, a bounded search is the quicker one.
+        # To find a trace, random traffic is the quickest, and then a bounded search.
+        if wanted == Verdict.HAPPENS and not obligation.depth:
+            asking = folder, name, [*reading, _ONE_RESET], name == "cover", None
+            if can_happen(*asking, _SECONDS_AT_RANDOM, RANDOM_TRAFFIC) == wanted:
+                continue
         depth = obligation.depth or (_LONGEST_TRACE if wanted == Verdict.HAPPENS else None)
         verdict = can_happen(folder, name, reading, name == "cover", depth, SECONDS)
         if verdict != wanted:
