@@ -255,7 +255,7 @@ def test_an_interrupt_waits_for_the_last_file(cli, compiled, monkeypatch):
     def interrupted(path, target, replace=Path.replace):
         # As if a thread that has no mask took it.
         if target.parent == compiled:
-            signal.getsignal(signal.SIGINT)(signal.SIGINT, None)
+            signal.getsignal(signal.SIGTERM)(signal.SIGTERM, None)
         return replace(path, target)
 
     snnrtl.compile(write(small_mlp(1)), "whole", framework="snntorch")

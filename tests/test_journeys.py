@@ -124,7 +124,12 @@ def simulators_in(folder):
 
 @pytest.mark.skipif(not Path("/proc/self/cwd").exists(), reason="needs /proc")
 def test_an_interrupt_stops_every_simulator():
-    with subprocess.Popen([SCRIPTS / "snnrtl", "sim", "pipeline"], stderr=subprocess.PIPE) as run:
+    def as_in_a_terminal():
+        """A background job inherits an ignored SIGINT."""
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    command = [SCRIPTS / "snnrtl", "sim", "pipeline"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, preexec_fn=as_in_a_terminal) as run:
         while not simulators_in(Path("build")):
             assert run.poll() is None
             time.sleep(0.02)
