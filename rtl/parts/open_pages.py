@@ -1,15 +1,11 @@
-"""Gathers a step's spikes page by page, and sends each page as a list or as a bitmap.
+"""Gathers a step's spikes in a bitmap for each open page, and sends a page as a list or whole."""
 
-The newest `capacity` pages are open, each with a bitmap in RAM. The oldest leaves when one more
-opens, and all leave before a marker.
-"""
-
-from myhdl import always, always_comb, always_seq, block, intbv
+from myhdl import always, always_comb, block, intbv
 
 from snnrtl.rtl.parts.adder_tree import Term, add_all
-from snnrtl.rtl.parts.counters import cycle
 from snnrtl.rtl.parts.memory import register, rom
-from snnrtl.rtl.parts.selection import choose, gate, one_hot_place, pick_lane
+from snnrtl.rtl.parts.page_ring import Order, page_orders
+from snnrtl.rtl.parts.selection import choose, gate, pick_lane
 from snnrtl.rtl.parts.set_bits import each_set_bit
 from snnrtl.rtl.parts.signals import (
     Instances,
@@ -22,83 +18,21 @@ from snnrtl.rtl.parts.signals import (
     named,
     unsigned,
 )
-from snnrtl.rtl.parts.stream import Stream
+from snnrtl.rtl.parts.stream import Stream, skid_buffer, stage
 from snnrtl.rtl.parts.wiring import join, split
 from snnrtl.rtl.parts.wrapped_memory import wrapped_ram
-from snnrtl.spec.grid import AXON_BITS, BASE_BITS, FLIT_BITS
+from snnrtl.spec.grid import AXON_BITS, FLIT_BITS
 from snnrtl.spec.merger import WORDS_A_PAGE, MergerSpec
 from snnrtl.spec.values import BIT
 
 
-class _Slots:
-    """The ring of open pages, as the control sees it."""
+class _Page:
+    """What the RAMs hold for an order's slot."""
 
-    def __init__(self, capacity: int) -> None:
-        self.opens, self.closes, self.hit = flag(), flag(), flag()
-        self.is_full, self.is_empty = flag(), flag()
-        self.oldest, self.own = counter(capacity), counter(capacity)
-        self.oldest_base = unsigned(BASE_BITS)
-
-
-@block
-def _slot(
-    clk: Wire,
-    rst: Reset,
-    slots: _Slots,
-    newest: Wire,
-    own: int,
-    base: Wire,
-    tag: Wire,
-    used: Wire,
-    hit: Wire,
-) -> Instances:
-    @always_comb
-    def compare() -> None:
-        hit.next = used and tag == base
-
-    @always(clk.posedge)
-    def remember() -> None:
-        if not used:
-            tag.next = base
-
-    @always_seq(clk.posedge, reset=rst)
-    def track() -> None:
-        if slots.opens and newest == own:
-            used.next = True
-        elif slots.closes and slots.oldest == own:
-            used.next = False
-
-    return compare, remember, track
-
-
-@block
-def _ring(clk: Wire, rst: Reset, base: Wire, slots: _Slots, capacity: int) -> Instances:
-    """`own` is the slot that has `base`, or else the one that would open for it."""
-    tags = [like(base) for _ in range(capacity)]
-    used, hits = ([flag() for _ in tags] for _ in range(2))
-    every_tag, every_use, every_hit = (unsigned(n * capacity) for n in (len(base), 1, 1))
-    newest, found, wraps = like(slots.own), like(slots.own), [flag(), flag()]
-    all_used = (1 << capacity) - 1
-
-    @always_comb
-    def judge() -> None:
-        slots.hit.next = every_hit != 0
-        slots.is_empty.next = every_use == 0
-        slots.is_full.next = every_use == intbv(all_used)[capacity:]
-
-    return (
-        judge,
-        [
-            named(f"slot{n}", _slot(clk, rst, slots, newest, n, base, tags[n], used[n], hits[n]))
-            for n in range(capacity)
-        ],
-        [join(*ends) for ends in ((tags, every_tag), (used, every_use), (hits, every_hit))],
-        named("newest", cycle(clk, rst, slots.opens, capacity, newest, wraps[0])),
-        named("oldest", cycle(clk, rst, slots.closes, capacity, slots.oldest, wraps[1])),
-        one_hot_place(every_hit, found),
-        choose(slots.hit, newest, found, slots.own),
-        pick_lane(slots.oldest, every_tag, slots.oldest_base),
-    )
+    def __init__(self) -> None:
+        self.present = unsigned(WORDS_A_PAGE)  # which words have a spike
+        self.count, self.word = counter(1 << AXON_BITS + 1), unsigned(FLIT_BITS)
+        self.repeats = flag()  # the order's own spike is there already
 
 
 @block
@@ -120,101 +54,127 @@ def _is_bitmap_shorter(present: Wire, count: Wire, shorter: Wire, spec: MergerSp
 
 
 @block
-def open_pages(
-    clk: Wire, rst: Reset, events: Stream, targets: Stream, words: Stream, spec: MergerSpec
-) -> Instances:
-    """A target with the marker's bit is the head of a bitmap, whose `words` follow; or a marker."""
-    slots, base, marker = _Slots(spec.capacity), unsigned(BASE_BITS), flag()
-    bit, place = counter(FLIT_BITS), counter(WORDS_A_PAGE)
-    # One page leaves at a time: its words, and then the set bits of each.
-    as_bitmap, shorter, must_close = flag(), flag(), flag()
-    pages, places = Stream(unsigned(WORDS_A_PAGE)), Stream(like(place), tlast=flag())
-    lists, listed = Stream(unsigned(FLIT_BITS)), Stream(like(bit), tlast=flag())
-    listed_base, listed_place, listed_ends = like(base), like(place), flag()
-
-    slot, word_place = like(slots.own), like(place)
-    address, present, count = (
-        unsigned(len(slot) + len(place)),
-        pages.tdata,
-        counter(1 << AXON_BITS + 1),
+def _bitmaps(clk: Wire, offered: Wire, order: Order, leaving: Wire, page: _Page) -> Instances:
+    """Adds each spike to its page. Of a page that closes, it reads the word `leaving`."""
+    bit, place, word_place = counter(FLIT_BITS), like(leaving), like(leaving)
+    address = unsigned(len(order.slot) + len(place))
+    summary, new_summary = (unsigned(len(page.present) + len(page.count)) for _ in range(2))
+    old_present, old_count, old_word, new_present, new_count, new_word = (
+        like(wire) for wire in (page.present, page.count, page.word) * 2
     )
-    summary, new_summary = unsigned(len(present) + len(count)), unsigned(len(present) + len(count))
-    old_present, old_count, new_present, new_count = (like(w) for w in (present, count) * 2)
-    word, old_word, new_word = lists.tdata, like(lists.tdata), like(lists.tdata)
-    has_word, repeats, stores, passes, is_quiet, sends_head = (flag() for _ in range(6))
-    as_head, as_listed = like(targets.tdata), like(targets.tdata)
-    is_special, is_plain = constant_flag(True), constant_flag(False)
+    has_word, has_bit, is_spike, is_new = (flag() for _ in range(4))
 
     @always_comb
     def decode() -> None:
-        must_close.next = not slots.is_empty if marker else slots.is_full and not slots.hit
-        is_quiet.next = not places.tvalid and not listed.tvalid
+        is_spike.next = offered and not (order.closes or order.marker)
+        page.repeats.next = has_word and has_bit
 
     @always_comb
     def update() -> None:
+        is_new.next = is_spike and not page.repeats
         new_word.next = old_word | (intbv(1)[FLIT_BITS:] << bit)
         new_present.next = old_present | (intbv(1)[WORDS_A_PAGE:] << place)
         new_count.next = old_count + 1
 
-    @always_comb
-    def choose_work() -> None:
-        stores.next = events.tvalid and not must_close and not marker and not repeats
-        passes.next = events.tvalid and is_quiet and not must_close and (marker or repeats)
-        sends_head.next = events.tvalid and is_quiet and must_close and shorter
-        pages.tvalid.next = (
-            events.tvalid and is_quiet and must_close and (targets.tready or not shorter)
-        )
+    return (
+        decode,
+        update,
+        split(order.axon, [bit, place]),
+        choose(order.closes, place, leaving, word_place),
+        join([word_place, order.slot], address),
+        named("words", wrapped_ram(clk, is_spike, address, new_word, address, page.word)),
+        named("summaries", wrapped_ram(clk, is_new, order.slot, new_summary, order.slot, summary)),
+        split(summary, [page.present, page.count]),
+        join([new_present, new_count], new_summary),
+        # What a slot held before it opened counts for nothing, so nothing need be cleared.
+        gate(order.was_open, page.present, old_present),
+        gate(order.was_open, page.count, old_count),
+        pick_lane(place, old_present, has_word),
+        gate(has_word, page.word, old_word),
+        pick_lane(bit, page.word, has_bit),
+    )
+
+
+@block
+def _obey(
+    clk: Wire, rst: Reset, orders: Stream, targets: Stream, words: Stream, spec: MergerSpec
+) -> Instances:
+    """One page leaves at a time: its words, and then the set bits of each."""
+    order, page = Order(spec.capacity), _Page()
+    pages, places = Stream(page.present), Stream(counter(WORDS_A_PAGE), tlast=flag())
+    found = places.twin()
+    lists, listed = Stream(page.word), Stream(counter(FLIT_BITS), tlast=flag())
+    listed_base, listed_place, listed_ends = like(order.base), like(places.tdata), flag()
+    shorter, as_bitmap, repeated, has_waited, is_quiet, passes, leaves = (flag() for _ in range(7))
+    as_event, as_head, as_listed = (like(targets.tdata) for _ in range(3))
+    is_special, is_plain = constant_flag(True), constant_flag(False)
+
+    @always(clk.posedge)
+    def judge() -> None:
+        # The RAMs' answers come late in a cycle, so an order that acts on them waits for the next.
+        as_bitmap.next = shorter
+        repeated.next = page.repeats
+        has_waited.next = orders.tvalid and not orders.tready
 
     @always_comb
-    def flow() -> None:
-        events.tready.next = stores or (passes and targets.tready)
-        slots.opens.next = stores and not slots.hit
-        targets.tvalid.next = passes or sends_head or listed.tvalid
-        targets.tlast.next = not listed.tvalid or (listed.tlast and listed_ends)
-        listed.tready.next = targets.tready
-        words.tvalid.next = places.tvalid and as_bitmap
-        words.tdata.next = word
-        words.tlast.next = places.tlast
-        lists.tvalid.next = places.tvalid and not as_bitmap
+    def decode() -> None:
+        is_quiet.next = not (found.tvalid or places.tvalid or listed.tvalid)
+
+    @always_comb
+    def choose_work() -> None:
+        passes.next = not order.closes and is_quiet and (order.marker or (has_waited and repeated))
+        leaves.next = orders.tvalid and order.closes and has_waited and is_quiet
         places.tready.next = words.tready if as_bitmap else lists.tready
 
     @always_comb
-    def finish() -> None:
-        slots.closes.next = places.tvalid and places.tready and places.tlast
+    def flow() -> None:
+        if order.closes:
+            orders.tready.next = places.tvalid and places.tready and places.tlast
+        else:
+            orders.tready.next = (passes and targets.tready) or not (order.marker or page.repeats)
+        pages.tvalid.next = leaves and (targets.tready or not as_bitmap)
+        targets.tvalid.next = listed.tvalid or (leaves and as_bitmap) or (orders.tvalid and passes)
+        targets.tlast.next = not listed.tvalid or (listed.tlast and listed_ends)
+        listed.tready.next = targets.tready
+        words.tvalid.next = places.tvalid and as_bitmap
+        words.tdata.next = page.word
+        words.tlast.next = places.tlast
+        lists.tvalid.next = places.tvalid and not as_bitmap
 
     @always_comb
     def select() -> None:
         if listed.tvalid:
             targets.tdata.next = as_listed
-        elif must_close:
+        elif order.closes:
             targets.tdata.next = as_head
         else:
-            targets.tdata.next = events.tdata
+            targets.tdata.next = as_event
 
     return (
-        [decode, update, choose_work, flow, finish, select],
-        split(events.tdata, [base, marker, bit, place]),
-        _ring(clk, rst, base, slots, spec.capacity),
-        choose(must_close, slots.own, slots.oldest, slot),
-        choose(must_close, place, places.tdata, word_place),
-        join([word_place, slot], address),
-        named("bitmaps", wrapped_ram(clk, stores, address, new_word, address, word)),
-        named("summaries", wrapped_ram(clk, stores, slot, new_summary, slot, summary)),
-        split(summary, [present, count]),
-        join([new_present, new_count], new_summary),
-        # What a slot held before it opened counts for nothing, so nothing need be cleared.
-        gate(slots.hit, present, old_present),
-        gate(slots.hit, count, old_count),
-        pick_lane(place, old_present, has_word),
-        gate(has_word, word, old_word),
-        pick_lane(bit, old_word, repeats),
-        _is_bitmap_shorter(present, count, shorter, spec),
-        register(clk, pages.tready, shorter, as_bitmap),
-        named("word_walk", each_set_bit(clk, rst, pages, places)),
+        [judge, decode, choose_work, flow, select],
+        split(orders.tdata, order.wires),
+        _bitmaps(clk, orders.tvalid, order, places.tdata, page),
+        _is_bitmap_shorter(page.present, page.count, shorter, spec),
+        named("word_walk", each_set_bit(clk, rst, pages, found)),
+        named("place", stage(clk, rst, found, places)),
         named("bit_walk", each_set_bit(clk, rst, lists, listed)),
-        register(clk, lists.tready, slots.oldest_base, listed_base),
+        register(clk, lists.tready, order.base, listed_base),
         register(clk, lists.tready, places.tdata, listed_place),
         register(clk, lists.tready, places.tlast, listed_ends),
-        join([slots.oldest_base, is_special, present], as_head),
+        join([order.base, order.marker, order.axon], as_event),
+        join([order.base, is_special, page.present], as_head),
         join([listed_base, is_plain, listed.tdata, listed_place], as_listed),
+    )
+
+
+@block
+def open_pages(
+    clk: Wire, rst: Reset, events: Stream, targets: Stream, words: Stream, spec: MergerSpec
+) -> Instances:
+    """A target with the marker's bit is the head of a bitmap, whose `words` follow; or a marker."""
+    given, waiting = (Order(spec.capacity).stream() for _ in range(2))
+    return (
+        named("ring", page_orders(clk, rst, events, given, spec.capacity)),
+        named("orders", skid_buffer(clk, rst, given, waiting)),
+        named("store", _obey(clk, rst, waiting, targets, words, spec)),
     )
