@@ -7,7 +7,7 @@ from myhdl import block
 
 from snnrtl.rtl.count_conv import count_kernels
 from snnrtl.rtl.dense_layer import weighted_sums
-from snnrtl.rtl.line_buffer import STEPS_IN_FLIGHT, sliding_window
+from snnrtl.rtl.line_buffer import sliding_window
 from snnrtl.rtl.parts.regroup import regroup
 from snnrtl.rtl.parts.sample_ends import pass_sample_ends
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, like, named, signed, unsigned
@@ -18,6 +18,9 @@ from snnrtl.spec.conv_layer import ConvLayerSpec
 from snnrtl.spec.dense_layer import DenseLayerSpec
 from snnrtl.spec.layer import weighted_range
 from snnrtl.spec.values import signed_bits, unsigned_range
+
+# In a layer whose maps are a single pixel, every stage may hold a step of its own.
+STEPS_IN_FLIGHT = 31
 
 
 @block

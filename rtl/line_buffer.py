@@ -11,9 +11,6 @@ from snnrtl.rtl.parts.wiring import connect, extract, join, split
 from snnrtl.spec.line_buffer import LineBufferSpec
 from snnrtl.spec.raster import Axis, Raster
 
-# In a layer whose maps are a single pixel, every stage may hold a step of its own.
-STEPS_IN_FLIGHT = 31
-
 
 class Place:
     """Where the scan is along one axis of the padded image."""

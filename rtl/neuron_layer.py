@@ -87,8 +87,14 @@ def interlock(
 
 @block
 def neurons(
-    clk: Wire, rst: Reset, inputs: Stream, results: Stream, spec: NeuronLayerSpec
+    clk: Wire,
+    rst: Reset,
+    inputs: Stream,
+    results: Stream,
+    spec: NeuronLayerSpec,
+    steps_overlap: bool = True,
 ) -> Instances:
+    """Unless `steps_overlap`, no step may be offered before the last one's results have left."""
     count, lanes = spec.taken.beats, range(spec.lanes)
     beats = inputs.branch()
     taken, at_end, step_ends, last = flag(), flag(), flag(), flag()
@@ -154,7 +160,7 @@ def neurons(
             split(old_word, [wire for own in stored for wire in own if wire is not None]),
             join(wires[spec.lanes :], new_word),
         ]
-    if states and count <= latency:
+    if states and steps_overlap and count <= latency:
         guard = interlock(clk, rst, taken, left, count, has_room)
         return instances, guard, valve(has_room, inputs, beats)
     return instances, connect(inputs.tvalid, beats.tvalid), connect(beats.tready, inputs.tready)

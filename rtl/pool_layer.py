@@ -2,7 +2,7 @@
 
 from myhdl import block
 
-from snnrtl.rtl.line_buffer import STEPS_IN_FLIGHT, sliding_window
+from snnrtl.rtl.line_buffer import sliding_window
 from snnrtl.rtl.parts.dataflow import wire_for
 from snnrtl.rtl.parts.sample_ends import pass_sample_ends
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, like, named, unsigned
@@ -12,7 +12,8 @@ from snnrtl.rtl.parts.wiring import join, split
 from snnrtl.rtl.parts.wrapped_memory import wrapped_ram
 from snnrtl.rtl.pool import pooled
 from snnrtl.spec.pool_layer import PoolLayerSpec
-from snnrtl.spec.stages import tree_levels
+
+_WINDOWS_AROUND_THE_ADDERS = 3
 
 
 @block
@@ -20,7 +21,7 @@ def pooled_maps(
     clk: Wire, rst: Reset, pixels: Stream, results: Stream, spec: PoolLayerSpec
 ) -> Instances:
     channels, windows = spec.channels, Stream(unsigned(spec.raster.taps * len(pixels.tdata)))
-    stages = Stages(clk, windows.tready, max(1, tree_levels(spec.raster.taps)))
+    stages = Stages(clk, windows.tready, spec.stages)
     values = [wire_for(spec.input_range) for _ in range(spec.window_size)]
     sums = [wire_for(spec.given.values) for _ in range(channels)]
     return (
@@ -41,7 +42,8 @@ def pool_layer(
 ) -> Instances:
     pixels, results = Stream(s_axis.tdata), Stream(like(m_axis.tdata))
     early = spec.raster.leaves_pixels
+    steps = 2 + (spec.stages + _WINDOWS_AROUND_THE_ADDERS) // spec.raster.windows
     return (
         named("datapath", pooled_maps(clk, rst, pixels, results, spec)),
-        pass_sample_ends(clk, rst, s_axis, pixels, results, m_axis, spec, STEPS_IN_FLIGHT, early),
+        pass_sample_ends(clk, rst, s_axis, pixels, results, m_axis, spec, steps, early),
     )

@@ -70,7 +70,7 @@ def recurrent_layer(
     returning = spikes.branch()
     return (
         named("merge", _with_feedback(clk, rst, s_axis, fed_back, sums, spec)),
-        named("cells", neurons(clk, rst, sums, spikes, spec.cells)),
+        named("cells", neurons(clk, rst, sums, spikes, spec.cells, steps_overlap=False)),
         tap(clk, rst, spikes, returning, m_axis),
         named("feedback", weighted_sums(clk, rst, returning, fed_back, spec.feedback)),
     )

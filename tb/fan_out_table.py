@@ -6,11 +6,14 @@ from snnrtl.spec.fan_out_table import NO_TARGET, TABLE_IN, FanOutTableSpec
 from snnrtl.spec.ports import DATA_IN, DATA_OUT, Beat
 from snnrtl.tb.common.arrays import Arrays, Columns, take
 from snnrtl.tb.common.batch import Batch
-from snnrtl.tb.common.bench import BlockBench, Outputs, Stimulus, Transaction
+from snnrtl.tb.common.bench import BlockBench, Deadline, Outputs, Stimulus, Transaction
 from snnrtl.tb.common.images import in_rows
 from snnrtl.tb.common.packets import event_array, target_beats
 from snnrtl.tb.common.plan import CORNER, Point, parameter_point, point
 from snnrtl.tb.common.stimulus import bit_patterns, draw_spikes, some_lanes
+
+CYCLES_TO_FIRST_TARGET = 3
+LONE_NEURONS = 40
 
 
 def _draw_table(rng: Random, bits: int, present: Iterable[int]) -> list[int]:
@@ -72,6 +75,17 @@ class Bench(BlockBench[FanOutTableSpec]):
         while True:
             yield from self._load(self._table(rng, draw_spikes(rng, spec.neurons * spec.fan_out)))
             yield from self._firing(rng.choices(self._numbers, k=rng.choice((1, 8, 40))))
+
+    def deadlines(self, rng: Random) -> Iterable[Deadline]:
+        spec = self.spec
+        table = spec.table or self._table(rng, [1] * spec.neurons * spec.fan_out)
+        load = list(self._load(table))
+        rows = [sum(word >= 0 for word in row) for row in in_rows(table, spec.fan_out)]
+        for neuron in rng.choices([n for n, targets in enumerate(rows) if targets], k=LONE_NEURONS):
+            yield Deadline(
+                [*load, *self._firing([neuron])], CYCLES_TO_FIRST_TARGET + rows[neuron] - 1
+            )
+            load = []
 
     def plan(self) -> list[Point]:
         spec = self.spec

@@ -1,5 +1,6 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations
 from random import Random
 
 import numpy as np
@@ -106,6 +107,19 @@ class Bench(BlockBench[MergerSpec]):
             places = [place for place, bit in enumerate(present) if bit]
             axons = [p * FLIT_BITS + rng.randrange(FLIT_BITS) for p in places for _ in range(count)]
             yield step(rng, [Event(*page, axon) for axon in axons])
+        # Each pair of bits, alone in a word of a bitmap or after another; then the longest lists.
+        pairs = list(combinations(range(FLIT_BITS), 2))
+        for masks in in_rows([*pairs, *((0, *pair) for pair in pairs[FLIT_BITS::3])], 7):
+            words = rng.sample([*masks, range(FLIT_BITS)], len(masks) + 1)
+            yield self._on_one_page(
+                rng, [n * FLIT_BITS + b for n, w in enumerate(words) for b in w]
+            )
+        for count in range(1, self.spec.targets_per_packet + 1):
+            yield from (self._on_one_page(rng, rng.sample(AXONS, count)) for _ in range(4))
+
+    def _on_one_page(self, rng: Random, axons: Iterable[int]) -> Transaction:
+        page = _draw_page(rng)
+        return step(rng, [Event(*page, axon) for axon in axons])
 
     def random(self, rng: Random) -> Iterator[Transaction]:
         while True:

@@ -25,6 +25,11 @@ class Bench(RoutingBench[MeshSpec]):
     def bases(self) -> Sequence[int]:
         return [self.spec.grid.base(node) for node in self.spec.grid.nodes]
 
+    def hops(self, port: str, base: int) -> int:
+        nodes = self.spec.grid.nodes
+        start, end = nodes[self.data_ports.index(port)], nodes[self.bases.index(base)]
+        return abs(start.x - end.x) + abs(start.y - end.y) + 1
+
     def cycles(self, transaction: Transaction) -> int:
         """Each router on the way may take a cycle to turn to it."""
         return len(transaction.beats) + sum(self.spec.size) - 1

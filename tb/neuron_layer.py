@@ -17,7 +17,7 @@ from snnrtl.tb.common.stimulus import draw, draw_max_count, ends
 NeuronT = TypeVar("NeuronT", bound=NeuronLayerSpec)
 
 LONG_RUN = 12
-SEARCH_CYCLES = 6000
+SEARCH_CYCLES = 3000
 
 
 def draw_neurons(rng: Random, neurons: int, inputs: range, fires: bool = False) -> dict[str, Any]:
@@ -81,10 +81,26 @@ class NeuronBench(LayerBench[NeuronT]):
             yield self.sample(steps)
 
     def patterns(self, rng: Random) -> Stimulus:
-        """Spikes hide the state's low bits, so it takes many steps for an error there to show."""
+        """Spikes hide the state's low bits: an error there shows only at the threshold."""
         yield from super().patterns(rng)
-        for _ in range(1 + SEARCH_CYCLES // (LONG_RUN * self.spec.step_cycles)):
-            yield self.sample([self.random_step(rng) for _ in range(LONG_RUN)])
+        for steps in (2, 3, LONG_RUN):
+            count = 1 + SEARCH_CYCLES // (2 * steps * self.spec.step_cycles)
+            samples = [[self.random_step(rng) for _ in range(steps)] for _ in range(count)]
+            yield from map(self.sample, self._at_the_threshold(np.array(samples)).tolist())
+
+    def _at_the_threshold(self, samples: Array) -> Array:
+        """Each sample twice: its last step just misses each neuron's threshold, and just hits it."""
+
+        def ending_in(step: Array) -> Array:
+            return np.concatenate([samples[:, :-1], step[:, None]], axis=1)
+
+        low, high = (np.full_like(samples[:, -1], end) for end in ends(self.spec.input_range))
+        unchanged = self.model(ending_in(low))[DATA_OUT][:, -1]
+        for _ in range(self.spec.taken.bits):
+            middle = (low + high) // 2
+            is_short = self.model(ending_in(middle))[DATA_OUT][:, -1] == unchanged
+            low, high = np.where(is_short, middle, low), np.where(is_short, high, middle)
+        return np.concatenate([ending_in(low), ending_in(high)])
 
     def plan(self) -> list[Point]:
         spec = self.spec

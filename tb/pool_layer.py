@@ -1,4 +1,4 @@
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from random import Random
 from typing import Any
 
@@ -8,11 +8,13 @@ from snnrtl.spec.map_layer import MapLayerSpec
 from snnrtl.spec.pool_layer import PoolLayerSpec
 from snnrtl.spec.ports import DATA_OUT
 from snnrtl.tb.common.arrays import Array
-from snnrtl.tb.common.bench import Stimulus
-from snnrtl.tb.common.images import draw_raster, in_rows
+from snnrtl.tb.common.bench import Deadline, Stimulus, Transaction
+from snnrtl.tb.common.images import draw_raster, in_rows, pixels_for_windows
 from snnrtl.tb.common.layers import LayerBench
 from snnrtl.tb.common.plan import Point, parameter_point
 from snnrtl.tb.common.stimulus import alone, draw_max_count, some_lanes
+
+WINDOWS_HELD = 4
 
 
 def taps_on(spec: MapLayerSpec, pixel: int) -> list[int | None]:
@@ -36,6 +38,11 @@ class Bench(LayerBench[PoolLayerSpec]):
     def model(self, samples: Array) -> Mapping[str, Array]:
         return {DATA_OUT: pool_maps(self.spec, samples)}
 
+    def beats_held(self, traffic: Sequence[Transaction]) -> int:
+        raster = self.spec.raster
+        steps, more = divmod(WINDOWS_HELD - 1 + raster.leaves_pixels, raster.windows)
+        return steps * self.spec.taken.beats + pixels_for_windows(raster, more + 1)
+
     def examples(self, rng: Random) -> Stimulus:
         """One value alone comes out of each window that covers it."""
         spec, top = self.spec, self.spec.max_input
@@ -47,6 +54,11 @@ class Bench(LayerBench[PoolLayerSpec]):
             ]
             answer = [value for each in pixels for value in each]
             yield self.sample([alone(spec.taken.size, place, top)], [answer])
+
+    def deadlines(self, rng: Random) -> Iterable[Deadline]:
+        spec = self.spec
+        last_sum = spec.step_cycles + spec.stages + 1 + spec.raster.leaves_pixels
+        return [Deadline([self.sample([self.random_step(rng)])], last_sum) for _ in range(3)]
 
     def plan(self) -> list[Point]:
         signed = parameter_point("signed", self.spec.min_input < 0, False, True)

@@ -49,6 +49,9 @@ class Bench(RoutingBench[RouterSpec]):
 
         return [base for across in along(own, 0) for base in along(across, 1)]
 
+    def hops(self, port: str, base: int) -> int:
+        return 1
+
     def examples(self, rng: Random) -> Stimulus:
         """A packet for this very core leaves by the local port, wherever it came from."""
         for port in self.data_ports:

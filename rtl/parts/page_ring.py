@@ -15,7 +15,7 @@ from snnrtl.spec.grid import AXON_BITS, BASE_BITS
 
 
 class Order:
-    """An event, with its page's slot; or, if it `closes`, the base and slot of a page that leaves."""
+    """An event and its page's slot; or, if it `closes`, the base and slot of a leaving page."""
 
     def __init__(self, capacity: int) -> None:
         self.base, self.marker, self.axon = unsigned(BASE_BITS), flag(), unsigned(AXON_BITS)

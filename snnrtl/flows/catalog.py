@@ -208,10 +208,10 @@ _BLOCKS = (
         "a network's neurons: IF, LIF, CubaLIF, I and LI",
         NeuronLayerSpec,
         {
-            "synaptic": "neurons=4 lanes=2 fire=at reset=value synapse_decay=8,11 rest=-2 "
-            "reset_value=-5,9,0,3 decay=9,14,15,12 threshold=70,90 fraction_bits=1 state_bits=9",
+            "synaptic": "neurons=4 lanes=2 fire=at reset=value synapse_decay=11,13,4,2 rest=-2 "
+            "reset_value=-6,9,5,-10 decay=9,10,22,21 threshold=85,77,42,50 fraction_bits=1",
             "subtract": "neurons=24 reset=subtract threshold=30,41,55 bias=3,-4 decay=17",
-            "multi": "neurons=3 fire=multi reset=soft floor=-7,-9,-25 decay=16 threshold=7,10,25 "
+            "multi": "neurons=3 fire=multi reset=soft floor=-7,-26,0 decay=16 threshold=7,10,25 "
             "max_count=6",
             "late": "neurons=2 reset=late reset_value=-3",
             "counting": "neurons=2 fire=multi reset=soft decay=0 threshold=3 bias=5 max_count=15",

@@ -78,7 +78,7 @@ _EXAMPLE = Layers().accept(
     "layers",
     [
         ("dense_layer", {"inputs": 8, "outputs": 4, "weight_bits": 5}),
-        ("neuron_layer", {"neurons": 4, "threshold": "12,20", "bias": "2,4,3,9"}),
+        ("neuron_layer", {"neurons": 4, "threshold": "12,20", "bias": "7,5,27,13"}),
     ],
 )
 

@@ -6,6 +6,7 @@ from snnrtl.spec.layer import SignedLayerSpec, Steps
 from snnrtl.spec.map_layer import MapLayerSpec
 from snnrtl.spec.raster import MOST_KERNEL_SIDE
 from snnrtl.spec.rules import Pair
+from snnrtl.spec.stages import tree_levels
 from snnrtl.spec.values import sum_range
 
 _SIDES = Pair(1, MOST_KERNEL_SIDE)
@@ -20,6 +21,10 @@ class PoolLayerSpec(MapLayerSpec, SignedLayerSpec):
     def given(self) -> Steps:
         values = sum_range(self.input_range, self.raster.taps)
         return Steps(self.raster.windows * self.channels, self.channels, values)
+
+    @property
+    def stages(self) -> int:
+        return max(1, tree_levels(self.raster.taps))
 
     @property
     def step_cycles(self) -> int:

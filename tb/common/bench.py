@@ -26,6 +26,17 @@ class Transaction(NamedTuple):
     answer: Sequence[Beat] | None = None
 
 
+class Deadline(NamedTuple):
+    """Traffic for an idle block, on all its ports at once, after any settings among it.
+
+    The last answer, or the last to `port`'s share, leaves within `cycles` of the first beat.
+    """
+
+    traffic: Sequence[Transaction]
+    cycles: int
+    port: str | None = None
+
+
 def as_setting(beats: Sequence[Beat]) -> Beat:
     """The fields of a setting. The lanes of a load that takes several beats are joined."""
     if len(beats) == 1:
@@ -136,6 +147,10 @@ class BlockBench(ABC, Generic[SpecT]):
     def paced(self, rng: Random) -> Stimulus:
         """Traffic for the throughput test, which takes as much as it needs."""
         return self.random(rng)
+
+    def deadlines(self, rng: Random) -> Iterable[Deadline]:
+        """Where the block's page promises a latency. They are tried in this order."""
+        return ()
 
     @property
     def caveat(self) -> str | None:

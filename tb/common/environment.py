@@ -15,10 +15,11 @@ from snnrtl.tb.common.monitor import StreamMonitor
 from snnrtl.tb.common.pins import Pin
 from snnrtl.tb.common.predictor import BenchFailure
 from snnrtl.tb.common.scoreboard import ModelScoreboard
-from snnrtl.tb.common.traffic import PACES, WAITING
+from snnrtl.tb.common.traffic import PACES, WAITING, take_cycles
 from snnrtl.tb.common.verdicts import PATIENCE_CYCLES
 from snnrtl.tb.common.watchdog import Watchdog
 
+CYCLES_TO_SETTLE = 32
 _CYCLES_TO_CATCH_EXTRA_BEATS = 64
 _LONGEST_SETTING_PAUSE = 400
 
@@ -69,6 +70,10 @@ class Environment:
     def output_is_stalled(self) -> bool:
         return any(each.is_stalled for each in self.monitors if not each.port.is_input)
 
+    def draw_traffic(self, cycles: int) -> list[Transaction]:
+        """Random transactions that keep the block busy for about this long."""
+        return take_cycles(self.bench, self.bench.random(self.rng), cycles)
+
     async def reset(self, cycles: int = 1) -> None:
         await self.clocking.reset(cycles)
         self.scoreboard.reset()
@@ -95,6 +100,13 @@ class Environment:
     async def drain(self) -> None:
         while not self.scoreboard.is_drained:
             await self.clocking.sleep(4)
+
+    async def settle(self) -> None:
+        """Until nothing moves any more."""
+        quiet = CYCLES_TO_SETTLE + self.bench.longest_silence
+        await self.clocking.sleep(quiet)
+        while self.watchdog.silence < quiet:
+            await self.clocking.sleep(quiet - self.watchdog.silence)
 
     async def finish(self) -> None:
         """Drain every queue, then look out for beats that nothing asked for."""

@@ -1,15 +1,15 @@
 """The bench of a router or a mesh: packets from every input at once."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
-from itertools import product
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import permutations, product
 from random import Random
 from typing import ClassVar, TypeVar
 
 from snnrtl.spec.grid import BASE_BITS, PAGE_BITS, PAGE_LOW
 from snnrtl.spec.ports import DATA_IN
 from snnrtl.spec.router import SPARE_BITS, RoutingSpec
-from snnrtl.tb.common.bench import Stimulus, Transaction
+from snnrtl.tb.common.bench import Deadline, Stimulus, Transaction
 from snnrtl.tb.common.flits import FlitBench, draw_flits, flit_beats
 from snnrtl.tb.common.plan import CORNER, Point, point
 from snnrtl.tb.common.proof import Bug
@@ -18,6 +18,8 @@ from snnrtl.tb.common.stimulus import bit_patterns
 RoutingT = TypeVar("RoutingT", bound=RoutingSpec)
 
 _MOST_PAIRS = 400
+_MOST_RACES = 100
+_BURST = 4
 
 
 class RoutingBench(FlitBench[RoutingT]):
@@ -28,6 +30,10 @@ class RoutingBench(FlitBench[RoutingT]):
     @abstractmethod
     def bases(self) -> Sequence[int]:
         """Places that exist, in every direction."""
+
+    @abstractmethod
+    def hops(self, port: str, base: int) -> int:
+        """The routers on the way."""
 
     def packet(self, rng: Random, port: str, base: int, length: int | None = None) -> Transaction:
         """Its first flit names its input, so that the scoreboard can tell packets apart."""
@@ -70,6 +76,35 @@ class RoutingBench(FlitBench[RoutingT]):
     def paced(self, rng: Random) -> Stimulus:
         while True:
             yield self.packet(rng, DATA_IN, rng.choice(self.bases))
+
+    def deadlines(self, rng: Random) -> Iterable[Deadline]:
+        """A hop takes two cycles, or one if its output has turned already.
+
+        Two inputs that share an output keep it busy, and a flood on one does not hold up the other.
+        """
+
+        def burst(port: str, base: int, packets: int, flits: int = 1) -> list[Transaction]:
+            return [self.packet(rng, port, base, flits) for _ in range(packets)]
+
+        # One base for each output.
+        places = {
+            tuple(self.predict(self.packet(rng, DATA_IN, base).beats, {})): base
+            for base in self.bases
+        }.values()
+        paths = list(product(self.data_ports, places))
+        for port, base in rng.sample(paths, min(len(paths), _MOST_RACES)):
+            hops = self.hops(port, base)
+            yield Deadline(burst(port, base, 1), 2 * hops)
+            for packets in (1, 1, 1, _BURST):
+                yield Deadline(burst(port, base, packets, 2), hops + 2 * packets - 1)
+        races = list(product(permutations(self.data_ports, 2), places))
+        for (one, other), base in rng.sample(races, min(len(races), _MOST_RACES)):
+            turning = 2 * max(self.hops(one, base), self.hops(other, base))
+            few = burst(one, base, _BURST)
+            yield Deadline(few + burst(other, base, _BURST), turning + 2 * _BURST - 1)
+            yield Deadline(
+                few + burst(other, base, 3 * _BURST + turning), turning + 2 * _BURST, one
+            )
 
     def plan(self) -> list[Point]:
         long = self.spec.depth + 1

@@ -8,21 +8,20 @@ from cocotb.task import Task
 
 from snnrtl.spec.ports import DATA_IN
 from snnrtl.tb.common.bench import Transaction, as_setting
-from snnrtl.tb.common.environment import Environment
+from snnrtl.tb.common.environment import CYCLES_TO_SETTLE, Environment
 from snnrtl.tb.common.plan import CORNER, Seen
 from snnrtl.tb.common.predictor import BenchFailure
+from snnrtl.tb.common.speed import latency, throughput
 from snnrtl.tb.common.traffic import (
     CROSSES,
     LONG_TRANSACTION,
     NO_PAUSES,
     RANDOM_CYCLES,
     is_heavy,
-    take_cycles,
 )
 
 RESETS = 12
 LONGEST_RUN_UP = 1500
-CYCLES_TO_SETTLE = 32
 BACK_UPS = 30
 SLOW_PAUSE = 8
 MOST_BEATS_TO_BACK_UP = 10_000
@@ -36,9 +35,11 @@ async def run_test(name: str, env: Environment) -> str | None:
     await env.reset()
     if name in CROSSES:
         env.set_pace(*CROSSES[name])
-        await env.race(draw_traffic(env, RANDOM_CYCLES))
+        await env.race(env.draw_traffic(RANDOM_CYCLES))
     elif name == "throughput":
         remark = await throughput(env)
+    elif name == "latency":
+        remark = await latency(env)
     elif name == "backed_up":
         remark = await backed_up(env)
     elif name == "corner_crosses":
@@ -53,61 +54,26 @@ async def run_test(name: str, env: Environment) -> str | None:
     return remark
 
 
-def draw_traffic(env: Environment, cycles: int) -> list[Transaction]:
-    """Random transactions that keep the block busy for about this long."""
-    return take_cycles(env.bench, env.bench.random(env.rng), cycles)
-
-
-async def throughput(env: Environment) -> str | None:
-    """With nothing stalled, each transaction must start as soon as the one before allows."""
-    traffic = iter(env.bench.paced(env.rng))
-    drawn = take_cycles(env.bench, traffic, RANDOM_CYCLES) + take_cycles(env.bench, traffic, 1)
-    settings = [item for item in drawn if item.port not in env.bench.data_ports]
-    data = [item for item in drawn if item.port in env.bench.data_ports]
-    released = env.clocking.cycle
-    await env.send([*settings[:1], *data])
-    starts, down = env.scoreboard.start_cycles, env.bench.stays_down
-    if down and not env.foreign and (waited := starts[0] - released - 1) != down:
-        raise BenchFailure(f"it took nothing for {waited} cycles after the reset, and not {down}")
-    spent, allowed = starts[-1] - starts[0], sum(map(env.bench.cycles, data[:-1]))
-    # An early answer shows a cycle after its beat was offered.
-    if spent <= allowed + env.bench.answers_early:
-        return None
-    finding = (
-        f"{len(data) - 1} transactions took {spent} cycles; snnrtl's own block promises {allowed}"
-    )
-    if not env.foreign:
-        raise BenchFailure(f"too slow: {finding}")
-    return finding
-
-
-async def _until_nothing_moves(env: Environment) -> None:
-    quiet = CYCLES_TO_SETTLE + env.bench.longest_silence
-    await env.clocking.sleep(quiet)
-    while env.watchdog.silence < quiet:
-        await env.clocking.sleep(quiet - env.watchdog.silence)
-
-
 async def backed_up(env: Environment) -> str | None:
     """Again and again, an output stalls until every buffer is full, and then lets some go.
 
     A block that is slower than its sinks uses its buffers in no other test.
     """
     bench, board, rng, source = env.bench, env.scoreboard, env.rng, env.monitors[0].stats
-    setting = [item for item in draw_traffic(env, 1) if item.port not in env.bench.data_ports]
+    setting = [item for item in env.draw_traffic(1) if item.port not in env.bench.data_ports]
     endless = (item for item in bench.random(rng) if item.port in env.bench.data_ports)
     data = list(islice(endless, bench.holds + TRANSACTIONS_TO_BACK_UP))
     env.block_sinks(True)
     # Slowly, so that each buffer is full before the next beat comes.
     env.drivers[DATA_IN].pauses = chain(repeat(SLOW_PAUSE, bench.beats_held(data)), NO_PAUSES)
     sending = cocotb.start_soon(env.send([*setting, *data]))
-    await _until_nothing_moves(env)
+    await env.settle()
     taken, promised = source.received_transactions, bench.beats_held(data)
     if taken < promised and not env.foreign:
         raise BenchFailure(f"it took {taken} beats while stalled, and must hold {promised}")
     while sending.done() and source.received_transactions < MOST_BEATS_TO_BACK_UP:
         sending = cocotb.start_soon(env.send(list(islice(endless, board.predictor.transactions))))
-        await _until_nothing_moves(env)
+        await env.settle()
     remark = (
         f"its input had not stalled after {source.received_transactions:,} beats"
         if sending.done()
@@ -119,7 +85,7 @@ async def backed_up(env: Environment) -> str | None:
         if board.is_drained:
             break
         rng.choice(env.sinks).blocked = True
-        await _until_nothing_moves(env)
+        await env.settle()
     env.block_sinks(False)
     await sending
     # Each corner, in every buffer.
@@ -128,7 +94,7 @@ async def backed_up(env: Environment) -> str | None:
         await env.drain()
         env.block_sinks(True)
         sending = cocotb.start_soon(env.send([case] * (bench.holds + 1)))
-        await _until_nothing_moves(env)
+        await env.settle()
         env.block_sinks(False)
         await sending
     return remark
@@ -136,7 +102,7 @@ async def backed_up(env: Environment) -> str | None:
 
 def _run_ups(env: Environment) -> Iterator[int]:
     """Cycles before each reset: up to a load and two transactions, to meet every phase."""
-    longest = min(LONGEST_RUN_UP, 8 + 2 * sum(map(env.bench.cycles, draw_traffic(env, 1))))
+    longest = min(LONGEST_RUN_UP, 8 + 2 * sum(map(env.bench.cycles, env.draw_traffic(1))))
     resets = max(3, min(RESETS, 2 * LONGEST_RUN_UP // longest))
     return (env.rng.randint(1 + n * longest // resets, longest) for n in range(resets))
 
@@ -149,7 +115,7 @@ async def _reset_and_check(env: Environment, sending: Task[None], is_last: bool)
     env.set_pace("steady", "steady")
     await env.clocking.sleep(env.rng.choice((1, CYCLES_TO_SETTLE)))
     if is_last or not is_heavy(env.bench):
-        await env.race(draw_traffic(env, CYCLES_TO_SETTLE))
+        await env.race(env.draw_traffic(CYCLES_TO_SETTLE))
         await env.drain()
 
 
@@ -157,7 +123,7 @@ async def reset_while_flowing(env: Environment) -> None:
     run_ups = list(_run_ups(env))
     for n, cycles in enumerate(run_ups, 1):
         env.set_pace("steady", "jittery")
-        sending = cocotb.start_soon(env.race(draw_traffic(env, cycles + 1)))
+        sending = cocotb.start_soon(env.race(env.draw_traffic(cycles + 1)))
         await env.clocking.sleep(cycles)
         await _reset_and_check(env, sending, is_last=n == len(run_ups))
 
@@ -168,12 +134,12 @@ async def reset_while_stalled(env: Environment) -> None:
     rounds = env.sinks * (1 if is_heavy(bench) else max(2, RESETS // 3 // len(env.sinks)))
     for n, sink in enumerate(rounds, 1):
         run_up = next(_run_ups(env))
-        longest = bench.cycles(draw_traffic(env, 1)[-1])
+        longest = bench.cycles(env.draw_traffic(1)[-1])
         cycles = run_up + CYCLES_TO_BACK_UP + (0 if is_heavy(bench) else 4 * longest)
-        sending = cocotb.start_soon(env.race(draw_traffic(env, cycles)))
+        sending = cocotb.start_soon(env.race(env.draw_traffic(cycles)))
         await env.clocking.sleep(run_up)
         sink.blocked = True
-        await _until_nothing_moves(env)
+        await env.settle()
         await _reset_and_check(env, sending, is_last=n == len(rounds))
 
 

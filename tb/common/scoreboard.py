@@ -42,6 +42,7 @@ class ModelScoreboard(Scoreboard):
         self.turns = Turns() if bench.takes_turns and not foreign else None
         self.beats_checked = 0
         self.start_cycles: list[int] = []
+        self.answer_cycles: dict[str, int] = {}  # of the latest output, by the input that caused it
         self._queues: dict[str, deque[_Sent | Expectation]] = {}
         self._monitors: dict[str, StreamMonitor] = {}
 
@@ -99,6 +100,7 @@ class ModelScoreboard(Scoreboard):
                 actual = self.predictor.bench.without_free_bits(actual)
             if actual != exp.beat:
                 self._fail(exp.mismatch(actual, self.predictor.bench))
+            self.answer_cycles[exp.cause.port] = self._cycle
             if self.recorder:
                 self.recorder.checked(exp.number)
             if self.turns:

@@ -77,5 +77,6 @@ def list_tests(bench: BlockBench[Any]) -> list[str]:
         *bench.directed(),
         *(() if is_heavy(bench) else REPETITIVE_TESTS),
         "throughput",
+        *(["latency"] if any(bench.deadlines(Random(0))) else []),
         *RANDOM_TESTS,
     ]

@@ -47,6 +47,8 @@ class Mutant(NamedTuple):
             f"line {lines[-1]}: {source[int(lines[-1]) - 1].strip()}" if lines else found["cell"]
         )
         kind = found["cell"].lstrip("$").partition("$")[0]
+        if kind == "procdff" and "wire" in found:
+            where = f"register {found['wire']}"  # one `always` holds many
         change = _MODES[found["mode"]].format(found.get("ctrlbit"))
         return f"{kind} {found['port']}[{found['portbit']}] {change}, {where}"
 
@@ -107,29 +109,29 @@ class Netlist:
             ]
         )
 
-    def can_differ(self, mutant: Mutant) -> Verdict:
-        """From equal states, under any legal traffic and resets, for all time.
+    def changes_no_register(self, mutant: Mutant) -> bool:
+        """Most harmless mutants do not. That is quick to prove, with one copy of the state."""
+        if re.search(r"-cell \S*(dff|mem)|-port (Q|RD_|WR_)", mutant.options):
+            return False
+        name = f"mutant{mutant.number}_lockstep"
+        steps = [*self._both(mutant), _OPEN_REGISTERS, "read_verilog -formal streams.v lockstep.v"]
+        verdict = can_happen(self.folder, name, steps, False, None, QUICK_SECONDS, MERGING_LOGIC)
+        return verdict == Verdict.NEVER
 
-        Most harmless mutants never change a register. That is far easier to prove, as it takes
-        only one copy of the state.
-        """
-        both = [
+    def can_differ(self, mutant: Mutant) -> Verdict:
+        """From equal states, under any legal traffic and resets, for all time."""
+        name = f"mutant{mutant.number}"
+        steps = [*self._both(mutant), "memory_map; opt_clean; setundef -zero -init"]
+        steps.append("read_verilog -formal streams.v miter.v")
+        return can_happen(self.folder, name, steps, False, None, EQUIVALENCE_SECONDS)
+
+    def _both(self, mutant: Mutant) -> list[str]:
+        return [
             "read_rtlil original.il",
             f"copy {self.name} original",
             f"mutate {mutant.options}",
             f"rename {self.name} mutant",
         ]
-        name = f"mutant{mutant.number}"
-        if not re.search(r"-cell \S*(dff|mem)|-port (Q|RD_|WR_)", mutant.options):
-            lockstep = [*both, _OPEN_REGISTERS, "read_verilog -formal streams.v lockstep.v"]
-            verdict = can_happen(
-                self.folder, f"{name}_lockstep", lockstep, False, None, QUICK_SECONDS, MERGING_LOGIC
-            )
-            if verdict == Verdict.NEVER:
-                return verdict
-        reading = [*both, "memory_map; opt_clean; setundef -zero -init"]
-        reading.append("read_verilog -formal streams.v miter.v")
-        return can_happen(self.folder, name, reading, False, None, EQUIVALENCE_SECONDS)
 
     def _lockstep(self) -> str:
         """Both copies read the original's registers, and must want to write the same to them."""

@@ -1,7 +1,7 @@
 """Grades a bench: how many faults planted in the netlist does it catch?
 
-A mutant first meets the soak, which is quick; then the whole cocotb bench, with its stream checks
-and resets; and last an equivalence check.
+The quickest judge comes first: the soak; a proof that no register differs; the whole cocotb bench,
+with its stream checks and resets; and a full equivalence check.
 """
 
 from collections.abc import Iterator
@@ -31,6 +31,13 @@ class Fate(Enum):
     SURVIVED = "survived"
 
 
+_FATES = {
+    Verdict.NEVER: (Fate.EQUIVALENT, "no traffic can tell it from the original"),
+    Verdict.HAPPENS: (Fate.SURVIVED, "some traffic tells it apart; the bench does not"),
+    Verdict.UNDECIDED: (Fate.SURVIVED, "the equivalence check ran out of time"),
+}
+
+
 class Graded(NamedTuple):
     block: str
     fate: Fate
@@ -56,30 +63,34 @@ class Trial:
         verilog = self.netlist.all_in_one()
         self.soak = Soak(design, verilog, self.folder, BENCH_SEED)
         self.cocotb = Verilator(Sources(name, {"mutants.v": verilog}))
-        if complaint := self._complaint(0):
+        if complaint := self._soak_finding(0) or self._failed_test(0):
             raise CheckError(f"{name} fails before any mutant is switched on: {complaint}")
 
     def grade(self, mutant: Mutant) -> Graded:
-        if reason := self._complaint(mutant.number):
-            fate = Fate.KILLED
-        else:
-            fate, reason = {
-                Verdict.NEVER: (Fate.EQUIVALENT, "no traffic can tell it from the original"),
-                Verdict.HAPPENS: (Fate.SURVIVED, "some traffic tells it apart; the bench does not"),
-                Verdict.UNDECIDED: (Fate.SURVIVED, "the equivalence check ran out of time"),
-            }[self.netlist.can_differ(mutant)]
         place = mutant.describe(self.netlist.source.splitlines())
         return Graded(
-            self.design.block.name, fate, reason, f"{self.folder.name} #{mutant.number}: {place}"
+            self.design.block.name,
+            *self._fate(mutant),
+            f"{self.folder.name} #{mutant.number}: {place}",
         )
 
-    def _complaint(self, number: int) -> str | None:
-        switch = [f"+mutant={number}"]
+    def _fate(self, mutant: Mutant) -> tuple[Fate, str]:
+        if self._soak_finding(mutant.number):
+            return Fate.KILLED, "the soak"
+        if self.netlist.changes_no_register(mutant):
+            return _FATES[Verdict.NEVER]
+        if test := self._failed_test(mutant.number):
+            return Fate.KILLED, test
+        return _FATES[self.netlist.can_differ(mutant)]
+
+    def _soak_finding(self, number: int) -> str | None:
         with TemporaryDirectory() as scratch:
-            folder = Path(scratch)
-            if finding := self.soak.finding(folder, *switch, explained=not number):
-                return "the soak" if number else f"the soak: {finding}"
-            _, failure = run_bench(Simulation(self.design, BENCH_SEED), self.cocotb, folder, switch)
+            return self.soak.finding(Path(scratch), f"+mutant={number}", explained=not number)
+
+    def _failed_test(self, number: int) -> str | None:
+        simulation = Simulation(self.design, BENCH_SEED)
+        with TemporaryDirectory() as scratch:
+            _, failure = run_bench(simulation, self.cocotb, Path(scratch), [f"+mutant={number}"])
         if failure and not failure.test:
             raise CheckError(f"the bench could not judge mutant {number}: {failure}")
         return failure and f"test {failure.test}"
