@@ -225,8 +225,11 @@ _BLOCKS = (
         RecurrentLayerSpec,
         {
             "multi": "neurons=4 lanes=2 parallel=2 fire=multi reset=soft max_count=3 "
-            "threshold=20,31 synapse_decay=6"
+            "threshold=20,31 synapse_decay=6",
+            "passes": "neurons=4 parallel=1 weight_bits=4 threshold=9,6 state_bits=6 decay=12 "
+            "min_input=-16 max_input=15 weights=7,-8,3,5,-3,6,-7,1,2,4,-5,-8,-6,-1,7,4",
         },
+        graded=("passes",),
     ),
     Block(
         "network",
@@ -262,7 +265,11 @@ _BLOCKS = (
         "merger",
         "a step's spikes as lists, bitmaps and markers on a link, and back",
         MergerSpec,
-        {"by_request": "scope=request targets_per_packet=4 capacity=2"},
+        {
+            "by_request": "scope=request targets_per_packet=4 capacity=2",
+            "short_lists": "targets_per_packet=3 capacity=3",
+        },
+        graded=("short_lists", "by_request"),
     ),
     Block(
         "router",
