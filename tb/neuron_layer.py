@@ -89,7 +89,7 @@ class NeuronBench(LayerBench[NeuronT]):
             yield from map(self.sample, self._at_the_threshold(np.array(samples)).tolist())
 
     def _at_the_threshold(self, samples: Array) -> Array:
-        """Each sample twice: its last step just misses each neuron's threshold, and just hits it."""
+        """Each sample twice: its last step just misses each threshold, and just hits it."""
 
         def ending_in(step: Array) -> Array:
             return np.concatenate([samples[:, :-1], step[:, None]], axis=1)

@@ -122,6 +122,25 @@ def test_a_pipeline_with_an_idle_cycle_between_windows_is_caught():
     assert "too slow" in failure_of("pipeline", slow, tests=["throughput"]).message
 
 
+@pytest.mark.parametrize(
+    ("block", "config", "pattern", "replacement"),
+    [
+        ("router", "shallow", r"\w+to_north_has_later \?", "1'b1 ?"),
+        ("mesh", "two_chips", r"mesh_x1y0_to_local_has_later \?", "1'b0 ?"),
+        ("pool_layer", "default", r"(due_tready \|\| )\(!(\w+due_tvalid)\)", r"\1\2"),
+    ],
+)
+def test_a_late_answer_is_caught(block, config, pattern, replacement):
+    late = plant(verilog(block, config), pattern, replacement)
+    assert "too slow" in failure_of(block, late, config, ["latency"]).message
+
+
+def test_a_count_of_free_places_that_leaks_is_caught():
+    """It leaks where a neuron enters as another leaves, which steady traffic never brings about."""
+    leaky = plant(verilog("neuron_layer"), r"\(datapath_taken && \(!\w+\)\)", "datapath_taken")
+    assert "too slow" in failure_of("neuron_layer", leaky, tests=["throughput"]).message
+
+
 def test_a_large_fixed_kernel_meets_its_threshold():
     chosen = design("lut_conv", weights=[tap * 97 % 255 - 127 for tap in range(25)], threshold=300)
     strict = generate_verilog(design("lut_conv", weights=chosen.spec.weights, threshold=301))

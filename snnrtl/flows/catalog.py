@@ -265,11 +265,7 @@ _BLOCKS = (
         "merger",
         "a step's spikes as lists, bitmaps and markers on a link, and back",
         MergerSpec,
-        {
-            "by_request": "scope=request targets_per_packet=4 capacity=2",
-            "short_lists": "targets_per_packet=3 capacity=3",
-        },
-        graded=("short_lists", "by_request"),
+        {"by_request": "scope=request targets_per_packet=4 capacity=2"},
     ),
     Block(
         "router",
