@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
@@ -19,6 +18,14 @@ from snnrtl.flows.system.cache import CACHE_VARIABLE, cache_folder
 from snnrtl.flows.system.tools import find_tool
 
 SNNRTL = Path(sys.executable).with_name("snnrtl")
+# A child's peak memory starts at its parent's, so a small process goes between.
+_STOPWATCH = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(status)
+"""
 
 # For each block: the smaller size, and how to make an input of any size.
 INPUTS: dict[str, tuple[int, Callable[[np.random.Generator, int], dict[str, Any]]]] = {
@@ -44,13 +51,12 @@ def measure(folder: Path, *words: str, cold: bool = False) -> tuple[float, float
     if cold:
         environment[CACHE_VARIABLE] = mkdtemp(dir=folder)
         Path(environment[CACHE_VARIABLE], "tools").symlink_to(cache_folder() / "tools")
-    start = time.perf_counter()
-    command = [str(SNNRTL), *words]
-    with subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL) as child:
-        _, status, usage = os.wait4(child.pid, 0)
-    if status:
+    command = [sys.executable, "-c", _STOPWATCH, str(SNNRTL), *words]
+    done = subprocess.run(command, cwd=folder, env=environment, stdout=subprocess.PIPE, check=False)
+    if done.returncode:
         raise SystemExit(f"snnrtl {' '.join(words)} failed")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    seconds, kilobytes = map(float, done.stdout.split())
+    return seconds, kilobytes / 1024
 
 
 def commands(folder: Path, rng: np.random.Generator) -> Table:
