@@ -5,29 +5,31 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from snnrtl.errors import CheckError, InputError
+from snnrtl.errors import CheckError, InputError, files_as_input
 from snnrtl.flows.benches import simulate as simulating
 from snnrtl.flows.bulk import run as running
-from snnrtl.flows.catalog import find_block, is_folder
 from snnrtl.flows.conversion import convert
-from snnrtl.flows.network.folder import Compiled, read_folder
 from snnrtl.flows.network.options import Options
-from snnrtl.flows.network.running import run_network
+from snnrtl.flows.network.running import run_selected, select_for_run
+from snnrtl.flows.selection import select_block, select_design
 from snnrtl.flows.synthesis.devices import find_device
 from snnrtl.flows.synthesis.synthesise import Synthesis, as_record, one_chip, synthesise
 from snnrtl.flows.synthesis.targets import find_target
 
 
-def verilog(block: str, *, name: str | None = None, **parameters: object) -> str:
+def verilog(
+    block: str, *, name: str | None = None, config: str | None = None, **parameters: object
+) -> str:
     """The block's Verilog, as one module called `name`; by default, after the block."""
-    return convert.generate_verilog(find_block(block).design(settings=parameters), name)
+    return convert.generate_verilog(select_block(block, config, parameters), name)
 
 
-def memory_files(block: str, **parameters: object) -> dict[str, str]:
+def memory_files(block: str, *, config: str | None = None, **parameters: object) -> dict[str, str]:
     """The files that the block's Verilog reads, by name. Only layers have any."""
-    return convert.memory_files(find_block(block).design(settings=parameters))
+    return convert.memory_files(select_block(block, config, parameters))
 
 
+@files_as_input()
 def compile(network: str | Path, output: str | Path, **options: Any) -> dict[str, Any]:
     """Write the folder, and return the keys of `snnrtl compile --json`. `--from` is `framework`."""
     from snnrtl.flows.network.compiling import compile_network  # only this needs h5py and nir
@@ -40,16 +42,12 @@ def compile(network: str | Path, output: str | Path, **options: Any) -> dict[str
     return compile_network(Path(network), Path(output), Options(**options)).as_record()
 
 
-def _network(folder: str | Path, parameters: Mapping[str, object]) -> Compiled:
-    if parameters:
-        raise InputError("parameters are for blocks; a folder is changed by compiling again")
-    return read_folder(Path(folder))
-
-
+@files_as_input()
 def run(
     block: str | Path,
     arrays: Mapping[str, Any],
     *,
+    config: str | None = None,
     on: str = "icarus",
     layout: str | None = None,
     **parameters: object,
@@ -57,24 +55,23 @@ def run(
     """Put arrays through a block or a compiled folder. A difference from the model raises."""
     if not isinstance(arrays, Mapping):
         raise InputError(f"arrays is a {type(arrays).__name__}; give a dict of arrays by name")
-    if is_folder(block):
-        return run_network(_network(block, parameters), arrays, on, layout=layout)
-    return running.run(find_block(str(block)).design(settings=parameters), arrays, on)
+    return run_selected(
+        select_for_run(block, config, parameters, layout), arrays, on, False, layout
+    )
 
 
+@files_as_input()
 def simulate(
     block: str | Path,
     *,
+    config: str | None = None,
     seed: int = 1,
     simulator: str = "icarus",
     build: str | Path = "build",
     **parameters: object,
 ) -> simulating.Outcome:
     """Run the block's whole bench with these parameters. A failure raises."""
-    if is_folder(block):
-        design = _network(block, parameters).design
-    else:
-        design = find_block(str(block)).design(settings=parameters)
+    design = select_design(block, config, parameters)
     outcome = simulating.simulate(
         simulating.Simulation(design, seed, simulator=simulator, build=Path(build))
     )
@@ -83,9 +80,11 @@ def simulate(
     return outcome
 
 
+@files_as_input()
 def synth(
     block: str | Path,
     *,
+    config: str | None = None,
     target: str | None = None,
     device: str | None = None,
     bare: bool = False,
@@ -99,10 +98,7 @@ def synth(
     """Area and Fmax, by the keys of `snnrtl synth --json`. A netlist that fails raises."""
     part = None if device is None else find_device(device)
     family = find_target(target, part)
-    if is_folder(block):
-        design = _network(block, parameters).design
-    else:
-        design = find_block(str(block)).design_for(family.name, settings=parameters)
+    design = select_design(block, config, parameters, family.name)
     job = Synthesis(
         one_chip(design, chip), family, bare, seeds, check, simulator, Path(build), part
     )

@@ -10,7 +10,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
-from snnrtl.errors import InputError, SnnrtlError
+from snnrtl.errors import InputError, SnnrtlError, files_as_input
 
 _SIMULATORS = "icarus (the default) or verilator"
 _LAYOUTS = "of a network's x: samples-first or steps-first, where that is not clear"
@@ -21,12 +21,21 @@ class _Parser(argparse.ArgumentParser):
         raise InputError(f"{message} (see {self.prog} --help)")
 
 
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> NoReturn:
+        from importlib.metadata import version  # it would slow every command
+
+        print(f"snnrtl {version('snnrtl')}")
+        parser.exit()
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="snnrtl",
         description="Spiking-neural-network hardware, checked against golden models.",
         epilog="exit status: 0 passed; 1 a check failed; 2 bad input or a missing tool",
     )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(
@@ -188,20 +197,21 @@ def _add_compile_options(sub: argparse.ArgumentParser) -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that clean-up runs
+    for stop in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(stop) != signal.SIG_IGN:  # as under nohup
+            signal.signal(stop, signal.default_int_handler)  # so that clean-up runs
     try:
         arguments = _parser().parse_args(words, argparse.Namespace())
         arguments.words = words
         # Each command loads only what it uses.
-        result = import_module(f"snnrtl.commands.{arguments.command}").execute(arguments)
+        with files_as_input():
+            result = import_module(f"snnrtl.commands.{arguments.command}").execute(arguments)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
-    except (SnnrtlError, OSError) as error:
-        message = _explain(error)
-        print(f"snnrtl: {message}", file=sys.stderr)
-        result = {"error": message}
-        status = error.status if isinstance(error, SnnrtlError) else 2
+    except SnnrtlError as error:
+        print(f"snnrtl: {error}", file=sys.stderr)
+        result, status = {"error": str(error)}, error.status
     except KeyboardInterrupt:
         print("snnrtl: interrupted", file=sys.stderr)
         return 128 + signal.SIGINT
@@ -210,9 +220,3 @@ def main(argv: Sequence[str] | None = None) -> int:
     if "--json" in words:
         print(json.dumps(result))
     return status
-
-
-def _explain(error: Exception) -> str:
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}; check the path and its permissions"
-    return str(error)

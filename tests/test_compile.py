@@ -226,10 +226,38 @@ def test_compiling_again_keeps_the_users_files_and_drops_stale_ones(compiled):
     (compiled / "notes.txt").write_text("mine")
     (compiled / "rom_mine.hex").write_text("00")
     first = contents(compiled)
-    snnrtl.compile(write(small_mlp(1)), compiled, framework="snntorch", name="other")
-    assert {"network.v", "network_memory.v"}.isdisjoint(contents(compiled))
+    snnrtl.compile(write(small_mlp(1)), compiled, framework="snntorch")
+    assert set(first) - set(contents(compiled))
     snnrtl.compile(write(small_mlp()), compiled, framework="snntorch")
     assert contents(compiled) == first
+
+
+def test_another_module_never_takes_a_compiled_networks_place(cli, compiled):
+    first = contents(compiled)
+    for line in (f"compile {write(small_mlp())} --from snntorch --name other", "verilog network"):
+        assert cli(line, "-o", compiled).status == 2
+    assert contents(compiled) == first
+
+
+def test_a_replaced_wrapper_may_have_any_encoding_and_its_errors_name_it(compiled):
+    wrapper = compiled / "network_memory.v"
+    wrapper.write_bytes("// © a foundry\n".encode("latin-1") + wrapper.read_bytes())
+    assert outputs(compiled, spikes(), "icarus")
+    wrapper.write_bytes(b"\nmodule ;" + wrapper.read_bytes())
+    for call in (lambda: outputs(compiled, spikes(), "icarus"), lambda: snnrtl.simulate(compiled)):
+        with pytest.raises(snnrtl.InputError, match=r"network_memory\.v:2"):
+            call()
+
+
+@pytest.mark.parametrize(
+    "change", [{"mode": "Step"}, {"output_scale": "x"}, {"steps": 2.5}, {"input_shape": [1]}]
+)
+def test_a_damaged_interface_is_refused(compiled, change):
+    manifest = json.loads((compiled / "manifest.json").read_text())
+    manifest["interface"] |= change
+    (compiled / "manifest.json").write_text(json.dumps(manifest))
+    with pytest.raises(snnrtl.InputError, match="damaged"):
+        outputs(compiled, spikes(), "model")
 
 
 @pytest.mark.parametrize("name", ["network_memory.v", "report.html", "manifest.json"])

@@ -123,6 +123,8 @@ def test_links_are_not_followed(cli):
         ("--from snntorch --state-bits 4", "raise --state-bits"),
         ("--from snntorch --speed 0", "--speed is 0"),
         ("--from snntorch --name module", "keyword"),
+        ("--from snntorch --name harness", "needs the name"),
+        ("--from snntorch --verilog-samples 5", "need --check"),
         ("--check silent.npz", "all zero"),
         ("--check inputs.npz", "give --from too"),
         ("--check pickled.npz", "cannot read x"),

@@ -1,28 +1,22 @@
 import shlex
 from argparse import Namespace
 
-from snnrtl.commands.shared import Result, program, say, selected_design, selected_network
+from snnrtl.commands.shared import Result, program, say, selection
 from snnrtl.errors import CheckError, InputError
 from snnrtl.flows.bulk.npz import read_npz, write_npz
-from snnrtl.flows.bulk.run import run
-from snnrtl.flows.network.running import run_network
-from snnrtl.flows.system.files import check_writable, replacing
+from snnrtl.flows.network.folder import Compiled
+from snnrtl.flows.network.running import run_selected, select_for_run
+from snnrtl.flows.system.files import check_lasting, replacing
 
 
 def execute(arguments: Namespace) -> Result:
-    network, output = selected_network(arguments), arguments.output
-    design = network.design if network else selected_design(arguments)
-    check_writable(output)
+    chosen, output = select_for_run(*selection(arguments), arguments.layout), arguments.output
+    check_lasting(output)
     with read_npz(arguments.input) as arrays:
         if output.exists() and output.samefile(arguments.input):
             raise InputError(f"--output {output} would replace the input; choose another file")
         try:
-            if network:
-                result = run_network(
-                    network, arrays, arguments.on, arguments.waves, arguments.layout
-                )
-            else:
-                result = run(design, arrays, arguments.on, arguments.waves)
+            result = run_selected(chosen, arrays, arguments.on, arguments.waves, arguments.layout)
         except CheckError as error:
             replay = [program(), *arguments.words, *["--waves"] * (not arguments.waves)]
             raise CheckError(f"{error}\n  replay:   {shlex.join(replay)}") from None
@@ -31,7 +25,7 @@ def execute(arguments: Namespace) -> Result:
 
     shapes = {name: array.shape for name, array in result.outputs.items()}
     timing = "" if result.cycles is None else f" in {result.cycles} cycles, all as the model says"
-    unit = "samples" if network else "transactions"
+    unit = "samples" if isinstance(chosen, Compiled) else "transactions"
     say(arguments, f"{result.transactions} {unit} on {arguments.on}{timing}")
     if result.link_bits and result.unicast_bits:
         fewer = result.unicast_bits / result.link_bits

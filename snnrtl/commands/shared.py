@@ -5,14 +5,11 @@ import shutil
 import sys
 from argparse import Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from snnrtl.errors import InputError
-from snnrtl.flows.catalog import BLOCKS, find_block, is_folder
-from snnrtl.flows.design import DEFAULT_CONFIG, Block, Design
-
-if TYPE_CHECKING:
-    from snnrtl.flows.network.folder import Compiled
+from snnrtl.flows.catalog import BLOCKS, find_block
+from snnrtl.flows.design import Block
 
 Result = dict[str, Any]
 
@@ -28,22 +25,9 @@ def selected_settings(arguments: Namespace) -> dict[str, str]:
     return settings
 
 
-def selected_network(arguments: Namespace) -> "Compiled | None":
-    """If the command names a compiled folder in a block's place."""
-    if not is_folder(arguments.block) or arguments.command == "verilog":
-        return None
-    if arguments.parameters or arguments.config:
-        raise InputError("-p and --config are for blocks; a folder is changed by compiling again")
-    from snnrtl.flows.network.folder import read_folder  # numpy would slow every command
-
-    return read_folder(Path(arguments.block))
-
-
-def selected_design(arguments: Namespace) -> Design:
-    if network := selected_network(arguments):
-        return network.design
-    config = arguments.config or DEFAULT_CONFIG
-    return find_block(arguments.block).design(config, selected_settings(arguments))
+def selection(arguments: Namespace) -> tuple[str, str | None, dict[str, str]]:
+    """As the functions of `flows.selection` take it."""
+    return arguments.block, arguments.config, selected_settings(arguments)
 
 
 def selected_blocks(arguments: Namespace) -> list[Block]:

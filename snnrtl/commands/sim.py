@@ -1,12 +1,13 @@
 from argparse import Namespace
 from itertools import chain
 
-from snnrtl.commands.shared import Result, program, say, selected_blocks, selected_design
+from snnrtl.commands.shared import Result, program, say, selected_blocks, selection
 from snnrtl.errors import InputError
 from snnrtl.flows.benches.simulate import Outcome, Simulation, simulate
 from snnrtl.flows.benches.user_rtl import find_user_rtl
-from snnrtl.flows.catalog import BLOCKS, is_folder
+from snnrtl.flows.catalog import BLOCKS
 from snnrtl.flows.design import Design
+from snnrtl.flows.selection import is_folder, select_design
 from snnrtl.flows.system.process import in_parallel
 from snnrtl.tb.common.traffic import list_tests
 
@@ -52,7 +53,7 @@ def _designs(arguments: Namespace) -> list[Design]:
     if is_single or is_folder(arguments.block):
         if arguments.block is None:
             raise InputError(f"name one block; allowed: {', '.join(BLOCKS)}")
-        return [selected_design(arguments)]
+        return [select_design(*selection(arguments))]
     blocks = selected_blocks(arguments)
     count = 1 if arguments.waves else None
     return [block.design(config) for block in blocks for config in block.configs[:count]]

@@ -1,9 +1,7 @@
-import json
 from argparse import Namespace
 
-from snnrtl.commands.shared import Result, say, selected_network, selected_settings
-from snnrtl.flows.catalog import find_block
-from snnrtl.flows.design import DEFAULT_CONFIG
+from snnrtl.commands.shared import Result, say, selection
+from snnrtl.flows.selection import select_design
 from snnrtl.flows.synthesis.devices import find_device
 from snnrtl.flows.synthesis.synthesise import (
     Report,
@@ -14,7 +12,7 @@ from snnrtl.flows.synthesis.synthesise import (
     synthesise,
 )
 from snnrtl.flows.synthesis.targets import find_target
-from snnrtl.flows.system.files import BUILD, RESULT
+from snnrtl.flows.system.files import BUILD
 
 _RESOURCES = {
     "luts": "LUTs",
@@ -28,12 +26,7 @@ _RESOURCES = {
 def execute(arguments: Namespace) -> Result:
     device = None if arguments.device is None else find_device(arguments.device)
     target = find_target(arguments.target, device)
-    if network := selected_network(arguments):
-        design = network.design
-    else:
-        config, settings = arguments.config or DEFAULT_CONFIG, selected_settings(arguments)
-        design = find_block(arguments.block).design_for(target.name, config, settings)
-    design = one_chip(design, arguments.chip)
+    design = one_chip(select_design(*selection(arguments), target.name), arguments.chip)
     job = Synthesis(
         design,
         target,
@@ -51,11 +44,10 @@ def execute(arguments: Namespace) -> Result:
     rows = [*_rows(job, report), ("files", str(job.folder))]
     say(arguments, "\n".join([title, *(f"  {name:17}{value}" for name, value in rows)]))
     result = as_record(job, report)
-    (job.folder / RESULT).write_text(json.dumps(result, indent=1))
     if not device:
         return result
     short = " and ".join(_RESOURCES[name] for name in lacking(device, report.area))
-    remedy = "; try a lower --speed or --weight-bits, or more --chips" * bool(network)
+    remedy = "; try a lower --speed or --weight-bits, or more --chips" * bool(design.stored)
     verdict = f"does not fit the {device.part}: too few {short}{remedy}"
     say(arguments, verdict if short else f"fits the {device.part}")
     return {"passed": not short, **result}

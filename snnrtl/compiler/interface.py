@@ -1,5 +1,6 @@
 """How a compiled network's streams stand for the trained one's arrays."""
 
+from math import isfinite, prod
 from typing import NamedTuple
 
 from snnrtl.compiler.operations import Layout
@@ -15,6 +16,17 @@ class Interface(NamedTuple):
     # With a scale, the output is a potential: `value * scale + offset`. Without, it is spikes.
     output_scale: float | None = None
     output_offset: tuple[float, ...] = (0.0,)
+
+    def check(self) -> None:
+        """For one that was read from a file. It raises ValueError or TypeError."""
+        sizes = (self.steps or 1, self.max_input, *self.input_layout, *self.output_layout)
+        if not (
+            self.mode in ("step", "count")
+            and all(type(size) is int and size > 0 for size in (*sizes, *self.input_shape))
+            and prod(self.input_shape) == self.input_layout.size
+            and all(map(isfinite, (self.output_scale or 0, *self.output_offset)))
+        ):
+            raise ValueError(self)
 
     @property
     def largest_input(self) -> int:

@@ -1,7 +1,6 @@
 """The blocks and their named configurations. Every flow, test and table reads this."""
 
 import json
-from pathlib import Path
 
 from snnrtl.errors import InputError
 from snnrtl.flows.design import Block
@@ -301,13 +300,6 @@ _BLOCKS = (
     ),
 )
 BLOCKS = {block.name: block for block in _BLOCKS}
-
-
-def is_folder(name: str | Path | None) -> bool:
-    """A block's name comes first; `./network` is a folder."""
-    if name is None or name in BLOCKS:
-        return False
-    return isinstance(name, Path) or "/" in name or (name != "" and Path(name).exists())
 
 
 def find_block(name: str) -> Block:

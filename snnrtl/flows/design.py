@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from snnrtl.errors import InputError
 from snnrtl.spec.arrangement import ArrangedSpec
 from snnrtl.spec.base import Spec
+from snnrtl.spec.mesh_network import MeshNetworkSpec
 
 if TYPE_CHECKING:
     from snnrtl.tb.common.bench import BlockBench
@@ -72,6 +73,7 @@ class Stored(NamedTuple):
     verilog: str
     memories: Mapping[str, str]
     labels: Sequence[str]
+    is_edited: bool = False
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,11 @@ class Design:
     @property
     def module(self) -> str:
         return self.stored.module if self.stored else self.block.name
+
+    @property
+    def board(self) -> MeshNetworkSpec | None:
+        """Its spec, if it is a mesh that spans several chips."""
+        return self.spec if isinstance(self.spec, MeshNetworkSpec) and self.spec.is_board else None
 
     @property
     def labels(self) -> Sequence[str]:

@@ -13,8 +13,9 @@ from snnrtl.flows.benches.waves import Waves
 from snnrtl.flows.conversion.convert import generate_verilog, memory_files, with_cell_models
 from snnrtl.flows.design import Design
 from snnrtl.flows.simulators import find_simulator
-from snnrtl.flows.simulators.base import CompileError, Simulator, Sources
+from snnrtl.flows.simulators.base import CompileError, Simulator, Sources, blaming_edits
 from snnrtl.flows.system.files import BUILD, fresh_folder
+from snnrtl.spec.values import span, whole
 from snnrtl.tb.common.traffic import list_tests
 from snnrtl.tb.common.verdicts import (
     PATIENCE_CYCLES,
@@ -24,6 +25,8 @@ from snnrtl.tb.common.verdicts import (
     Tally,
     cocotb_name,
 )
+
+SEEDS = span(-(2**63), 2**63)
 
 
 @dataclass(frozen=True)
@@ -90,8 +93,9 @@ class Outcome:
 def simulate(simulation: Simulation) -> Outcome:
     design, rtl = simulation.design, simulation.rtl
     simulator = find_simulator(simulation.simulator)
-    if getattr(design.spec, "is_board", False) and simulation.simulator != "icarus":
+    if design.board and simulation.simulator != "icarus":
         raise InputError("under cocotb, only Icarus can run several clocks; leave out --simulator")
+    whole("seed", simulation.seed, SEEDS)
     top = rtl.top if rtl else design.module
     with fresh_folder(simulation.folder) as folder:
         waves = Waves(design, folder, top, simulator) if simulation.waves else None
@@ -106,7 +110,8 @@ def simulate(simulation: Simulation) -> Outcome:
                 verilog = with_cell_models(simulation.verilog or generate_verilog(design))
                 (folder / f"{top}.v").write_text(verilog)
                 memories = memory_files(design)
-                built = simulator(sources._replace(texts={f"{top}.v": verilog} | memories))
+                with blaming_edits(design):
+                    built = simulator(sources._replace(texts={f"{top}.v": verilog} | memories))
             except CheckError as error:
                 return Outcome(simulation, [], Failure(str(error)))
         tallies, failure = run_bench(simulation, built, folder)

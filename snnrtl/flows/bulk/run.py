@@ -1,7 +1,6 @@
 """A user's arrays through a block: on its model, or on its Verilog with every beat checked."""
 
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -16,9 +15,9 @@ from snnrtl.flows.bulk.workload import Workload
 from snnrtl.flows.conversion.convert import generate_verilog, with_cell_models
 from snnrtl.flows.design import Design
 from snnrtl.flows.simulators import SIMULATORS
-from snnrtl.flows.simulators.base import Simulator
+from snnrtl.flows.simulators.base import Simulator, blaming_edits
 from snnrtl.flows.system.files import BUILD, fresh_folder
-from snnrtl.flows.system.process import stop_programs
+from snnrtl.flows.system.process import workers
 from snnrtl.spec.grid import FLIT_BITS
 from snnrtl.spec.ports import DATA_OUT
 from snnrtl.tb.common.arrays import Arrays, Columns
@@ -76,7 +75,8 @@ def run(
         beats = harness.write_stimulus(workload.pieces())
         verilog = with_cell_models(verilog or generate_verilog(design))
         probe = Waves(design, folder, SCOPE, SIMULATORS[on]) if waves else None
-        built = harness.build(SIMULATORS[on], verilog, probe)
+        with blaming_edits(design):
+            built = harness.build(SIMULATORS[on], verilog, probe)
         if probe:
             probe.write_layout(verilog, None)
         try:
@@ -92,15 +92,11 @@ def _outputs(workload: Workload, columns: Columns) -> Arrays:
 
 def _simulate(workload: Workload, harness: Harness, built: Simulator, beats: int) -> Run:
     # The model works while the simulator does.
-    with ThreadPoolExecutor(1) as pool:
-        try:
-            inside = workload.bench.ports != workload.bench.spec.ports
-            simulation = pool.submit(harness.run, built, beats, ["+inside"] * inside)
-            transactions = workload.prediction.transactions
-            ending = simulation.result()
-        except BaseException:
-            stop_programs()
-            raise
+    with workers() as pool:
+        inside = workload.bench.ports != workload.bench.spec.ports
+        simulation = pool.submit(harness.run, built, beats, ["+inside"] * inside)
+        transactions = workload.prediction.transactions
+        ending = simulation.result()
     responses = harness.read_responses()
     if fault := workload.first_fault(responses, ending):
         raise workload.explain(fault, responses, ending)

@@ -23,9 +23,9 @@ from snnrtl.errors import CheckError, InputError
 from snnrtl.flows.catalog import find_block
 from snnrtl.flows.conversion import myhdl_speedups
 from snnrtl.flows.conversion.bare import datapath_of, shell_of
+from snnrtl.flows.conversion.stream_parts import instantiate_part
 from snnrtl.flows.conversion.tidy import tidy
 from snnrtl.flows.design import Design
-from snnrtl.flows.formal.stream_parts import instantiate_part
 from snnrtl.rtl.parts.signals import Bundle, Instance, flag, reset
 from snnrtl.rtl.parts.stream import Stream
 

@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
 
-from snnrtl.errors import InputError
 from snnrtl.flows.conversion.board import chip_module
 from snnrtl.flows.conversion.convert import SIGNATURE, chips_of, generate_verilog, memory_files
 from snnrtl.flows.design import Design
 from snnrtl.flows.reports.rendering import render
-from snnrtl.flows.system.files import check_writable, replacing
+from snnrtl.flows.system.files import check_lasting, not_ours, replacing, text_digest, uninterrupted
 
 _CORE_SIGNATURE = SIGNATURE.replace("//", "#")
+_SEAL = "# SHA-256 of the module, and of the lines above: "
 
 
 def core_file(design: Design, module: str, names: Iterable[str]) -> dict[str, str]:
@@ -33,15 +33,35 @@ def core_file(design: Design, module: str, names: Iterable[str]) -> dict[str, st
     return {f"{module}.core": text}
 
 
+def _seal(verilog: bytes, core: bytes) -> str:
+    """The last line of a block's core. It shows whether either file was changed."""
+    return f"{_SEAL}{text_digest(verilog)} {text_digest(core)}\n"
+
+
+def _check_untouched(verilog: Path, core: Path) -> None:
+    """With no core beside it, a module has only its first line to show whose it is."""
+    for path in (verilog, core):
+        check_lasting(path)
+    if not core.exists():
+        if verilog.exists() and not verilog.read_bytes().startswith(SIGNATURE.encode()):
+            raise not_ours(verilog, "name")
+        return
+    body, _, seal = core.read_bytes().partition(_SEAL.encode())
+    digests = seal.decode("latin-1").split()
+    if digests[1:] != [text_digest(body)]:
+        raise not_ours(core, "name")
+    if verilog.exists() and text_digest(verilog.read_bytes()) != digests[0]:
+        raise not_ours(verilog, "name")
+
+
 def write_verilog(design: Design, folder: Path, name: str | None = None) -> Path:
     verilog, module = generate_verilog(design, name), name or design.block.name
     texts = memory_files(design) | {f"{module}.v": verilog}
-    texts |= core_file(design, module, texts)
-    for suffix, opening in ((".v", SIGNATURE), (".core", f"CAPI=2:\n{_CORE_SIGNATURE}")):
-        check_writable(path := folder / f"{module}{suffix}")
-        if path.is_file() and not path.read_text("latin-1").startswith(opening):
-            raise InputError(f"{path} was not written by snnrtl; move it, or choose another name")
-    for each, text in texts.items():
-        with replacing(folder / each) as file:
-            file.write(text.encode())
+    [(core_name, core)] = core_file(design, module, texts).items()
+    texts[core_name] = core + _seal(verilog.encode(), core.encode())
+    _check_untouched(folder / f"{module}.v", folder / core_name)
+    with uninterrupted():
+        for each, text in texts.items():
+            with replacing(folder / each) as file:
+                file.write(text.encode())
     return folder / f"{module}.v"

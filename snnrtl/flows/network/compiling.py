@@ -19,7 +19,6 @@ from snnrtl.compiler.schedule import schedule
 from snnrtl.errors import CheckError, InputError
 from snnrtl.flows.bulk.npz import read_npz
 from snnrtl.flows.bulk.run import run
-from snnrtl.flows.conversion.convert import check_module_name
 from snnrtl.flows.network.evidence import Evidence, compare, run_integers
 from snnrtl.flows.network.folder import (
     LAYERS,
@@ -81,9 +80,10 @@ def compile_network(
     source: Path, folder: Path, options: Options, say: Callable[[str], None] = lambda text: None
 ) -> Compilation:
     """`say` gets each finding as it comes, so that a failure follows all that led to it."""
-    check_module_name(options.name)
     check_free(
-        folder, [MANIFEST, LAYERS, f"{options.name}.v", f"{options.name}.core", REPORT, STREAMS]
+        folder,
+        options.name,
+        [MANIFEST, LAYERS, f"{options.name}.v", f"{options.name}.core", REPORT, STREAMS],
     )
     stages, assumptions = normalise(read(source))
     hints = options.hints
@@ -122,7 +122,7 @@ def compile_network(
         say("\n".join(evidence.lines()))
     report = report_page(compiled, rules, assumptions, rows, evidence)
     texts = folder_texts(compiled, {REPORT: report, STREAMS: streams_page(compiled)})
-    write_folder(folder, texts)
+    write_folder(folder, options.name, texts)
     return Compilation(folder, rules, assumptions, rows, evidence, list(texts))
 
 

@@ -1,15 +1,11 @@
 """A compiled network's folder: writing it so that nothing is lost, and reading it back."""
 
-import hashlib
 import json
 import re
-import signal
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from threading import current_thread, main_thread
 from typing import Any, NamedTuple
 
 from snnrtl.compiler.interface import Interface
@@ -25,7 +21,13 @@ from snnrtl.flows.conversion.convert import (
 )
 from snnrtl.flows.conversion.output_folder import core_file
 from snnrtl.flows.design import Block, Design, Stored
-from snnrtl.flows.system.files import check_writable, write_texts
+from snnrtl.flows.system.files import (
+    check_lasting,
+    not_ours,
+    text_digest,
+    uninterrupted,
+    write_texts,
+)
 from snnrtl.spec.mesh_network import MeshNetworkSpec
 from snnrtl.spec.network import Layers, NetworkSpec
 
@@ -59,7 +61,7 @@ def folder_texts(compiled: Compiled, pages: Mapping[str, str]) -> dict[str, str]
     assert stored
     wrapper = memory_wrapper(stored.module)
     modules = {f"{stored.module}.v": stored.verilog.removesuffix(wrapper)}
-    if isinstance(compiled.spec, MeshNetworkSpec) and compiled.spec.is_board:
+    if compiled.design.board:
         modules = chip_files(compiled.design, stored.module)
     sources = {**modules, f"{stored.module}_memory.v": wrapper, **stored.memories}
     texts = {
@@ -74,18 +76,13 @@ def folder_texts(compiled: Compiled, pages: Mapping[str, str]) -> dict[str, str]
         "module": stored.module,
         "interface": compiled.interface._asdict(),
         "nodes": stored.labels,
-        "files": {name: _digest(text.encode()) for name, text in texts.items()},
+        "files": {name: text_digest(text.encode()) for name, text in texts.items()},
     }
     if isinstance(compiled.spec, MeshNetworkSpec):
         # In full, so that a change of a default cannot change what the folder means.
         own = (each for each in compiled.spec.parameters() if each.name not in ("layers", "chip"))
         manifest["mesh"] = {each.name: getattr(compiled.spec, each.name) for each in own}
     return texts | {MANIFEST: json.dumps(manifest, indent=1) + "\n"}
-
-
-def _digest(contents: bytes) -> str:
-    # git may change the line ends.
-    return hashlib.sha256(contents.replace(b"\r\n", b"\n")).hexdigest()
 
 
 def _own_files(folder: Path) -> set[str]:
@@ -98,44 +95,31 @@ def _own_files(folder: Path) -> set[str]:
     if digests is None:
         return set()
     paths = (folder / name for name in digests if _PLAIN_NAME.fullmatch(name))
-    unchanged = (p for p in paths if p.is_file() and _digest(p.read_bytes()) == digests[p.name])
+    unchanged = (p for p in paths if p.is_file() and text_digest(p.read_bytes()) == digests[p.name])
     return {MANIFEST, *(path.name for path in unchanged)}
 
 
-def check_free(folder: Path, names: Sequence[str]) -> None:
-    check_writable(folder / MANIFEST)
+def check_free(folder: Path, module: str, names: Sequence[str]) -> None:
+    check_lasting(folder / MANIFEST)
     own = _own_files(folder)
+    if own and (other := json.loads((folder / MANIFEST).read_bytes()).get("module")) != module:
+        raise InputError(
+            f"{folder} holds the network {other!r:.80}, which {module!r} would remove; give each "
+            "network a folder of its own"
+        )
     for path in (folder / name for name in names if name not in own):
         if path.exists() or path.is_symlink():
-            raise InputError(
-                f"{path} was not written by snnrtl, or was changed since; move it, or choose "
-                "another folder"
-            )
+            raise not_ours(path)
 
 
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Signals wait until the end. A mask would not do: any other thread can take them."""
-    came: list[int] = []
-    stops = (signal.SIGINT, signal.SIGTERM) if current_thread() is main_thread() else ()
-    before = {stop: signal.signal(stop, lambda number, _: came.append(number)) for stop in stops}
-    try:
-        yield
-    finally:
-        for stop, handler in before.items():
-            signal.signal(stop, handler)
-        for number in came:
-            signal.raise_signal(number)
-
-
-def write_folder(folder: Path, texts: Mapping[str, str]) -> None:
+def write_folder(folder: Path, module: str, texts: Mapping[str, str]) -> None:
     """The files are complete before the first takes its place. Other files stay as they are."""
-    check_free(folder, list(texts))
+    check_free(folder, module, list(texts))
     folder.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder, prefix=".snnrtl-") as draft:
         write_texts(Path(draft), texts)
         stale = _own_files(folder) - set(texts)
-        with _uninterrupted():
+        with uninterrupted():
             for name in texts:
                 Path(draft, name).replace(folder / name)
             for name in stale:
@@ -162,7 +146,7 @@ def _compiled(folder: Path, manifest: Any) -> Compiled:
     def text(name: str) -> str:
         if not _PLAIN_NAME.fullmatch(name) or not (folder / name).is_file():
             raise InputError(f"{name!r:.80} is missing; restore it, or compile the network again")
-        return (folder / name).read_text("utf-8-sig")
+        return (folder / name).read_text("utf-8-sig", "replace")
 
     check_module_name(module := manifest["module"])
     spec_type = MeshNetworkSpec if "mesh" in manifest else NetworkSpec
@@ -171,13 +155,20 @@ def _compiled(folder: Path, manifest: Any) -> Compiled:
     layouts = {name: Layout(*given[name]) for name in ("input_layout", "output_layout")}
     lists = {name: tuple(given[name]) for name in ("input_shape", "output_offset")}
     interface = Interface(**(given | layouts | lists))
+    interface.check()
     if (interface.input_layout.size, interface.output_layout.size, interface.largest_input) != (
         spec.taken.size,
         spec.given.size,
         spec.taken.values[-1],
     ):
         raise InputError(f"{MANIFEST} and {LAYERS} do not agree; compile the network again")
-    verilog = "".join(text(name) for name in manifest["files"] if name.endswith(".v"))
+    sources = {name: text(name) for name in manifest["files"] if name.endswith(".v")}
+    edited = sources.keys() - _own_files(folder)
+    # So that a tool's message names the user's own file and line.
+    verilog = "".join(
+        f'`line 1 "{name}" 0\n{source}\n' if edited else source for name, source in sources.items()
+    )
     memories = {name: text(name) for name in manifest["files"] if name.endswith(".hex")}
-    stored = Stored(folder, module, verilog, memories, [str(each) for each in manifest["nodes"]])
+    labels = [str(each) for each in manifest["nodes"]]
+    stored = Stored(folder, module, verilog, memories, labels, bool(edited))
     return Compiled(Design(_block_of(spec), spec, stored), spec, interface)

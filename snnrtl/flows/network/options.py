@@ -1,17 +1,21 @@
 """The options of `snnrtl compile`, checked."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
 from pathlib import Path
 
 from snnrtl.compiler.frameworks import Hints
 from snnrtl.errors import InputError
+from snnrtl.flows.conversion.convert import check_module_name
 from snnrtl.spec.mesh_network import MeshNetworkSpec
 from snnrtl.spec.values import refusal, span, whole
 from snnrtl.tb.common.arrays import Arrays
 
 LARGEST_INPUT = 65535
 MOST_STEPS = 65535
+TOLERANCE = 3
+_OUR_OWN_NAMES = ("harness", "framed", "netlist")  # around the design in `run` and `synth`
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,7 +28,7 @@ class Options:
     no_norm_input: bool = False
     check: Path | Arrays | None = None
     layout: str | None = None
-    tolerance: float = 3
+    tolerance: float = TOLERANCE
     verilog_samples: int | None = None
     area: bool = False
     mode: str = "step"
@@ -44,6 +48,11 @@ class Options:
 
     def __post_init__(self) -> None:
         self.hints.check()
+        check_module_name(self.name)
+        if self.name in _OUR_OWN_NAMES:
+            raise InputError(f"snnrtl needs the name {self.name!r} itself; choose another")
+        if not isinstance(self.check, Path | Mapping | None):
+            raise refusal("check", self.check, "a path, or a dict of arrays")
         if self.mesh is None and self.mesh_settings:
             raise InputError("the options of cores, chips and packets need --mesh too")
         for name, _, rule, _ in MeshNetworkSpec.parameters():
@@ -68,6 +77,9 @@ class Options:
                 or not low <= float(given) <= high
             ):
                 raise refusal(f"--{name}", given, f"{low} to {high}")
+        is_asked = self.layout or self.verilog_samples or self.tolerance != TOLERANCE
+        if is_asked and self.check is None:
+            raise InputError("--layout, --tolerance and --verilog-samples need --check too")
 
     @property
     def mesh_settings(self) -> dict[str, object]:

@@ -1,15 +1,19 @@
 """A user's samples through a compiled network."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from snnrtl.compiler.interface import Interface
-from snnrtl.errors import CheckError
+from snnrtl.errors import CheckError, InputError
 from snnrtl.flows.bulk.run import Run, run
+from snnrtl.flows.design import Design
 from snnrtl.flows.network.evidence import accuracy
 from snnrtl.flows.network.folder import Compiled
 from snnrtl.flows.network.samples import as_stream, read_labels, read_samples
+from snnrtl.flows.selection import is_folder, select_block, select_network
 from snnrtl.models.mesh_network import unicast_flits
 from snnrtl.models.network import in_parts
 from snnrtl.spec.grid import FLIT_BITS
@@ -27,6 +31,24 @@ def as_outputs(stream: Array, interface: Interface) -> dict[str, Array]:
     steps = interface.output_layout.from_stream(stream)
     each_step = {"spikes" if is_spikes else "potentials": steps}
     return {"counts": steps.sum(axis=1), **(each_step if interface.mode == "step" else {})}
+
+
+def select_for_run(
+    name: str | Path, config: str | None, settings: Mapping[str, object], layout: str | None
+) -> Compiled | Design:
+    if is_folder(name):
+        return select_network(name, config, settings)
+    if layout is not None:
+        raise InputError("--layout is for a compiled folder; a block's page gives its arrays")
+    return select_block(name, config, settings)
+
+
+def run_selected(
+    chosen: Compiled | Design, arrays: Arrays, on: str, waves: bool, layout: str | None
+) -> Run:
+    if isinstance(chosen, Compiled):
+        return run_network(chosen, arrays, on, waves, layout)
+    return run(chosen, arrays, on, waves)
 
 
 def run_network(

@@ -4,7 +4,6 @@ from snnrtl.compiler.operations import Layout
 from snnrtl.flows.network.folder import Compiled
 from snnrtl.flows.reports.datasheet import ports_as_table
 from snnrtl.spec.layer import Steps
-from snnrtl.spec.mesh_network import MeshNetworkSpec
 
 STREAMS = "streams.md"
 
@@ -36,7 +35,7 @@ def streams_page(compiled: Compiled) -> str:
         "`m_axis_tlast`.",
     }
     tops = f"`{module}.v` holds the top module."
-    if isinstance(spec, MeshNetworkSpec) and spec.is_board:
+    if compiled.design.board:
         tops = (
             f"`{module}_chipN.v` holds the top module of chip N, and chip 0 has the streams. "
             f"`{module}.v` is a model of the board, which shows how to wire and reset them."

@@ -18,7 +18,7 @@ _MUTATED = ("mutants", "killed", "equivalent", "survived")
 
 
 def _sources() -> str:
-    return code_digest("snnrtl.rtl", "snnrtl.spec", "snnrtl.models", "snnrtl.tb")
+    return code_digest("snnrtl.rtl", "snnrtl.spec", "snnrtl.models", "snnrtl.tb", "snnrtl.flows")
 
 
 def keep(folder: Path, result: dict[str, Any]) -> dict[str, Any]:

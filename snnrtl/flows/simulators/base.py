@@ -3,13 +3,15 @@
 import re
 import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 from uuid import uuid4
 
-from snnrtl.errors import CheckError
+from snnrtl.errors import CheckError, InputError
+from snnrtl.flows.design import Design
 from snnrtl.flows.system.cache import cached, fingerprint
 from snnrtl.flows.system.files import write_texts
 from snnrtl.flows.system.process import Finished, Silence, run_program
@@ -25,6 +27,17 @@ _COMPLAINT = re.compile(
 
 class CompileError(CheckError):
     """The simulator refused the sources."""
+
+
+@contextmanager
+def blaming_edits(design: Design) -> Iterator[None]:
+    """Where the user has changed a folder's Verilog, a refusal of it is bad input."""
+    try:
+        yield
+    except CompileError as error:
+        if design.stored and design.stored.is_edited:
+            raise InputError(f"{design.stored.folder}: {error}") from None
+        raise
 
 
 class Sources(NamedTuple):

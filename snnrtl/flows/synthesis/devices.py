@@ -1,5 +1,6 @@
 """FPGAs by name, and what each holds, from its maker's data sheet."""
 
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -54,7 +55,7 @@ DEVICES = (
 def find_device(name: str) -> Device:
     """A package and a speed grade may follow the part's name."""
     for device in DEVICES:
-        if str(name).lower().startswith(device.part.lower()):
+        if re.match(rf"{device.part}(?!\d)", str(name), re.IGNORECASE):
             return device
     known = ", ".join(device.part for device in DEVICES)
     raise InputError(f"unknown device {name!r:.80}; allowed: {known}")

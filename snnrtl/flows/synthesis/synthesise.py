@@ -1,5 +1,6 @@
 """One design on one target: map it, then route it and check it side by side."""
 
+import json
 import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -21,10 +22,9 @@ from snnrtl.flows.synthesis.devices import Device
 from snnrtl.flows.synthesis.mapping import Mapped
 from snnrtl.flows.synthesis.route import Routed, choose_device, route
 from snnrtl.flows.synthesis.targets import Target
-from snnrtl.flows.system.files import BUILD, fresh_folder
+from snnrtl.flows.system.files import BUILD, RESULT, fresh_folder, write_texts
 from snnrtl.flows.system.process import in_parallel
 from snnrtl.flows.system.progress import progress_bar
-from snnrtl.spec.mesh_network import MeshNetworkSpec
 from snnrtl.spec.values import span, whole
 
 MOST_SEEDS = 100
@@ -43,7 +43,9 @@ class Synthesis:
 
     @property
     def folder(self) -> Path:
-        name = f"{self.design.label}-{self.target.name}" + "-bare" * self.bare
+        chip = self.design.spec.settings().get("chip") if self.design.stored else None
+        where = self.device.part if self.device else self.target.name
+        name = self.design.label + f"-chip{chip}" * bool(chip) + f"-{where}" + "-bare" * self.bare
         return self.build / "synth" / self.design.block.name / name
 
 
@@ -84,8 +86,8 @@ def as_record(job: Synthesis, report: Report) -> dict[str, Any]:
 
 def one_chip(design: Design, chip: int | None) -> Design:
     """A board is no one netlist."""
-    spec, stored = design.spec, design.stored
-    if not isinstance(spec, MeshNetworkSpec) or not spec.is_board:
+    spec, stored = design.board, design.stored
+    if not spec:
         if chip:
             raise InputError("--chip is for a mesh that was compiled with --chips")
         return design
@@ -98,6 +100,12 @@ def one_chip(design: Design, chip: int | None) -> Design:
 def synthesise(job: Synthesis) -> Report:
     whole("seeds", job.seeds, span(0, MOST_SEEDS))
     find_simulator(job.simulator)
+    for layer in getattr(job.design.spec, "layers", ()):
+        if (packing := layer.settings().get("packing", job.target.name)) != job.target.name:
+            raise InputError(
+                f"its layers are packed for {packing}, whose cells {job.target.name} lacks; "
+                "compile again without --packing"
+            )
     name, router = job.design.module, job.target.router
     if job.bare:
         top = f"{name}_datapath"
@@ -114,12 +122,15 @@ def synthesise(job: Synthesis) -> Report:
     with fresh_folder(job.folder) as folder:
         shutil.copy(netlist.folder / "design.v", folder / f"{top}.v")
         shutil.copy(netlist.folder / "netlist.v", folder)
+        write_texts(folder, memory_files(job.design))
         transactions, *routes = progress_bar(
             len(steps), "checks and routes", in_parallel(call, steps)
         )
         for seed, each in enumerate(routes, 1):
             shutil.copy(each.log, folder / f"nextpnr-seed{seed}.log")
-    return Report(netlist.area, routes, transactions)
+        report = Report(netlist.area, routes, transactions)
+        write_texts(folder, {RESULT: json.dumps(as_record(job, report), indent=1)})
+    return report
 
 
 def _check(job: Synthesis, netlist: Mapped, verilog: str, shell: str) -> int | None:

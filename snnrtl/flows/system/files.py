@@ -1,10 +1,13 @@
 """Writing files so that none is ever half written, and folders that one run has to itself."""
 
+import hashlib
 import os
 import shutil
+import signal
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from threading import current_thread, main_thread
 from typing import BinaryIO
 from uuid import uuid4
 
@@ -14,6 +17,20 @@ from snnrtl.errors import InputError
 
 BUILD = Path("build")
 RESULT = "result.json"
+_STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_SCRATCH_MARK = ".snnrtl-scratch"
+
+
+def text_digest(contents: bytes) -> str:
+    # git may change the line ends.
+    return hashlib.sha256(contents.replace(b"\r\n", b"\n")).hexdigest()
+
+
+def not_ours(path: Path, other: str = "folder") -> InputError:
+    return InputError(
+        f"{path} was not written by snnrtl, or was changed since; move it, or choose "
+        f"another {other}"
+    )
 
 
 def check_writable(path: Path) -> None:
@@ -22,6 +39,14 @@ def check_writable(path: Path) -> None:
     folder = next(folder for folder in path.resolve().parents if folder.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise InputError(f"{folder} is no folder that can be written; choose another than {path}")
+
+
+def check_lasting(path: Path) -> None:
+    """For what the user means to keep."""
+    check_writable(path)
+    for folder in path.resolve().parents:
+        if (folder / _SCRATCH_MARK).exists():
+            raise InputError(f"snnrtl empties {folder} on each run; choose a place outside it")
 
 
 @contextmanager
@@ -36,6 +61,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
+        if path.exists():
+            shutil.copymode(path, draft)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
@@ -50,8 +77,29 @@ def write_texts(folder: Path, texts: Mapping[str, str]) -> None:
 @contextmanager
 def fresh_folder(folder: Path) -> Iterator[Path]:
     """Empty, so that nothing of an earlier run can pass for this one's."""
+    lock, mark = folder.with_name(f".{folder.name}.lock"), folder / _SCRATCH_MARK
+    if any(folder.glob("*")) and not (lock.exists() or mark.exists()):
+        raise InputError(
+            f"{folder} holds files that snnrtl did not write; move it, or work elsewhere"
+        )
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder.with_name(f".{folder.name}.lock")):
+    with FileLock(lock):
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
+        mark.touch()
         yield folder
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Signals wait until the end. A mask would not do: any other thread can take them."""
+    came: list[int] = []
+    stops = _STOPS if current_thread() is main_thread() else ()
+    before = {stop: signal.signal(stop, lambda number, _: came.append(number)) for stop in stops}
+    try:
+        yield
+    finally:
+        for stop, handler in before.items():
+            signal.signal(stop, handler)
+        for number in came:
+            signal.raise_signal(number)

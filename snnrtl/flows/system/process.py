@@ -7,6 +7,8 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -17,7 +19,18 @@ Result = TypeVar("Result")
 
 MOST_WORKERS = 8
 _LINES_KEPT = 10_000
-_running: set["subprocess.Popen[bytes]"] = set()
+
+
+class _Crew:
+    """The programs of one pool of workers."""
+
+    def __init__(self) -> None:
+        self.running: set[subprocess.Popen[bytes]] = set()
+        self.is_stopped = False
+
+
+# Those that this thread works for, since pools nest.
+_crews: ContextVar[tuple[_Crew, ...]] = ContextVar("crews", default=())
 
 
 class Silence(Exception):
@@ -55,15 +68,19 @@ def run_program(
         )
     except OSError as error:
         raise ToolError(f"cannot start {command[0]}: {error.strerror}") from None
-    _running.add(child)
     try:
+        for crew in _crews.get():
+            crew.running.add(child)
+            if crew.is_stopped:
+                raise ToolError(f"{command[0]} was stopped")
         lines = (line for line in _read_lines(child, quiet_seconds) if not consume(line))
         output = "\n".join(deque(lines, _LINES_KEPT))
         return Finished(child.wait(), output)
     finally:
         with child:
-            child.kill()
-        _running.discard(child)
+            _kill(child)
+        for crew in _crews.get():
+            crew.running.discard(child)
 
 
 def _read_lines(child: "subprocess.Popen[bytes]", quiet_seconds: float | None) -> Iterator[str]:
@@ -78,21 +95,42 @@ def _read_lines(child: "subprocess.Popen[bytes]", quiet_seconds: float | None) -
     raise Silence
 
 
-def stop_programs() -> None:
-    for child in list(_running):
-        child.kill()
+def _kill(child: "subprocess.Popen[bytes]") -> None:
+    """With the programs that it started, such as make's compilers."""
+    if child.poll() is None:
+        import psutil  # only now, since it is slow to load
+
+        with suppress(psutil.NoSuchProcess):
+            family = [parent := psutil.Process(child.pid)]
+            parent.suspend()
+            family += parent.children(recursive=True)
+            for process in family:
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
 
 
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-def in_parallel(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
-    """Results in the order of the jobs. Each job is expected to wait on a program."""
-    with ThreadPoolExecutor(min(_cores(), MOST_WORKERS)) as pool:
+@contextmanager
+def workers() -> Iterator[ThreadPoolExecutor]:
+    """If the block ends in an error, their programs are stopped, and no one else's."""
+    crew = _Crew()
+    crews = (*_crews.get(), crew)
+    count = min(_cores(), MOST_WORKERS)
+    with ThreadPoolExecutor(count, initializer=_crews.set, initargs=(crews,)) as pool:
         try:
-            yield from pool.map(work, jobs)
+            yield pool
         except BaseException:
             pool.shutdown(wait=False, cancel_futures=True)
-            stop_programs()
+            crew.is_stopped = True
+            for child in list(crew.running):
+                _kill(child)
             raise
+
+
+def in_parallel(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
+    """Results in the order of the jobs. Each job is expected to wait on a program."""
+    with workers() as pool:
+        yield from pool.map(work, jobs)
