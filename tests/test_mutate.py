@@ -20,7 +20,8 @@ def test_the_command(cli):
 
 
 def test_a_blind_bench_leaves_survivors_and_fails(cli, monkeypatch):
-    monkeypatch.setattr(mutate.Trial, "_complaint", lambda trial, number: None)
+    for judge in ("_soak_finding", "_failed_test"):
+        monkeypatch.setattr(mutate.Trial, judge, lambda trial, number: None)
     status, out, _ = cli("mutate pool --mutants 12")
     assert status == 1 and "some traffic tells it apart" in out and "below 99%" in out
 
@@ -37,6 +38,16 @@ def test_the_equivalence_check_knows_what_matters():
     taken = "connect \\Y \\skid_buffer_taken\n"
     assert netlist.can_differ(stuck_at_1(taken, "A")) == Verdict.NEVER
     assert netlist.can_differ(stuck_at_1(taken, "B")) == Verdict.HAPPENS
+
+
+def test_no_mutant_that_the_bench_kills_is_called_equivalent():
+    trial = mutate.Trial(design("deaggregator", "compact"), 16, 5, Path.cwd())
+    netlist = trial.netlist
+    killed = [each for each in netlist.mutants if trial.grade(each).fate == mutate.Fate.KILLED]
+    assert len(killed) > 10
+    for mutant in killed:
+        assert not netlist.changes_no_register(mutant)
+        assert netlist.can_differ(mutant) != Verdict.NEVER
 
 
 def test_shares_add_up():

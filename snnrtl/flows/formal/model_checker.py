@@ -21,16 +21,18 @@ _TO_AIGER = (
 )
 _DPROVE = "dprove -r -m -j -V 0"
 # Engines in the order in which they are tried, each with its share of the time allowed.
-_ENGINES = {
+_FIRST_ENGINES = {
     # PDR with abstraction is quick where few of the registers matter.
     "pdr -t": 0.1,
     # Induction merges the registers that always agree; PDR then finds an inductive invariant.
     f"&get; &lcorr; &put; {_DPROVE}": 1,
-    # It looks further back, which a counter can need.
-    f"scorr -F 9; {_DPROVE}": 1,
 }
+# The last looks further back, which a counter can need.
+_ENGINES = {**_FIRST_ENGINES, f"scorr -F 9; {_DPROVE}": 1}
 RANDOM_TRAFFIC = {"sim3 -F 500 -W 8 -R 2": 1}  # it can find a long trace, and proves nothing
 MERGING_LOGIC = {f"ifraig; scleanup; {_DPROVE}": 1}
+NEARLY_IN_STEP = {**RANDOM_TRAFFIC, "ifraig; scleanup; pdr -t": 1}
+COMPARING = {**RANDOM_TRAFFIC, **_FIRST_ENGINES, "scorr; dc2; pdr -n": 1, **_ENGINES}
 
 
 class Verdict(Enum):

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
@@ -11,7 +11,9 @@ from snnrtl.flows.conversion.convert import generate_verilog, memory_files, with
 from snnrtl.flows.conversion.port_text import instance, stream_wires
 from snnrtl.flows.design import Design
 from snnrtl.flows.formal.model_checker import (
+    COMPARING,
     MERGING_LOGIC,
+    NEARLY_IN_STEP,
     Verdict,
     can_happen,
     formal_source,
@@ -40,8 +42,17 @@ class Mutant(NamedTuple):
     number: int  # 0 would be the original
     options: str  # of yosys's `mutate`
 
+    @property
+    def parts(self) -> dict[str, str]:
+        return dict(re.findall(r"-(\w+) (\S+)", self.options))
+
+    @property
+    def is_in_logic(self) -> bool:
+        """Then it has the same registers as the original."""
+        return not re.search(r"-cell \S*(dff|mem)|-port (Q|RD_|WR_)", self.options)
+
     def describe(self, source: Sequence[str]) -> str:
-        found = dict(re.findall(r"-(\w+) (\S+)", self.options))
+        found = self.parts
         lines = re.findall(r"-src \S+?:(\d+)\.", self.options)
         where = (
             f"line {lines[-1]}: {source[int(lines[-1]) - 1].strip()}" if lines else found["cell"]
@@ -82,7 +93,10 @@ class Netlist:
                 "write_json open.json",
             ],
         )
-        (folder / "lockstep.v").write_text(self._lockstep())
+        ports = json.loads((folder / "open.json").read_text())["modules"][self.name]["ports"]
+        self._registers = {
+            name[:-2]: len(port["bits"]) for name, port in ports.items() if name[-2:] == ".q"
+        }
         # A broken clock is no fault of the logic, and asynchronous read ports have no controls.
         listed = (folder / "mutants.txt").read_text().splitlines()
         usable = [line for line in listed if not re.search(r"-port (\w*CLK|RD_EN|RD_.RST) ", line)]
@@ -111,19 +125,35 @@ class Netlist:
 
     def changes_no_register(self, mutant: Mutant) -> bool:
         """Most harmless mutants do not. That is quick to prove, with one copy of the state."""
-        if re.search(r"-cell \S*(dff|mem)|-port (Q|RD_|WR_)", mutant.options):
-            return False
-        name = f"mutant{mutant.number}_lockstep"
-        steps = [*self._both(mutant), _OPEN_REGISTERS, "read_verilog -formal streams.v lockstep.v"]
-        verdict = can_happen(self.folder, name, steps, False, None, QUICK_SECONDS, MERGING_LOGIC)
-        return verdict == Verdict.NEVER
+        return mutant.is_in_logic and self._stays_in_step(mutant, ())
 
     def can_differ(self, mutant: Mutant) -> Verdict:
-        """From equal states, under any legal traffic and resets, for all time."""
+        """From equal states, under any legal traffic and resets, for all time.
+
+        Many a mutant changes only a value that is never used, in the registers right behind it.
+        """
+        if mutant.is_in_logic and self._stays_in_step(mutant, self._registers_fed_by(mutant)):
+            return Verdict.NEVER
         name = f"mutant{mutant.number}"
         steps = [*self._both(mutant), "memory_map; opt_clean; setundef -zero -init"]
         steps.append("read_verilog -formal streams.v miter.v")
-        return can_happen(self.folder, name, steps, False, None, EQUIVALENCE_SECONDS)
+        return can_happen(self.folder, name, steps, False, None, EQUIVALENCE_SECONDS, COMPARING)
+
+    def _stays_in_step(self, mutant: Mutant, apart: Collection[str]) -> bool:
+        """No output ever differs, nor any register but those `apart`."""
+        name = f"mutant{mutant.number}_lockstep" + "_apart" * bool(apart)
+        (self.folder / f"{name}.v").write_text(self._lockstep(apart))
+        steps = [*self._both(mutant), _OPEN_REGISTERS, f"read_verilog -formal streams.v {name}.v"]
+        engines = NEARLY_IN_STEP if apart else MERGING_LOGIC
+        verdict = can_happen(self.folder, name, steps, False, None, QUICK_SECONDS, engines)
+        return verdict == Verdict.NEVER
+
+    def _registers_fed_by(self, mutant: Mutant) -> set[str]:
+        name = f"mutant{mutant.number}_cone"
+        marking = f"setattr -set fault 1 c:{mutant.parts['cell']}"
+        listing = f"select -write {name}.txt a:fault %co* o:*.d %i"
+        yosys(self.folder, name, ["read_rtlil original.il", marking, _OPEN_REGISTERS, listing])
+        return set(re.findall(r"/(.+)\.d", (self.folder / f"{name}.txt").read_text()))
 
     def _both(self, mutant: Mutant) -> list[str]:
         return [
@@ -133,21 +163,19 @@ class Netlist:
             f"rename {self.name} mutant",
         ]
 
-    def _lockstep(self) -> str:
+    def _lockstep(self, apart: Collection[str]) -> str:
         """Both copies read the original's registers, and must want to write the same to them."""
-        ports = json.loads((self.folder / "open.json").read_text())["modules"][self.name]["ports"]
-        registers = {
-            name[:-2]: len(port["bits"]) for name, port in ports.items() if name[-2:] == ".q"
-        }
         lines, connections = [], {"original": list[str](), "mutant": []}
-        for n, (name, bits) in enumerate(registers.items()):
-            lines.append(
-                f"reg [{bits - 1}:0] q{n} = 0; wire [{bits - 1}:0] original{n}, mutant{n};"
-            )
-            lines.append(f"always @(posedge clk) q{n} <= original{n};")
-            lines.append(f"always @* assert (original{n} == mutant{n});")
+        for n, (name, bits) in enumerate(self._registers.items()):
             for module, own in connections.items():
-                own += [f".\\{name}.q (q{n})", f".\\{name}.d ({module}{n})"]
+                lines.append(
+                    f"reg [{bits - 1}:0] {module}_q{n} = 0; wire [{bits - 1}:0] {module}{n};"
+                )
+                lines.append(f"always @(posedge clk) {module}_q{n} <= {module}{n};")
+                owner = module if name in apart else "original"
+                own += [f".\\{name}.q ({owner}_q{n})", f".\\{name}.d ({module}{n})"]
+            if name not in apart:
+                lines.append(f"always @* assert (original{n} == mutant{n});")
         return self._miter(lines, connections)
 
     def _miter(
