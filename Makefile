@@ -43,8 +43,9 @@ prove mutate: .venv/.runtime
 
 signoff: override BLOCK =
 signoff: SEEDS ?= 100
-signoff: regress prove mutate
-	@$(BIN)/python -m snnrtl.flows.reports.signoff docs/verification.md
+signoff: regress prove
+	@$(BIN)/snnrtl mutate; graded=$$?; \
+	$(BIN)/python -m snnrtl.flows.reports.signoff docs/verification.md && exit $$graded
 
 synth: .venv/.runtime
 	@$(BIN)/snnrtl synth $(ONE_BLOCK) $(if $(CONFIG),--config "$$CONFIG") $(if $(TARGET),--target "$$TARGET") $(if $(DEVICE),--device "$$DEVICE") $(if $(SEEDS),--seeds "$$SEEDS")
