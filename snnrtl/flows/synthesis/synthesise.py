@@ -43,9 +43,10 @@ class Synthesis:
 
     @property
     def folder(self) -> Path:
-        chip = self.design.spec.settings().get("chip") if self.design.stored else None
+        chip = getattr(self.design.spec, "chip", None) if self.design.stored else None
+        label = self.design.label if chip is None else f"{self.design.label}-chip{chip}"
         where = self.device.part if self.device else self.target.name
-        name = self.design.label + f"-chip{chip}" * bool(chip) + f"-{where}" + "-bare" * self.bare
+        name = f"{label}-{where}" + "-bare" * self.bare
         return self.build / "synth" / self.design.block.name / name
 
 
@@ -101,7 +102,7 @@ def synthesise(job: Synthesis) -> Report:
     whole("seeds", job.seeds, span(0, MOST_SEEDS))
     find_simulator(job.simulator)
     for layer in getattr(job.design.spec, "layers", ()):
-        if (packing := layer.settings().get("packing", job.target.name)) != job.target.name:
+        if (packing := getattr(layer, "packing", "none")) not in ("none", job.target.name):
             raise InputError(
                 f"its layers are packed for {packing}, whose cells {job.target.name} lacks; "
                 "compile again without --packing"
