@@ -17,7 +17,7 @@ from cocotb_bus.scoreboard import Scoreboard
 from snnrtl.spec.integrator import IntegratorSpec
 from snnrtl.tb.common.bench import Transaction
 from snnrtl.tb.common.environment import Environment
-from snnrtl.tb.common.loads import load
+from snnrtl.tb.families.loads import load
 from snnrtl.tb.integrator import Bench
 
 ARRAYS = np.load(os.environ["INPUT"])

@@ -17,7 +17,7 @@ from snnrtl.flows.bulk.traffic import Flits, Traffic
 from snnrtl.flows.catalog import BLOCKS
 from snnrtl.flows.reports.table import Table
 from snnrtl.flows.system.process import in_parallel
-from snnrtl.spec.grid import BASE_BITS, FLIT_BITS, Grid
+from snnrtl.spec.shared.grid import BASE_BITS, FLIT_BITS, Grid
 from snnrtl.tb.common.arrays import Array
 
 PLOT = Path(__file__).parents[1] / "docs" / "images" / "latency.png"

@@ -14,7 +14,7 @@ from PIL import Image, ImageOps
 
 import snnrtl
 from snnrtl.spec.pipeline import PipelineSpec
-from snnrtl.tb.common.images import fashion_mnist
+from snnrtl.tb.families.images import fashion_mnist
 
 Array = NDArray[Any]
 

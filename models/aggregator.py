@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from snnrtl.spec.aggregator import AggregatorSpec
-from snnrtl.spec.packet import Packet
+from snnrtl.spec.shared.packet import Packet
 from snnrtl.spec.values import span, whole
 
 

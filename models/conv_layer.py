@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from snnrtl.models.dense_layer import Samples, exact_type, weight_matrix
+from snnrtl.models.dense_layer import exact_type, weight_matrix
+from snnrtl.models.execution import Samples
 from snnrtl.models.pool_layer import taps
 from snnrtl.spec.conv_layer import ConvLayerSpec
-from snnrtl.spec.raster import Raster
+from snnrtl.spec.shared.raster import Raster
 
 _VALUES_AT_ONCE = 1 << 19  # the windows of so many stay in the processor's cache
 

@@ -1,6 +1,6 @@
 """A packet becomes one axon event for each valid segment."""
 
-from snnrtl.spec.packet import Packet, PacketSpec, Target
+from snnrtl.spec.shared.packet import Packet, PacketSpec, Target
 from snnrtl.spec.values import span, whole
 
 

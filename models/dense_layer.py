@@ -1,15 +1,13 @@
 """Every input, times its weight, into every output."""
 
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from snnrtl.models.execution import Samples
 from snnrtl.spec.dense_layer import DenseLayerSpec
-
-# (samples, steps, values a step)
-Samples: TypeAlias = NDArray[Any]
 
 
 @lru_cache(maxsize=64)

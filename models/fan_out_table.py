@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from snnrtl.spec.fan_out_table import FanOutTableSpec
-from snnrtl.spec.packet import Target
+from snnrtl.spec.shared.packet import Target
 
 
 def request(spec: FanOutTableSpec, neuron: int, table: Sequence[int] | None = None) -> list[Target]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
 from snnrtl.errors import InputError
-from snnrtl.spec.raster import Raster
+from snnrtl.spec.shared.raster import Raster
 
 Pixel = TypeVar("Pixel")
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from snnrtl.spec.link import LinkSpec
-from snnrtl.spec.packet import Packet
+from snnrtl.spec.shared.packet import Packet
 
 
 def packet_word(spec: LinkSpec, packet: Packet) -> int:

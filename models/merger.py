@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from snnrtl.models.aggregator import aggregate
 from snnrtl.models.link import cut_into_flits, joined, packet_word
-from snnrtl.spec.grid import AXON_BITS, BASE_BITS, CORE_BITS, FLIT_BITS
 from snnrtl.spec.merger import WORDS_A_PAGE, MergerSpec
+from snnrtl.spec.shared.grid import AXON_BITS, BASE_BITS, CORE_BITS, FLIT_BITS
 
 Flits = list[int]
 

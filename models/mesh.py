@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from snnrtl.spec.grid import BASE_BITS, PAGE_BITS, PAGE_LOW, Grid, Node
+from snnrtl.spec.shared.grid import BASE_BITS, PAGE_BITS, PAGE_LOW, Grid, Node
 
 _WITHOUT_PAGE = (1 << BASE_BITS) - 1 - ((1 << PAGE_BITS) - 1 << PAGE_LOW)
 

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from snnrtl.models.dense_layer import Samples
+from snnrtl.models.execution import Samples
 from snnrtl.models.network import LayerOutput, trace
-from snnrtl.spec.grid import Node
 from snnrtl.spec.mesh_network import Core, MeshNetworkSpec
+from snnrtl.spec.shared.grid import Node
 
 
 def stage_outputs(spec: MeshNetworkSpec, inputs: Samples) -> Iterator[LayerOutput]:
@@ -45,7 +45,7 @@ def unicast_flits(spec: MeshNetworkSpec, inputs: Samples) -> Counter[tuple[Node,
     flits, steps = Counter[tuple[Node, str]](), inputs.shape[0] * inputs.shape[1]
     for stage, sent in zip(spec.stages, stage_outputs(spec, inputs), strict=True):
         for core in stage:
-            bits = sent.values.astype(np.int64) % (1 << core.given.bits)
+            bits = sent.values.astype(np.int64) % (1 << core.output.bits)
             largest = bits[..., core.outputs.start : core.outputs.stop].max(axis=2)
             markers = int(np.maximum(np.frexp(largest)[1], 1).sum())
             for sink in spec.sinks(core):

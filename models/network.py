@@ -4,16 +4,17 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from snnrtl.models.conv_layer import convolve_maps
-from snnrtl.models.dense_layer import Samples, weigh
+from snnrtl.models.dense_layer import weigh
+from snnrtl.models.execution import Samples
 from snnrtl.models.neuron_layer import fire
 from snnrtl.models.pool_layer import pool_maps
 from snnrtl.models.recurrent_layer import recur
 from snnrtl.spec.conv_layer import ConvLayerSpec
 from snnrtl.spec.dense_layer import DenseLayerSpec
-from snnrtl.spec.layer import LayerSpec, Steps
 from snnrtl.spec.neuron_layer import NeuronLayerSpec
 from snnrtl.spec.pool_layer import PoolLayerSpec
 from snnrtl.spec.recurrent_layer import RecurrentLayerSpec
+from snnrtl.spec.shared.layer import LayerSpec, Steps
 
 _VALUES_AT_ONCE = 1 << 22
 

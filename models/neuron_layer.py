@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from snnrtl.models.dense_layer import Samples
+from snnrtl.models.execution import Samples
 from snnrtl.spec.neuron_layer import NeuronLayerSpec
 
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from snnrtl.models.aggregator import aggregate
 from snnrtl.models.deaggregator import deaggregate
 from snnrtl.models.line_buffer import windows
-from snnrtl.spec.packet import Packet, Target
 from snnrtl.spec.pipeline import PipelineSpec
+from snnrtl.spec.shared.packet import Packet, Target
 from snnrtl.spec.values import wholes
 
 

@@ -5,9 +5,9 @@ from itertools import product
 
 import numpy as np
 
-from snnrtl.models.dense_layer import Samples
+from snnrtl.models.execution import Samples
 from snnrtl.spec.pool_layer import PoolLayerSpec
-from snnrtl.spec.raster import Raster
+from snnrtl.spec.shared.raster import Raster
 
 
 def taps(raster: Raster, steps: Samples) -> Iterator[Samples]:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from snnrtl.models.dense_layer import Samples, weigh
+from snnrtl.models.dense_layer import weigh
+from snnrtl.models.execution import Samples
 from snnrtl.models.neuron_layer import Neurons
 from snnrtl.spec.recurrent_layer import RecurrentLayerSpec
 

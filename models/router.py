@@ -1,7 +1,7 @@
 """Dimension-ordered routing: along x until that is right, then along y."""
 
-from snnrtl.spec.grid import CHIP_AXIS_BITS, CORE_AXIS_BITS, CORE_BITS, LOCAL, OPPOSITE
 from snnrtl.spec.router import RouterSpec
+from snnrtl.spec.shared.grid import CHIP_AXIS_BITS, CORE_AXIS_BITS, CORE_BITS, LOCAL, OPPOSITE
 
 
 def _place(chip: int, core: int) -> list[tuple[int, int]]:

@@ -7,9 +7,9 @@ is no longer among those.
 
 from myhdl import always_comb, always_seq, block
 
-from snnrtl.rtl.parts.accumulate import track_first
+from snnrtl.rtl.parts.integration.accumulate import track_first
 from snnrtl.rtl.parts.memory import ram, register, rom
-from snnrtl.rtl.parts.open_packets import SEARCH_CYCLES, open_packets
+from snnrtl.rtl.parts.packets.open_packets import SEARCH_CYCLES, open_packets
 from snnrtl.rtl.parts.selection import gate
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, counter, flag, like, named, unsigned
 from snnrtl.rtl.parts.stages import Stages, delayed, delayed_valid

@@ -12,7 +12,6 @@ from myhdl import always, always_comb, always_seq, block
 from snnrtl.rtl.parts.crossing import clock_out, gray_count, synchroniser
 from snnrtl.rtl.parts.instance import tie
 from snnrtl.rtl.parts.memory import register
-from snnrtl.rtl.parts.regroup import regroup
 from snnrtl.rtl.parts.selection import choose
 from snnrtl.rtl.parts.signals import (
     Bundle,
@@ -28,6 +27,7 @@ from snnrtl.rtl.parts.signals import (
 )
 from snnrtl.rtl.parts.stages import Stages, delayed
 from snnrtl.rtl.parts.stream import Stream, handshake, skid_buffer, stage
+from snnrtl.rtl.parts.width_converter import width_converter
 from snnrtl.rtl.parts.wiring import connect, cut, join, resize
 from snnrtl.rtl.parts.wrapped_memory import wrapped_ram
 from snnrtl.spec.chip_link import ECHO_CYCLES, RESET_CYCLES, ChipLinkSpec
@@ -131,7 +131,7 @@ def _sender(
         join([flits.tdata, flits.tlast], word),
         resize(word, padded.tdata),
         stage(clk, down, padded, held),
-        [regroup(clk, down, held, parts)] if spec.flit_cycles > 1 else [],
+        [width_converter(clk, down, held, parts)] if spec.flit_cycles > 1 else [],
         tie(1, parts.tready),
         choose(down, parts.tvalid, asking, valid),
         named("down", register(clk, None, down, pins["tx_down"])),
@@ -186,7 +186,7 @@ def _receiver(
     return (
         offer,
         _listen(far_clk, pins, far, far_quiet, parts),
-        [regroup(far_clk, far_quiet, parts, words), tie(1, words.tready)]
+        [width_converter(far_clk, far_quiet, parts, words), tie(1, words.tready)]
         if spec.flit_cycles > 1
         else [],
         named("written", gray_count(far_clk, far_quiet, words.tvalid, written, written_gray)),

@@ -8,15 +8,15 @@ from myhdl import block
 from snnrtl.rtl.count_conv import count_kernels
 from snnrtl.rtl.dense_layer import weighted_sums
 from snnrtl.rtl.line_buffer import sliding_window
-from snnrtl.rtl.parts.regroup import regroup
-from snnrtl.rtl.parts.sample_ends import pass_sample_ends
+from snnrtl.rtl.parts.layers.sample_ends import pass_sample_ends
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, like, named, signed, unsigned
 from snnrtl.rtl.parts.stream import Stream
+from snnrtl.rtl.parts.width_converter import width_converter
 from snnrtl.rtl.parts.wiring import cut, join
 from snnrtl.rtl.parts.wrapped_memory import wrapped_ram
 from snnrtl.spec.conv_layer import ConvLayerSpec
 from snnrtl.spec.dense_layer import DenseLayerSpec
-from snnrtl.spec.layer import weighted_range
+from snnrtl.spec.shared.layer import weighted_range
 from snnrtl.spec.values import signed_bits, unsigned_range
 
 # In a layer whose maps are a single pixel, every stage may hold a step of its own.
@@ -31,7 +31,7 @@ def _on_lookup_units(
     any_count = unsigned_range(spec.digits.padded_bits)[-1]
     bits = max(signed_bits(weighted_range(spec.rows, any_count)), spec.digits.padded_bits)
     wide = results.carrying(unsigned(bits * spec.kernels))
-    sums = [signed(spec.given.bits) for _ in range(spec.kernels)]
+    sums = [signed(spec.output.bits) for _ in range(spec.kernels)]
     return (
         named("kernels", count_kernels(clk, rst, windows, wide, spec.bank, spec.digits.places > 1)),
         [cut(wide.tdata, n * bits, sums[n]) for n in range(spec.kernels)],
@@ -43,10 +43,10 @@ def _on_lookup_units(
 def _on_events(
     clk: Wire, rst: Reset, windows: Stream, results: Stream, spec: DenseLayerSpec
 ) -> Instances:
-    if spec.taken.beats == 1:
+    if spec.input.beats == 1:
         return weighted_sums(clk, rst, windows, results, spec)
-    beats = Stream(unsigned(spec.input_lanes * spec.taken.bits))
-    return regroup(clk, rst, windows, beats), weighted_sums(clk, rst, beats, results, spec)
+    beats = Stream(unsigned(spec.input_lanes * spec.input.bits))
+    return width_converter(clk, rst, windows, beats), weighted_sums(clk, rst, beats, results, spec)
 
 
 @block

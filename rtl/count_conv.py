@@ -6,16 +6,16 @@ next. The least significant digit comes first, which keeps the accumulators' add
 
 from myhdl import block
 
-from snnrtl.rtl.parts.accumulate import shift_add
 from snnrtl.rtl.parts.adder_tree import Term
-from snnrtl.rtl.parts.fixed_sum import fixed_sum
-from snnrtl.rtl.parts.grouping import sums_of
-from snnrtl.rtl.parts.planes import plane_stream, to_planes
+from snnrtl.rtl.parts.integration.accumulate import shift_add
+from snnrtl.rtl.parts.integration.planes import plane_stream, to_planes
+from snnrtl.rtl.parts.lookup.fixed_sum import fixed_sum
+from snnrtl.rtl.parts.lookup.grouping import sums_of
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, flag, named
 from snnrtl.rtl.parts.stages import Stages, delayed
 from snnrtl.rtl.parts.stream import Stream, conveyor, skid_buffer
 from snnrtl.spec.count_conv import CountConvSpec
-from snnrtl.spec.kernels import Bank
+from snnrtl.spec.shared.kernels import Bank
 
 
 @block

@@ -17,8 +17,8 @@ from snnrtl.rtl.parts.signals import (
 )
 from snnrtl.rtl.parts.stream import Stream, skid_buffer
 from snnrtl.rtl.parts.wiring import extract, join
-from snnrtl.spec.packet import PacketSpec
 from snnrtl.spec.ports import DATA_IN
+from snnrtl.spec.shared.packet import PacketSpec
 
 
 @block

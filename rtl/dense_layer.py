@@ -5,10 +5,10 @@ Counts are integrated plane by plane, the highest first, and the sums double in 
 
 from myhdl import always_comb, always_seq, block
 
-from snnrtl.rtl.parts.accumulator_bank import Orders, accumulator_bank, stored_weights
 from snnrtl.rtl.parts.dataflow import Dataflow, built
-from snnrtl.rtl.parts.event_scan import Place, Scan, event_number, event_scan
-from snnrtl.rtl.parts.sample_ends import pass_sample_ends
+from snnrtl.rtl.parts.integration.accumulator_bank import Orders, accumulator_bank, stored_weights
+from snnrtl.rtl.parts.integration.event_scan import Place, Scan, event_number, event_scan
+from snnrtl.rtl.parts.layers.sample_ends import pass_sample_ends
 from snnrtl.rtl.parts.signals import (
     Instances,
     Reset,
@@ -76,7 +76,7 @@ def weighted_sums(
     clk: Wire, rst: Reset, beats: Stream, results: Stream, spec: DenseLayerSpec
 ) -> Instances:
     """Neither stream needs a `tlast`."""
-    scan, words = Scan(spec.taken, spec.passes), _weight_words(spec)
+    scan, words = Scan(spec.input, spec.passes), _weight_words(spec)
     events, place = Stream(counter(spec.input_lanes + 1), tlast=flag()), Place(scan)
     early, orders, freed = Orders(spec), Orders(spec), flag()
     weights = unsigned(stored_weights(spec)[1] * spec.accumulators)

@@ -2,7 +2,7 @@
 
 from myhdl import always, block
 
-from snnrtl.rtl.parts.accumulate import collect
+from snnrtl.rtl.parts.integration.accumulate import collect
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, flag, named, unsigned
 from snnrtl.rtl.parts.stream import Stream, skid_buffer
 from snnrtl.rtl.parts.wiring import join

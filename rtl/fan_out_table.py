@@ -3,12 +3,12 @@
 from myhdl import always_comb, block
 
 from snnrtl.rtl.parts.counters import cycle
-from snnrtl.rtl.parts.loading import load_gate
+from snnrtl.rtl.parts.lookup.loading import load_gate
 from snnrtl.rtl.parts.memory import register
 from snnrtl.rtl.parts.selection import gate, pick_lane
 from snnrtl.rtl.parts.set_bits import each_set_bit
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, counter, flag, like, named, unsigned
-from snnrtl.rtl.parts.stream import Stream, conveyor, handshake, skid_buffer, valve
+from snnrtl.rtl.parts.stream import Stream, conveyor, handshake, skid_buffer, stream_gate
 from snnrtl.rtl.parts.wiring import connect, cut, join
 from snnrtl.rtl.parts.wrapped_memory import as_word, file_rom, wrapped_ram
 from snnrtl.spec.fan_out_table import FanOutTableSpec
@@ -84,7 +84,7 @@ def loaded_table(
 
     return (
         finish,
-        valve(loaded, offered, neurons),
+        stream_gate(loaded, offered, neurons),
         load_gate(clk, rst, load.tvalid, None, done, loaded, load.tready),
         handshake(load, taken),
         cycle(clk, rst, taken, spec.neurons, number, at_end),

@@ -2,17 +2,17 @@
 
 from myhdl import block
 
-from snnrtl.rtl.parts.accumulate import shift_add, track_first
 from snnrtl.rtl.parts.adder_tree import Term, add_all
 from snnrtl.rtl.parts.arithmetic import negate_if
-from snnrtl.rtl.parts.loaded_sum import Store, load_store, loaded_sums
-from snnrtl.rtl.parts.planes import plane_stream, to_planes
+from snnrtl.rtl.parts.integration.accumulate import shift_add, track_first
+from snnrtl.rtl.parts.integration.planes import plane_stream, to_planes
+from snnrtl.rtl.parts.lookup.loaded_sum import Store, load_store, loaded_sums
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, flag, named, signed
 from snnrtl.rtl.parts.stages import Stages, delayed
-from snnrtl.rtl.parts.stream import Stream, conveyor, handshake, skid_buffer, valve
-from snnrtl.spec.digits import Digits
-from snnrtl.spec.dot_product import DotProductSpec
+from snnrtl.rtl.parts.stream import Stream, conveyor, handshake, skid_buffer, stream_gate
 from snnrtl.spec.integrator import IntegratorSpec
+from snnrtl.spec.shared.digits import Digits
+from snnrtl.spec.shared.dot_product import DotProductSpec
 from snnrtl.spec.values import product_range, signed_bits, span, sum_range
 
 
@@ -92,7 +92,7 @@ def integrator(
         clk, rst, planes, s_axis_weights, busy, loaded, results, spec, digits
     )
     return (
-        valve(loaded, s_axis, counts),
+        stream_gate(loaded, s_axis, counts),
         to_planes(clk, rst, counts, planes, digits, busy),
         named("datapath", datapath),
         skid_buffer(clk, rst, results, m_axis),

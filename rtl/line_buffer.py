@@ -9,7 +9,7 @@ from snnrtl.rtl.parts.signals import Instances, Reset, Wire, counter, flag, like
 from snnrtl.rtl.parts.stream import Stream, mark_last, skid_buffer
 from snnrtl.rtl.parts.wiring import connect, extract, join, split
 from snnrtl.spec.line_buffer import LineBufferSpec
-from snnrtl.spec.raster import Axis, Raster
+from snnrtl.spec.shared.raster import Axis, Raster
 
 
 class Place:

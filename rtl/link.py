@@ -2,12 +2,12 @@
 
 from myhdl import always, always_comb, always_seq, block
 
-from snnrtl.rtl.parts.accumulate import gather
 from snnrtl.rtl.parts.instance import tie
+from snnrtl.rtl.parts.integration.accumulate import gather
 from snnrtl.rtl.parts.memory import register, rom
 from snnrtl.rtl.parts.selection import any_of, pick_lane
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, counter, flag, named, unsigned
-from snnrtl.rtl.parts.stream import Stream, handshake, skid_buffer, tap
+from snnrtl.rtl.parts.stream import Stream, broadcast, handshake, skid_buffer
 from snnrtl.rtl.parts.wiring import connect, cut, join, resize
 from snnrtl.spec.link import LinkSpec
 
@@ -113,7 +113,7 @@ def link(
     sent = flits.branch()
     return (
         named("sender", to_flits(clk, rst, s_axis, flits, spec)),
-        tap(clk, rst, flits, sent, m_axis_flits),
+        broadcast(clk, rst, flits, sent, m_axis_flits),
         named("receiver", from_flits(clk, rst, sent, packets, spec)),
         skid_buffer(clk, rst, packets, m_axis),
     )

@@ -7,11 +7,11 @@ A group too wide for one table is a cascade of tables, with no adder.
 from myhdl import block
 
 from snnrtl.rtl.parts.arithmetic import reaches
-from snnrtl.rtl.parts.fixed_sum import fixed_sum
-from snnrtl.rtl.parts.loaded_sum import Store, load_store, loaded_sums
+from snnrtl.rtl.parts.lookup.fixed_sum import fixed_sum
+from snnrtl.rtl.parts.lookup.loaded_sum import Store, load_store, loaded_sums
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, flag, like, named, signed
 from snnrtl.rtl.parts.stages import Stages
-from snnrtl.rtl.parts.stream import Stream, conveyor, skid_buffer, valve
+from snnrtl.rtl.parts.stream import Stream, conveyor, skid_buffer, stream_gate
 from snnrtl.rtl.parts.wiring import join, split
 from snnrtl.spec.lut_conv import LutConvSpec
 
@@ -78,7 +78,7 @@ def lut_conv(
     loading = (rst, s_axis_weights, loaded) if s_axis_weights else (None, None, None)
     bank = kernel_bank(clk, windows.tready, windows.tdata, results.tdata, spec, fired, *loading)
     return (
-        [valve(loaded, s_axis, windows)] if s_axis_weights else [],
+        [stream_gate(loaded, s_axis, windows)] if s_axis_weights else [],
         named("datapath", bank),
         conveyor(clk, rst, windows, results, spec.depth),
         [] if spec.threshold else [comparators(results.tdata, 0, results.tuser)],

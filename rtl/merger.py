@@ -5,9 +5,9 @@ from myhdl import always, always_comb, always_seq, block
 from snnrtl.rtl.aggregator import pack
 from snnrtl.rtl.deaggregator import unpack
 from snnrtl.rtl.link import from_flits, to_flits
-from snnrtl.rtl.parts.accumulate import track_first
 from snnrtl.rtl.parts.instance import tie
-from snnrtl.rtl.parts.open_pages import open_pages
+from snnrtl.rtl.parts.integration.accumulate import track_first
+from snnrtl.rtl.parts.packets.open_pages import open_pages
 from snnrtl.rtl.parts.selection import choose, inverse, lowest_set
 from snnrtl.rtl.parts.set_bits import each_set_bit
 from snnrtl.rtl.parts.signals import (
@@ -21,12 +21,12 @@ from snnrtl.rtl.parts.signals import (
     named,
     unsigned,
 )
-from snnrtl.rtl.parts.stream import Stream, fifo, handshake, skid_buffer, tap
+from snnrtl.rtl.parts.stream import Stream, broadcast, fifo, handshake, skid_buffer
 from snnrtl.rtl.parts.wiring import cut, extract, ignore, join, split
 from snnrtl.rtl.parts.wrapped_memory import wrapped_ram
-from snnrtl.spec.grid import AXON_BITS, BASE_BITS, FLIT_BITS
 from snnrtl.spec.merger import WORDS_A_PAGE, MergerSpec
 from snnrtl.spec.ports import DATA_OUT
+from snnrtl.spec.shared.grid import AXON_BITS, BASE_BITS, FLIT_BITS
 
 
 def flit_stream() -> Stream:
@@ -196,7 +196,7 @@ def merger(
     return (
         named("input", skid_buffer(clk, rst, s_axis, requests)),
         named("sender", merged(clk, rst, requests, flits, spec)),
-        tap(clk, rst, flits, sent, m_axis_flits),
+        broadcast(clk, rst, flits, sent, m_axis_flits),
         named("receiver", expanded(clk, rst, sent, events, spec)),
         skid_buffer(clk, rst, events, m_axis),
     )

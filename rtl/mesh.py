@@ -5,9 +5,9 @@ from typing import TypeAlias
 
 from myhdl import always, always_comb, always_seq, block, intbv
 
-from snnrtl.rtl.parts.accumulate import track_first
 from snnrtl.rtl.parts.adder_tree import Term, add_all
 from snnrtl.rtl.parts.arithmetic import add, reaches
+from snnrtl.rtl.parts.integration.accumulate import track_first
 from snnrtl.rtl.parts.signals import (
     Bundle,
     Instances,
@@ -22,9 +22,17 @@ from snnrtl.rtl.parts.signals import (
 from snnrtl.rtl.parts.stream import Stream, handshake
 from snnrtl.rtl.parts.wiring import extract, join, resize
 from snnrtl.rtl.router import Side, axis_bits, switch
-from snnrtl.spec.grid import CHIP_AXIS_BITS, CORE_AXIS_BITS, CORE_BITS, LOCAL, OPPOSITE, Grid, Node
 from snnrtl.spec.mesh import MeshSpec
 from snnrtl.spec.router import RouterSpec, RoutingSpec
+from snnrtl.spec.shared.grid import (
+    CHIP_AXIS_BITS,
+    CORE_AXIS_BITS,
+    CORE_BITS,
+    LOCAL,
+    OPPOSITE,
+    Grid,
+    Node,
+)
 from snnrtl.spec.values import BIT
 
 Links: TypeAlias = Mapping[tuple[Node, str], Stream]  # by the router and side that they leave

@@ -7,29 +7,29 @@ from snnrtl.rtl.merger import expanded, flit_stream
 from snnrtl.rtl.mesh import count_drops, links_around, routers, side_of
 from snnrtl.rtl.network import network
 from snnrtl.rtl.parts.arbiter import arbiter
-from snnrtl.rtl.parts.inbox import inbox
 from snnrtl.rtl.parts.instance import tie
-from snnrtl.rtl.parts.intake import intake
-from snnrtl.rtl.parts.outbox import outbox
-from snnrtl.rtl.parts.regroup import regroup
+from snnrtl.rtl.parts.layers.intake import intake
+from snnrtl.rtl.parts.packets.core_rx import core_rx
+from snnrtl.rtl.parts.packets.core_tx import core_tx
 from snnrtl.rtl.parts.signals import Bundle, Instances, Reset, Wire, flag, named, unsigned
 from snnrtl.rtl.parts.sticky import sticky
 from snnrtl.rtl.parts.stream import Stream, skid_buffer, stage
+from snnrtl.rtl.parts.width_converter import width_converter
 from snnrtl.rtl.parts.wiring import ignore
 from snnrtl.rtl.router import Side
-from snnrtl.spec.grid import AXON_BITS, BASE_BITS, FLIT_BITS, Marker
 from snnrtl.spec.mesh_network import Core, MeshNetworkSpec
 from snnrtl.spec.network import NetworkSpec
 from snnrtl.spec.ports import DATA_IN
 from snnrtl.spec.router import RouterSpec
+from snnrtl.spec.shared.grid import AXON_BITS, BASE_BITS, FLIT_BITS, Marker
 
 
 @block
-def _regrouped(clk: Wire, rst: Reset, source: Stream, sink: Stream) -> Instances:
+def _resized(clk: Wire, rst: Reset, source: Stream, sink: Stream) -> Instances:
     if len(source.tdata) == len(sink.tdata):
         return skid_buffer(clk, rst, source, sink)
     fitting = sink.twin()
-    return regroup(clk, rst, source, fitting), skid_buffer(clk, rst, fitting, sink)
+    return width_converter(clk, rst, source, fitting), skid_buffer(clk, rst, fitting, sink)
 
 
 @block
@@ -47,7 +47,7 @@ def _core(
 
     That core drives the flags of its intake, and each other core a `saturated` of its own.
     """
-    received = Stream.of(core.taken.port(DATA_IN))
+    received = Stream.of(core.input.port(DATA_IN))
     arrived, grants, sent = flit_stream(), flit_stream(), flit_stream()
     found, credit = Stream(unsigned(BASE_BITS + 1 + AXON_BITS)), flag()
     events = found.twin()
@@ -55,21 +55,21 @@ def _core(
     instances = []
     if core.part:
         layers = NetworkSpec(layers=core.part.layers)
-        host = Side(Stream.of(layers.given.port(DATA_IN)), Stream.of(layers.taken.port(DATA_IN)))
+        host = Side(Stream.of(layers.output.port(DATA_IN)), Stream.of(layers.input.port(DATA_IN)))
         instances.append(network(clk, rst, host.outgoing, host.incoming, status, layers, False))
     else:
         assert host
         outside, host = host, Side(host.incoming.twin(), host.outgoing)
-        instances.append(intake(clk, rst, outside.incoming, host.incoming, status, core.given))
+        instances.append(intake(clk, rst, outside.incoming, host.incoming, status, core.output))
     return (
         instances,
         named("arrivals", skid_buffer(clk, rst, router.outgoing, arrived)),
         named("expander", expanded(clk, rst, arrived, found, spec.receiver(core))),
         named("events", stage(clk, rst, found, events)),
-        inbox(clk, rst, events, grants, credit, dropped, received, core.taken, credits),
-        _regrouped(clk, rst, received, host.outgoing),
-        outbox(
-            clk, rst, host.incoming, credit, sent, core.given, spec.table(core), spec.sender(core)
+        core_rx(clk, rst, events, grants, credit, dropped, received, core.input, credits),
+        _resized(clk, rst, received, host.outgoing),
+        core_tx(
+            clk, rst, host.incoming, credit, sent, core.output, spec.table(core), spec.sender(core)
         ),
         arbiter(clk, rst, [grants, sent], router.incoming),
     )

@@ -7,11 +7,11 @@ from myhdl import block
 from snnrtl.rtl.conv_layer import conv_layer
 from snnrtl.rtl.dense_layer import dense_layer
 from snnrtl.rtl.neuron_layer import neuron_layer
-from snnrtl.rtl.parts.intake import intake
-from snnrtl.rtl.parts.regroup import regroup
+from snnrtl.rtl.parts.layers.intake import intake
 from snnrtl.rtl.parts.signals import Bundle, Instance, Instances, Reset, Wire, flag, named
 from snnrtl.rtl.parts.sticky import sticky
 from snnrtl.rtl.parts.stream import Stream, fifo, stage
+from snnrtl.rtl.parts.width_converter import width_converter
 from snnrtl.rtl.parts.wrapped_memory import wrapped_ram
 from snnrtl.rtl.pool_layer import pool_layer
 from snnrtl.rtl.recurrent_layer import recurrent_layer
@@ -51,7 +51,7 @@ def network(
     clips: list[Wire] = []
     if has_intake:
         streams.append(s_axis.twin())
-        instances.append(intake(clk, rst, s_axis, streams[-1], status, spec.taken))
+        instances.append(intake(clk, rst, s_axis, streams[-1], status, spec.input))
     for n, layer in enumerate(spec.layers):
         before = spec.layers[n - 1] if n else None
         if before and spec.queues_after(n - 1):
@@ -59,9 +59,9 @@ def network(
             instances.append(
                 named(f"queue{n}", _queue(clk, rst, streams[-2], streams[-1], before.burst))
             )
-        if before and before.given.lanes != layer.taken.lanes:
-            streams.append(Stream.of(layer.taken.port(DATA_IN)))
-            instances.append(named(f"link{n}", regroup(clk, rst, streams[-2], streams[-1])))
+        if before and before.output.lanes != layer.input.lanes:
+            streams.append(Stream.of(layer.input.port(DATA_IN)))
+            instances.append(named(f"link{n}", width_converter(clk, rst, streams[-2], streams[-1])))
         generator, more = LAYERS[kind_of(layer)], {}
         if isinstance(layer, NeuronLayerSpec):
             clips.append(flag())

@@ -5,11 +5,11 @@ from math import lcm
 
 from myhdl import always_comb, always_seq, block
 
-from snnrtl.rtl.parts.accumulate import track_first
 from snnrtl.rtl.parts.counters import cycle
 from snnrtl.rtl.parts.dataflow import Dataflow, Value, built, wire_for
 from snnrtl.rtl.parts.instance import tie
-from snnrtl.rtl.parts.neuron import Neuron, State, state_ranges
+from snnrtl.rtl.parts.integration.accumulate import track_first
+from snnrtl.rtl.parts.layers.neuron import Neuron, State, state_ranges
 from snnrtl.rtl.parts.selection import inverse
 from snnrtl.rtl.parts.signals import (
     Instances,
@@ -21,7 +21,7 @@ from snnrtl.rtl.parts.signals import (
     named,
     unsigned,
 )
-from snnrtl.rtl.parts.stream import Stream, conveyor, handshake, skid_buffer, valve
+from snnrtl.rtl.parts.stream import Stream, conveyor, handshake, skid_buffer, stream_gate
 from snnrtl.rtl.parts.wiring import connect, join, split
 from snnrtl.rtl.parts.wrapped_memory import as_word, file_rom, wrapped_ram
 from snnrtl.spec.neuron_layer import NeuronLayerSpec
@@ -114,7 +114,7 @@ def neurons(
 
     `clips` is high while a result is offered for which a state or a count has saturated.
     """
-    count, lanes = spec.taken.beats, range(spec.lanes)
+    count, lanes = spec.input.beats, range(spec.lanes)
     beats = inputs.branch()
     taken, at_end, step_ends, last = flag(), flag(), flag(), flag()
     position, flow = counter(count), Dataflow(clk, beats.tready)
@@ -140,7 +140,7 @@ def neurons(
         neuron = Neuron(flow, spec, constants, notes_clips=clips is not None)
         output, new = neuron.step(value, State(*old))
         clipped += neuron.clipped
-        outputs.append(flow.sized(output, spec.given.values))
+        outputs.append(flow.sized(output, spec.output.values))
         states += [flow.sized(v, each) for v, each in zip(new, kept, strict=True) if v and each]
     flow.prefix = ""
     latency, (ends_sample, *wires) = flow.aligned(Value(last, BIT, 0), *outputs, *states)
@@ -186,7 +186,7 @@ def neurons(
         ]
     if states and steps_overlap and count <= latency:
         guard = interlock(clk, rst, taken, left, count, has_room)
-        return instances, guard, valve(has_room, inputs, beats)
+        return instances, guard, stream_gate(has_room, inputs, beats)
     return instances, connect(inputs.tvalid, beats.tvalid), connect(beats.tready, inputs.tready)
 
 

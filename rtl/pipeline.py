@@ -15,7 +15,7 @@ from snnrtl.rtl.count_conv import count_kernels
 from snnrtl.rtl.deaggregator import deaggregator
 from snnrtl.rtl.line_buffer import sliding_window
 from snnrtl.rtl.parts.arithmetic import reaches
-from snnrtl.rtl.parts.fan_out import fan_out
+from snnrtl.rtl.parts.packets.fan_out import fan_out
 from snnrtl.rtl.parts.signals import (
     Instances,
     Reset,
@@ -29,11 +29,11 @@ from snnrtl.rtl.parts.signals import (
     unsigned,
 )
 from snnrtl.rtl.parts.stages import Stages
-from snnrtl.rtl.parts.stream import Stream, conveyor, fifo, mark_last, skid_buffer, tap
+from snnrtl.rtl.parts.stream import Stream, broadcast, conveyor, fifo, mark_last, skid_buffer
 from snnrtl.rtl.parts.wiring import join, split
 from snnrtl.rtl.pool import pooled
 from snnrtl.spec.pipeline import PipelineSpec
-from snnrtl.spec.stages import tree_levels
+from snnrtl.spec.shared.stages import tree_levels
 from snnrtl.spec.values import signed_bits
 
 
@@ -107,14 +107,14 @@ def pipeline(
     ring = replace(spec, capacity=min(spec.capacity, _most_packets_a_spike(spec)))
     return (
         named("conv", convolution(clk, rst, s_axis, features, spec)),
-        named("features_tap", tap(clk, rst, features, to_pool, m_axis_features)),
+        named("features_broadcast", broadcast(clk, rst, features, to_pool, m_axis_features)),
         named("fire", firing(clk, rst, to_pool, spikes, spec)),
-        named("spikes_tap", tap(clk, rst, spikes, to_queue, m_axis_spikes)),
+        named("spikes_broadcast", broadcast(clk, rst, spikes, to_queue, m_axis_spikes)),
         # Spikes come a pooled row at a time; queueing one row keeps the convolution running.
         fifo(clk, rst, to_queue.without("tlast"), queued, spec.pool_raster.columns.windows),
         fan_out(clk, rst, queued, fanned, spec),
         skid_buffer(clk, rst, fanned, targets),
         named("aggregator", pack(clk, rst, targets, top_lane, packets, ring)),
-        named("packets_tap", tap(clk, rst, packets, to_link, m_axis_packets)),
+        named("packets_broadcast", broadcast(clk, rst, packets, to_link, m_axis_packets)),
         deaggregator(clk, rst, to_link, m_axis, spec),
     )

@@ -4,7 +4,7 @@ from myhdl import block
 
 from snnrtl.rtl.line_buffer import sliding_window
 from snnrtl.rtl.parts.dataflow import wire_for
-from snnrtl.rtl.parts.sample_ends import pass_sample_ends
+from snnrtl.rtl.parts.layers.sample_ends import pass_sample_ends
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, like, named, unsigned
 from snnrtl.rtl.parts.stages import Stages
 from snnrtl.rtl.parts.stream import Stream, conveyor
@@ -23,7 +23,7 @@ def pooled_maps(
     channels, windows = spec.channels, Stream(unsigned(spec.raster.taps * len(pixels.tdata)))
     stages = Stages(clk, windows.tready, spec.stages)
     values = [wire_for(spec.input_range) for _ in range(spec.window_size)]
-    sums = [wire_for(spec.given.values) for _ in range(channels)]
+    sums = [wire_for(spec.output.values) for _ in range(channels)]
     return (
         named("lines", sliding_window(clk, rst, pixels, windows, spec.raster, wrapped_ram)),
         split(windows.tdata, values),

@@ -3,9 +3,9 @@
 from myhdl import always_comb, block
 
 from snnrtl.rtl.integrator import integrator_datapath
-from snnrtl.rtl.parts.accumulate import track_first
+from snnrtl.rtl.parts.integration.accumulate import track_first
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, flag, named
-from snnrtl.rtl.parts.stream import Stream, handshake, mark_last, skid_buffer, valve
+from snnrtl.rtl.parts.stream import Stream, handshake, mark_last, skid_buffer, stream_gate
 from snnrtl.spec.rate_integrator import RateIntegratorSpec
 
 
@@ -28,7 +28,7 @@ def rate_integrator(
 
     return (
         finish_train_before_load,
-        valve(flowing, s_axis, positions.without("tlast")),
+        stream_gate(flowing, s_axis, positions.without("tlast")),
         mark_last(clk, rst, positions, spec.max_count, positions.tlast),
         handshake(positions, taken),
         track_first(clk, rst, taken, positions.tlast, first),

@@ -4,11 +4,11 @@ from myhdl import always_comb, always_seq, block
 
 from snnrtl.rtl.dense_layer import weighted_sums
 from snnrtl.rtl.neuron_layer import neurons
-from snnrtl.rtl.parts.accumulate import track_first
 from snnrtl.rtl.parts.dataflow import Dataflow, Value, built, wire_for
+from snnrtl.rtl.parts.integration.accumulate import track_first
 from snnrtl.rtl.parts.selection import inverse
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, flag, named, unsigned
-from snnrtl.rtl.parts.stream import Stream, conveyor, mark_last, tap
+from snnrtl.rtl.parts.stream import Stream, broadcast, conveyor, mark_last
 from snnrtl.rtl.parts.wiring import connect, join, split
 from snnrtl.spec.recurrent_layer import RecurrentLayerSpec
 from snnrtl.spec.values import BIT
@@ -21,12 +21,12 @@ def _with_feedback(
     """A sample's first step drops what the last sample fed back. After a reset there is none."""
     pairs, primed, at_end, step_ends, first = Stream(), flag(), flag(), flag(), flag()
     own = [wire_for(spec.input_range) for _ in range(spec.lanes)]
-    others = [wire_for(spec.feedback.given.values) for _ in own]
+    others = [wire_for(spec.feedback.output.values) for _ in own]
 
     flow, totals = Dataflow(clk, pairs.tready), []
     counts = flow.test("counts", inverse, Value(first, BIT, 0))
     for value, other in zip(own, others, strict=True):
-        kept = flow.gate("kept", counts, Value(other, spec.feedback.given.values, 0))
+        kept = flow.gate("kept", counts, Value(other, spec.feedback.output.values, 0))
         total = flow.held(flow.add("total", Value(value, spec.input_range, 0), kept))
         totals.append(flow.sized(total, spec.cells.input_range).wire)
     last = flow.at(1, Value(inputs.tlast, BIT, 0))
@@ -50,7 +50,7 @@ def _with_feedback(
         pair,
         finish,
         prime,
-        mark_last(clk, rst, pairs, spec.taken.beats, at_end),
+        mark_last(clk, rst, pairs, spec.input.beats, at_end),
         track_first(clk, rst, step_ends, inputs.tlast, first),
         split(inputs.tdata, own),
         split(fed_back.tdata, others),
@@ -70,12 +70,12 @@ def recurrent_layer(
     spec: RecurrentLayerSpec,
     clips: Wire | None = None,
 ) -> Instances:
-    fed_back = Stream(unsigned(spec.lanes * spec.feedback.given.bits))
-    sums, spikes = Stream(unsigned(spec.lanes * spec.cells.taken.bits), tlast=flag()), m_axis.twin()
+    fed_back = Stream(unsigned(spec.lanes * spec.feedback.output.bits))
+    sums, spikes = Stream(unsigned(spec.lanes * spec.cells.input.bits), tlast=flag()), m_axis.twin()
     returning = spikes.branch()
     return (
         named("merge", _with_feedback(clk, rst, s_axis, fed_back, sums, spec)),
         named("cells", neurons(clk, rst, sums, spikes, spec.cells, clips, steps_overlap=False)),
-        tap(clk, rst, spikes, returning, m_axis),
+        broadcast(clk, rst, spikes, returning, m_axis),
         named("feedback", weighted_sums(clk, rst, returning, fed_back, spec.feedback)),
     )

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from myhdl import always_comb, block
 
-from snnrtl.rtl.parts.accumulate import track_first
 from snnrtl.rtl.parts.arbiter import arbiter
 from snnrtl.rtl.parts.arithmetic import reaches
+from snnrtl.rtl.parts.integration.accumulate import track_first
 from snnrtl.rtl.parts.memory import register
 from snnrtl.rtl.parts.selection import choose, first_that_holds, pick_lane
 from snnrtl.rtl.parts.signals import (
@@ -27,8 +27,8 @@ from snnrtl.rtl.parts.signals import (
 from snnrtl.rtl.parts.stream import Stream, fifo, handshake
 from snnrtl.rtl.parts.wiring import extract, join, resize, split
 from snnrtl.rtl.parts.wrapped_memory import wrapped_ram
-from snnrtl.spec.grid import CHIP_AXIS_BITS, CORE_AXIS_BITS, CORE_BITS, LOCAL
 from snnrtl.spec.router import SIDES, RouterSpec
+from snnrtl.spec.shared.grid import CHIP_AXIS_BITS, CORE_AXIS_BITS, CORE_BITS, LOCAL
 
 _ALONG = (("west", "east"), ("north", "south"))  # towards less, and towards more
 

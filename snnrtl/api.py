@@ -10,7 +10,7 @@ from snnrtl.flows.benches import simulate as simulating
 from snnrtl.flows.bulk import run as running
 from snnrtl.flows.conversion import convert
 from snnrtl.flows.network.options import Options
-from snnrtl.flows.network.running import run_selected, select_for_run
+from snnrtl.flows.running import run_selected, select_for_run
 from snnrtl.flows.selection import select_block, select_design
 from snnrtl.flows.synthesis.devices import find_device
 from snnrtl.flows.synthesis.synthesise import Synthesis, as_record, one_chip, synthesise

@@ -7,8 +7,8 @@ import numpy as np
 
 from snnrtl.models.aggregator import aggregate
 from snnrtl.spec.aggregator import LIMIT_IN, AggregatorSpec
-from snnrtl.spec.packet import Target
 from snnrtl.spec.ports import DATA_OUT, Beat
+from snnrtl.spec.shared.packet import Target
 from snnrtl.spec.values import signed_range, span
 from snnrtl.tb.common.arrays import (
     Array,
@@ -20,7 +20,10 @@ from snnrtl.tb.common.arrays import (
 )
 from snnrtl.tb.common.batch import Batch
 from snnrtl.tb.common.bench import BlockBench, Outputs, Stimulus, Transaction
-from snnrtl.tb.common.packets import (
+from snnrtl.tb.common.plan import CORNER, Point, Seen, parameter_point, point
+from snnrtl.tb.common.proof import Bug, Proof
+from snnrtl.tb.common.stimulus import PATTERN_BITS, bit_patterns
+from snnrtl.tb.families.packets import (
     clear_invalid_segments,
     draw_format,
     draw_target,
@@ -28,9 +31,6 @@ from snnrtl.tb.common.packets import (
     packet_beats,
     target_beats,
 )
-from snnrtl.tb.common.plan import CORNER, Point, Seen, parameter_point, point
-from snnrtl.tb.common.proof import Bug, Proof
-from snnrtl.tb.common.stimulus import PATTERN_BITS, bit_patterns
 
 CROWDED_ROUNDS = 8
 # Cycles of input, and in all. Only a shorter input leaves the solver time to see the blocks drain.

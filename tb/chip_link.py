@@ -6,11 +6,11 @@ from snnrtl.models.chip_link import carry
 from snnrtl.spec.chip_link import CYCLES_AROUND, ChipLinkSpec
 from snnrtl.spec.ports import DATA_OUT, Beat
 from snnrtl.tb.common.bench import Outputs, OwnTest, Stimulus, Transaction
-from snnrtl.tb.common.flits import FlitBench, draw_flits, flit_beats
-from snnrtl.tb.common.images import in_rows
 from snnrtl.tb.common.plan import CORNER, Point, parameter_point, point
 from snnrtl.tb.common.proof import Bug, Proof
 from snnrtl.tb.common.stimulus import bit_patterns
+from snnrtl.tb.families.flits import FlitBench, draw_flits, flit_beats
+from snnrtl.tb.families.images import in_rows
 
 IGNORES_THE_FAR_CLOCK = Bug(r"\(\w+_pong == \w+_ping\)", "1'b1")
 EMPTIES_TOO_EARLY = Bug(r"(far_quiet = \(\w+) && \(!\w+\)", r"\1")
@@ -27,7 +27,7 @@ _RATIOS = {
 async def _resets(
     spec: ChipLinkSpec, ratios: tuple[float, float], dut: object, rng: Random
 ) -> tuple[int, int, int]:
-    from snnrtl.tb.common.link_ends import one_ended_resets  # only a simulation loads cocotb
+    from snnrtl.tb.families.link_ends import one_ended_resets  # only a simulation loads cocotb
 
     return await one_ended_resets(spec, ratios, dut, rng)
 

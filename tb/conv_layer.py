@@ -8,11 +8,11 @@ from snnrtl.spec.conv_layer import ConvLayerSpec
 from snnrtl.spec.ports import DATA_OUT
 from snnrtl.tb.common.arrays import Array
 from snnrtl.tb.common.bench import Stimulus
-from snnrtl.tb.common.images import draw_raster, in_rows
-from snnrtl.tb.common.layers import LayerBench, Step, by_sign, draw_divisor
 from snnrtl.tb.common.plan import Point, parameter_point
 from snnrtl.tb.common.stimulus import alone, draw_max_count, some_lanes
 from snnrtl.tb.dense_layer import draw_weights
+from snnrtl.tb.families.images import draw_raster, in_rows
+from snnrtl.tb.families.layers import LayerBench, Step, by_sign, draw_divisor
 from snnrtl.tb.pool_layer import raster_points, taps_on
 
 _KERNELS_AT_THEIR_ENDS = 4
@@ -41,14 +41,14 @@ class Bench(LayerBench[ConvLayerSpec]):
         """One count alone gives, in each window, the weight that lies on it."""
         spec, top = self.spec, self.spec.max_input
         kernels = [dict(zip(spec.taps_of(n), row, strict=True)) for n, row in enumerate(spec.rows)]
-        for place in some_lanes(rng, spec.taken.size)[: 1 + 2000 // spec.step_cycles]:
+        for place in some_lanes(rng, spec.input.size)[: 1 + 2000 // spec.step_cycles]:
             pixel, channel = divmod(place, spec.channels)
             answer = [
                 0 if tap is None else top * kernel.get(tap * spec.channels + channel, 0)
                 for tap in taps_on(spec, pixel)
                 for kernel in kernels
             ]
-            yield self.sample([alone(spec.taken.size, place, top)], [answer])
+            yield self.sample([alone(spec.input.size, place, top)], [answer])
 
     def extreme_steps(self, rng: Random) -> Iterable[Step]:
         """In the window that has the least padding."""
@@ -57,7 +57,7 @@ class Bench(LayerBench[ConvLayerSpec]):
         pixels = min(windows(spec.raster, numbered, -1), key=lambda window: window.count(-1))
         for n in range(min(spec.kernels, _KERNELS_AT_THEIR_ENDS)):
             for counts in by_sign([spec.rows[n]], spec.max_input):
-                step = [0] * spec.taken.size
+                step = [0] * spec.input.size
                 for tap, count in zip(spec.taps_of(n), counts, strict=True):
                     if (pixel := pixels[tap // spec.channels]) >= 0:
                         step[pixel * spec.channels + tap % spec.channels] = count

@@ -7,12 +7,14 @@ import numpy as np
 
 from snnrtl.models.deaggregator import deaggregate
 from snnrtl.spec.deaggregator import DeaggregatorSpec
-from snnrtl.spec.packet import Packet
 from snnrtl.spec.ports import DATA_OUT, Beat
+from snnrtl.spec.shared.packet import Packet
 from snnrtl.tb.common.arrays import Arrays, Columns
 from snnrtl.tb.common.batch import Batch
 from snnrtl.tb.common.bench import BlockBench, Outputs, Stimulus, Transaction
-from snnrtl.tb.common.packets import (
+from snnrtl.tb.common.plan import CORNER, Point, Seen, parameter_point, point
+from snnrtl.tb.common.stimulus import alone, bit_patterns, draw_spikes
+from snnrtl.tb.families.packets import (
     clear_invalid_segments,
     draw_format,
     draw_packet,
@@ -23,8 +25,6 @@ from snnrtl.tb.common.packets import (
     read_packet,
     target_beats,
 )
-from snnrtl.tb.common.plan import CORNER, Point, Seen, parameter_point, point
-from snnrtl.tb.common.stimulus import alone, bit_patterns, draw_spikes
 
 
 class Bench(BlockBench[DeaggregatorSpec]):

@@ -8,10 +8,10 @@ from snnrtl.spec.ports import DATA_OUT
 from snnrtl.spec.values import signed_range
 from snnrtl.tb.common.arrays import Array
 from snnrtl.tb.common.bench import Stimulus, Transaction
-from snnrtl.tb.common.images import in_rows
-from snnrtl.tb.common.layers import LayerBench, Step, by_sign, draw_divisor
 from snnrtl.tb.common.plan import Point, parameter_point
 from snnrtl.tb.common.stimulus import alone, draw, draw_max_count, some_lanes
+from snnrtl.tb.families.images import in_rows
+from snnrtl.tb.families.layers import LayerBench, Step, by_sign, draw_divisor
 
 
 def draw_weights(rng: Random, count: int) -> dict[str, Any]:

@@ -7,10 +7,10 @@ from snnrtl.spec.ports import DATA_IN, DATA_OUT, Beat
 from snnrtl.tb.common.arrays import Arrays, Columns, take
 from snnrtl.tb.common.batch import Batch
 from snnrtl.tb.common.bench import BlockBench, Deadline, Outputs, Stimulus, Transaction
-from snnrtl.tb.common.images import in_rows
-from snnrtl.tb.common.packets import event_array, target_beats
 from snnrtl.tb.common.plan import CORNER, Point, parameter_point, point
 from snnrtl.tb.common.stimulus import bit_patterns, draw_spikes, some_lanes
+from snnrtl.tb.families.images import in_rows
+from snnrtl.tb.families.packets import event_array, target_beats
 
 CYCLES_TO_FIRST_TARGET = 3
 LONE_NEURONS = 40

@@ -10,8 +10,6 @@ from snnrtl.spec.ports import DATA_OUT, Beat
 from snnrtl.tb.common.arrays import Array, Columns
 from snnrtl.tb.common.batch import Batch
 from snnrtl.tb.common.bench import Deadline, Outputs, Stimulus, Transaction
-from snnrtl.tb.common.dot_product import DotProductBench
-from snnrtl.tb.common.loads import load
 from snnrtl.tb.common.plan import Point, parameter_point, point
 from snnrtl.tb.common.proof import Bug, Proof
 from snnrtl.tb.common.stimulus import (
@@ -22,6 +20,8 @@ from snnrtl.tb.common.stimulus import (
     extremes,
     some_lanes,
 )
+from snnrtl.tb.families.dot_product import DotProductBench
+from snnrtl.tb.families.loads import load
 
 LOOKUP_LOAD_CYCLES = 11
 

@@ -9,15 +9,15 @@ from snnrtl.spec.ports import DATA_OUT, Beat
 from snnrtl.tb.common.arrays import Arrays, Columns, take
 from snnrtl.tb.common.batch import Batch
 from snnrtl.tb.common.bench import BlockBench, Outputs, Stimulus, Transaction
-from snnrtl.tb.common.images import (
+from snnrtl.tb.common.plan import CORNER, Point, parameter_point, point
+from snnrtl.tb.common.stimulus import draw, ends
+from snnrtl.tb.families.images import (
     check_image_cost,
     draw_raster,
     in_rows,
     pattern_images,
     pixels_for_windows,
 )
-from snnrtl.tb.common.plan import CORNER, Point, parameter_point, point
-from snnrtl.tb.common.stimulus import draw, ends
 
 MOST_VALUES_AN_IMAGE = 25_000_000
 WINDOWS_HELD = 3

@@ -3,13 +3,15 @@ from random import Random
 
 from snnrtl.models.link import cut_into_flits, joined
 from snnrtl.spec.link import FLITS_OUT, LinkSpec
-from snnrtl.spec.packet import Packet
 from snnrtl.spec.ports import DATA_IN, DATA_OUT, Beat
+from snnrtl.spec.shared.packet import Packet
 from snnrtl.tb.common.arrays import Arrays, Columns
 from snnrtl.tb.common.batch import Batch
 from snnrtl.tb.common.bench import BlockBench, Outputs, Stimulus, Transaction
-from snnrtl.tb.common.flits import flit_array, flit_beats
-from snnrtl.tb.common.packets import (
+from snnrtl.tb.common.plan import CORNER, Point, parameter_point, point
+from snnrtl.tb.common.stimulus import alone, bit_patterns, draw_spikes
+from snnrtl.tb.families.flits import flit_array, flit_beats
+from snnrtl.tb.families.packets import (
     draw_format,
     draw_packet,
     packet_array,
@@ -17,8 +19,6 @@ from snnrtl.tb.common.packets import (
     packet_fields,
     read_packet,
 )
-from snnrtl.tb.common.plan import CORNER, Point, parameter_point, point
-from snnrtl.tb.common.stimulus import alone, bit_patterns, draw_spikes
 
 
 class Bench(BlockBench[LinkSpec]):

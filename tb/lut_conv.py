@@ -16,7 +16,6 @@ from snnrtl.spec.values import BIT, signed_range
 from snnrtl.tb.common.arrays import Arrays, Columns, take
 from snnrtl.tb.common.batch import Batch
 from snnrtl.tb.common.bench import BlockBench, Outputs, Stimulus, Transaction
-from snnrtl.tb.common.loads import load, load_batch, load_cycles
 from snnrtl.tb.common.plan import CORNER, Point, Seen, parameter_point, point
 from snnrtl.tb.common.proof import Proof, wrong_input_bit
 from snnrtl.tb.common.stimulus import (
@@ -29,6 +28,7 @@ from snnrtl.tb.common.stimulus import (
     ends,
     some_lanes,
 )
+from snnrtl.tb.families.loads import load, load_batch, load_cycles
 
 SUMS_KEPT = 512
 NOISY_WINDOWS = 512

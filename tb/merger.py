@@ -7,18 +7,18 @@ import numpy as np
 
 from snnrtl.errors import InputError
 from snnrtl.models.merger import Event, expand, merge
-from snnrtl.spec.grid import AXON_BITS, BASE_BITS, CHIP_BITS, CORE_BITS, FLIT_BITS
 from snnrtl.spec.link import FLITS_OUT
 from snnrtl.spec.merger import SCOPES, WORDS_A_PAGE, MergerSpec
 from snnrtl.spec.ports import DATA_IN, DATA_OUT, Beat
+from snnrtl.spec.shared.grid import AXON_BITS, BASE_BITS, CHIP_BITS, CORE_BITS, FLIT_BITS
 from snnrtl.tb.common.arrays import Array, Arrays, Columns, check_values, take
 from snnrtl.tb.common.batch import Batch
 from snnrtl.tb.common.bench import BlockBench, Outputs, Stimulus, Transaction
-from snnrtl.tb.common.flits import flit_array, flit_beats
-from snnrtl.tb.common.images import in_rows
 from snnrtl.tb.common.plan import CORNER, Point, Seen, parameter_point, point
 from snnrtl.tb.common.predictor import BenchFailure
 from snnrtl.tb.common.stimulus import bit_patterns
+from snnrtl.tb.families.flits import flit_array, flit_beats
+from snnrtl.tb.families.images import in_rows
 
 AXONS = range(1 << AXON_BITS)
 CYCLES_FOR_A_PACKET = 8

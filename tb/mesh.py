@@ -8,7 +8,7 @@ from snnrtl.spec.ports import DATA_OUT, Beat
 from snnrtl.spec.router import port_name
 from snnrtl.tb.common.bench import Outputs, Stimulus, Transaction
 from snnrtl.tb.common.plan import Point, parameter_point, point
-from snnrtl.tb.common.routing import RoutingBench
+from snnrtl.tb.families.routing import RoutingBench
 
 
 class Bench(RoutingBench[MeshSpec]):

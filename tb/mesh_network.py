@@ -9,9 +9,9 @@ from snnrtl.spec.network import kind_of
 from snnrtl.spec.ports import DATA_OUT, Beat, Port
 from snnrtl.tb import network
 from snnrtl.tb.common.arrays import Array
-from snnrtl.tb.common.chains import ChainBench
-from snnrtl.tb.common.layers import LayerBench
 from snnrtl.tb.common.plan import Point, parameter_point
+from snnrtl.tb.families.layers import LayerBench
+from snnrtl.tb.families.networks import ChainBench
 
 
 class Bench(ChainBench[MeshNetworkSpec]):
@@ -66,7 +66,7 @@ class Bench(ChainBench[MeshNetworkSpec]):
         return inner | {DATA_OUT: last.values}, sum(each.saturations for each in (*sent, last))
 
     def step_size(self, port: str) -> int:
-        return self._receivers.get(port, self.spec.cores[0]).taken.size
+        return self._receivers.get(port, self.spec.cores[0]).input.size
 
     def locate(self, port: str, place: int, expected: Beat, actual: Beat) -> str:
         core = self._receivers.get(port)
@@ -84,7 +84,9 @@ class Bench(ChainBench[MeshNetworkSpec]):
             *super().plan(),
             parameter_point("scope", spec.scope, *SCOPES),
             parameter_point("split", any(len(stage) > 1 for stage in spec.stages), False, True),
-            parameter_point("planes", any(core.given.bits > 1 for core in spec.cores), False, True),
+            parameter_point(
+                "planes", any(core.output.bits > 1 for core in spec.cores), False, True
+            ),
         ]
 
     @staticmethod

@@ -3,16 +3,16 @@ from random import Random
 from typing import Any
 
 from snnrtl.models.network import trace
-from snnrtl.spec.layer import LayerSpec
-from snnrtl.spec.map_layer import MapLayerSpec
 from snnrtl.spec.network import LAYER_TYPES, NetworkSpec, following, kind_of
 from snnrtl.spec.ports import DATA_OUT, Beat, Port
+from snnrtl.spec.shared.layer import LayerSpec
+from snnrtl.spec.shared.map_layer import MapLayerSpec
 from snnrtl.tb.common.arrays import Array
-from snnrtl.tb.common.chains import ChainBench
-from snnrtl.tb.common.images import draw_raster
 from snnrtl.tb.common.plan import Point, parameter_point
 from snnrtl.tb.conv_layer import draw_kernels
 from snnrtl.tb.dense_layer import draw_dense, draw_weights
+from snnrtl.tb.families.images import draw_raster
+from snnrtl.tb.families.networks import ChainBench
 from snnrtl.tb.neuron_layer import draw_neurons
 
 
@@ -32,9 +32,9 @@ class _Chain:
         layer = following(self.layers[-1] if self.layers else None, kind, settings)
         self.layers.append(layer)
         if isinstance(layer, MapLayerSpec):
-            self.shape = (*layer.raster.shape, layer.given.size // layer.raster.windows)
+            self.shape = (*layer.raster.shape, layer.output.size // layer.raster.windows)
         elif kind == "dense_layer":
-            self.shape = 1, 1, layer.given.size
+            self.shape = 1, 1, layer.output.size
 
     def raster(self) -> dict[str, Any]:
         height, width, channels = self.shape
@@ -51,7 +51,7 @@ class _Chain:
         if on_maps and rng.random() < 0.4:
             self.add("pool_layer", self.raster())
         recurs = self.size < 9 and rng.random() < 0.3
-        cells = draw_neurons(rng, self.size, self.layers[-1].given.values, recurs or not is_last)
+        cells = draw_neurons(rng, self.size, self.layers[-1].output.values, recurs or not is_last)
         if recurs:
             cells |= draw_weights(rng, self.size**2)
         self.add("recurrent_layer" if recurs else "neuron_layer", cells)
@@ -76,7 +76,7 @@ class Bench(ChainBench[NetworkSpec]):
         return [*(port.name for port in self.inner_ports), DATA_OUT]
 
     def step_size(self, port: str) -> int:
-        return self.spec.layers[self._port_names.index(port)].given.size
+        return self.spec.layers[self._port_names.index(port)].output.size
 
     def locate(self, port: str, place: int, expected: Beat, actual: Beat) -> str:
         n = self._port_names.index(port)
@@ -86,7 +86,7 @@ class Bench(ChainBench[NetworkSpec]):
     def plan(self) -> list[Point]:
         layers = self.spec.layers
         kinds = {kind_of(layer) for layer in layers}
-        lanes = [(layers[n].given.lanes, each.taken.lanes) for n, each in enumerate(layers[1:])]
+        lanes = [(layers[n].output.lanes, each.input.lanes) for n, each in enumerate(layers[1:])]
         return [
             *super().plan(),
             *(parameter_point(kind, kind in kinds, True) for kind in LAYER_TYPES),

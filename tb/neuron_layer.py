@@ -10,9 +10,9 @@ from snnrtl.spec.ports import DATA_OUT
 from snnrtl.spec.values import signed_bits, span
 from snnrtl.tb.common.arrays import Array
 from snnrtl.tb.common.bench import Stimulus
-from snnrtl.tb.common.layers import LayerBench, draw_divisor
 from snnrtl.tb.common.plan import Point, Seen, parameter_point, point
 from snnrtl.tb.common.stimulus import draw, draw_max_count, ends
+from snnrtl.tb.families.layers import LayerBench, draw_divisor
 
 NeuronT = TypeVar("NeuronT", bound=NeuronLayerSpec)
 
@@ -98,7 +98,7 @@ class NeuronBench(LayerBench[NeuronT]):
 
         low, high = (np.full_like(samples[:, -1], end) for end in ends(self.spec.input_range))
         unchanged = self.model(ending_in(low))[DATA_OUT][:, -1]
-        for _ in range(self.spec.taken.bits):
+        for _ in range(self.spec.input.bits):
             middle = (low + high) // 2
             is_short = self.model(ending_in(middle))[DATA_OUT][:, -1] == unchanged
             low, high = np.where(is_short, middle, low), np.where(is_short, high, middle)

@@ -13,7 +13,10 @@ from snnrtl.spec.values import signed_range
 from snnrtl.tb.common.arrays import Array, Arrays, Columns, take
 from snnrtl.tb.common.batch import Batch
 from snnrtl.tb.common.bench import BlockBench, Outputs, Stimulus, Transaction
-from snnrtl.tb.common.images import (
+from snnrtl.tb.common.plan import CORNER, Point, Seen, parameter_point, point
+from snnrtl.tb.common.predictor import BenchFailure
+from snnrtl.tb.common.stimulus import WORKED_COUNTS, draw, draw_arrangement, draw_max_count
+from snnrtl.tb.families.images import (
     check_image_cost,
     draw_raster,
     fashion_mnist,
@@ -21,7 +24,7 @@ from snnrtl.tb.common.images import (
     pattern_images,
     pixels_for_windows,
 )
-from snnrtl.tb.common.packets import (
+from snnrtl.tb.families.packets import (
     clear_invalid_segments,
     draw_format,
     event_array,
@@ -29,9 +32,6 @@ from snnrtl.tb.common.packets import (
     packet_beats,
     target_beats,
 )
-from snnrtl.tb.common.plan import CORNER, Point, Seen, parameter_point, point
-from snnrtl.tb.common.predictor import BenchFailure
-from snnrtl.tb.common.stimulus import WORKED_COUNTS, draw, draw_arrangement, draw_max_count
 
 MOST_BEATS_AN_IMAGE = 4_000_000
 WINDOWS_HELD = 5

@@ -4,15 +4,15 @@ from typing import Any
 
 from snnrtl.models.line_buffer import windows
 from snnrtl.models.pool_layer import pool_maps
-from snnrtl.spec.map_layer import MapLayerSpec
 from snnrtl.spec.pool_layer import PoolLayerSpec
 from snnrtl.spec.ports import DATA_OUT
+from snnrtl.spec.shared.map_layer import MapLayerSpec
 from snnrtl.tb.common.arrays import Array
 from snnrtl.tb.common.bench import Deadline, Stimulus, Transaction
-from snnrtl.tb.common.images import draw_raster, in_rows, pixels_for_windows
-from snnrtl.tb.common.layers import LayerBench
 from snnrtl.tb.common.plan import Point, parameter_point
 from snnrtl.tb.common.stimulus import alone, draw_max_count, some_lanes
+from snnrtl.tb.families.images import draw_raster, in_rows, pixels_for_windows
+from snnrtl.tb.families.layers import LayerBench
 
 WINDOWS_HELD = 4
 
@@ -41,19 +41,19 @@ class Bench(LayerBench[PoolLayerSpec]):
     def beats_held(self, traffic: Sequence[Transaction]) -> int:
         raster = self.spec.raster
         steps, more = divmod(WINDOWS_HELD - 1 + raster.leaves_pixels, raster.windows)
-        return steps * self.spec.taken.beats + pixels_for_windows(raster, more + 1)
+        return steps * self.spec.input.beats + pixels_for_windows(raster, more + 1)
 
     def examples(self, rng: Random) -> Stimulus:
         """One value alone comes out of each window that covers it."""
         spec, top = self.spec, self.spec.max_input
-        for place in some_lanes(rng, spec.taken.size):
+        for place in some_lanes(rng, spec.input.size):
             pixel, channel = divmod(place, spec.channels)
             pixels = [
                 alone(spec.channels, channel, top * (tap is not None))
                 for tap in taps_on(spec, pixel)
             ]
             answer = [value for each in pixels for value in each]
-            yield self.sample([alone(spec.taken.size, place, top)], [answer])
+            yield self.sample([alone(spec.input.size, place, top)], [answer])
 
     def deadlines(self, rng: Random) -> Iterable[Deadline]:
         spec = self.spec

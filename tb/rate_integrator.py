@@ -9,9 +9,9 @@ from snnrtl.spec.rate_integrator import RateIntegratorSpec
 from snnrtl.tb.common.arrays import Array
 from snnrtl.tb.common.batch import Batch
 from snnrtl.tb.common.bench import Outputs, Stimulus, Transaction
-from snnrtl.tb.common.dot_product import DotProductBench
-from snnrtl.tb.common.loads import load
 from snnrtl.tb.common.stimulus import bit_patterns, draw, draw_max_count, train
+from snnrtl.tb.families.dot_product import DotProductBench
+from snnrtl.tb.families.loads import load
 
 
 class Bench(DotProductBench[RateIntegratorSpec]):

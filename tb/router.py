@@ -4,7 +4,9 @@ from itertools import product
 from random import Random
 
 from snnrtl.models.router import way_out
-from snnrtl.spec.grid import (
+from snnrtl.spec.ports import DATA_IN, DATA_OUT, Beat
+from snnrtl.spec.router import SIDES, RouterSpec, port_name
+from snnrtl.spec.shared.grid import (
     CHIP_AXIS_BITS,
     CHIP_BITS,
     CORE_AXIS_BITS,
@@ -13,12 +15,10 @@ from snnrtl.spec.grid import (
     OPPOSITE,
     PAGE_LOW,
 )
-from snnrtl.spec.ports import DATA_IN, DATA_OUT, Beat
-from snnrtl.spec.router import SIDES, RouterSpec, port_name
 from snnrtl.tb.common.bench import Outputs, Stimulus, Transaction
 from snnrtl.tb.common.plan import Point, Seen
 from snnrtl.tb.common.proof import Bug, Proof
-from snnrtl.tb.common.routing import RoutingBench
+from snnrtl.tb.families.routing import RoutingBench
 
 _SIDE_OF = {port_name(DATA_IN, side): side for side in SIDES}
 

@@ -11,10 +11,10 @@ from networks import DATA, PITFALLS, arrays, checked, outputs, spikes, unchecked
 from nir_graphs import chain, linear, neurons, node, small_mlp, write
 
 import snnrtl
-from snnrtl.compiler.dynamics import apply_rules
-from snnrtl.compiler.frameworks import Hints
-from snnrtl.compiler.normalise import normalise
-from snnrtl.compiler.read import read
+from snnrtl.compiler.frontend.dynamics import apply_rules
+from snnrtl.compiler.frontend.frameworks import Hints
+from snnrtl.compiler.frontend.normalise import normalise
+from snnrtl.compiler.frontend.read import read
 from snnrtl.flows.network.matching import run_floats
 from snnrtl.flows.network.statistics import beats_chance, percentage_bound, ratio_and_bound
 

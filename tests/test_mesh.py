@@ -123,7 +123,7 @@ def test_what_does_not_fit_is_refused(cli, options, message):
 def test_a_spike_for_no_place_is_counted_and_blocks_nothing(stray, bit):
     """Input 5 has no weights, so at the ports only the count shows that its spikes go astray.
 
-    The mesh drops the first two kinds, and the core's inbox the others. The corners have five
+    The mesh drops the first two kinds, and the core's core_rx the others. The corners have five
     steps in which every input fires.
     """
     path = write(chain([6], linear([[2, 1, 0, 3, 1, 0]]), neurons(2.0)))

@@ -21,9 +21,9 @@ from snnrtl.spec.encoder import EncoderSpec
 from snnrtl.spec.integrator import IntegratorSpec
 from snnrtl.spec.line_buffer import LineBufferSpec
 from snnrtl.spec.lut_conv import LutConvSpec
-from snnrtl.spec.packet import Packet
 from snnrtl.spec.pipeline import PipelineSpec
 from snnrtl.spec.pool import PoolSpec
+from snnrtl.spec.shared.packet import Packet
 
 TARGETS = st.tuples(st.integers(0, 2), st.integers(0, 7), st.integers(0, 3))
 

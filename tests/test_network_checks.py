@@ -70,7 +70,7 @@ def test_a_missing_inner_wire_fails_unless_the_caller_expects_none(block, wire):
     assert f"no wire {wire}" in failure_of(block, renamed, tests=["examples"]).message
     netlist = Simulation(design(block), tests=["examples"], verilog=renamed, is_netlist=True)
     assert simulate(netlist).passed
-    x = np.ones((1, 1, design(block).spec.taken.size), int)
+    x = np.ones((1, 1, design(block).spec.input.size), int)
     with pytest.raises(snnrtl.CheckError, match=wire):
         run(design(block), {"x": x}, verilog=renamed)
 

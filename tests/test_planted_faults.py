@@ -7,8 +7,8 @@ from snnrtl.flows.benches.simulate import Simulation, simulate
 from snnrtl.flows.conversion.convert import generate_verilog
 from snnrtl.models import integrator, pipeline
 from snnrtl.tb.common.bench import Transaction
-from snnrtl.tb.common.loads import load
 from snnrtl.tb.common.predictor import BenchFailure, Predictor
+from snnrtl.tb.families.loads import load
 
 STALLED = "(valid && !m_axis_tready)"
 WAS_STALLED = f"reg was; always @(posedge clk) was <= !rst && !was && {STALLED};"

@@ -15,10 +15,10 @@ from snnrtl.flows.benches.simulate import Simulation
 from snnrtl.flows.benches.sizes import SIZES, Reach, magnitude, reach
 from snnrtl.flows.catalog import BLOCKS
 from snnrtl.models import neuron_layer
-from snnrtl.spec.arrangement import Arrangement
-from snnrtl.spec.layer import LARGEST_VALUE
 from snnrtl.spec.network import Layers
 from snnrtl.spec.rules import Choice, Flag, Numbers, Pair, Rule, Whole
+from snnrtl.spec.shared.arrangement import Arrangement
+from snnrtl.spec.shared.layer import LARGEST_VALUE
 from snnrtl.tb.common.traffic import list_tests
 
 TESTS_A_DESIGN = 3  # beside the worked examples

@@ -12,9 +12,9 @@ from support import design, wrapped_pool
 import snnrtl
 from snnrtl.flows.bulk import run as run_flow
 from snnrtl.flows.catalog import BLOCKS
-from snnrtl.spec.layer import SteppedSpec
+from snnrtl.spec.shared.layer import SteppedSpec
 from snnrtl.tb.common import batch
-from snnrtl.tb.common.images import fashion_mnist
+from snnrtl.tb.families.images import fashion_mnist
 
 ALL_WINDOWS = np.array(list(product((0, 1), repeat=9)))
 EMPTY_INPUTS = {
@@ -23,7 +23,7 @@ EMPTY_INPUTS = {
     "link": {"packets": (0, 10)},
     "merger": {"targets": (0, 5)},
     **{
-        name: {"x": (0, 3, spec.taken.size)}
+        name: {"x": (0, 3, spec.input.size)}
         for name, block in BLOCKS.items()
         if isinstance(spec := block.design().spec, SteppedSpec)
     },

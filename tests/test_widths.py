@@ -24,7 +24,7 @@ STREAM_PARTS = {
     "stage": lambda a, b: stream.stage(CLK, RST, a, b),
     "skid_buffer": lambda a, b: stream.skid_buffer(CLK, RST, a, b),
     "fifo": lambda a, b: stream.fifo(CLK, RST, a, b, 3),
-    "tap": lambda a, b: stream.tap(CLK, RST, a, a.branch(), b),
+    "broadcast": lambda a, b: stream.broadcast(CLK, RST, a, a.branch(), b),
     "arbiter": lambda a, b: arbiter(CLK, RST, [a, a.twin()], b),
     "arbiter's second input": lambda a, b: arbiter(CLK, RST, [a, b], a.twin()),
 }
@@ -53,8 +53,11 @@ def test_a_stream_part_needs_equal_payloads(part):
 
 @pytest.mark.parametrize(
     "part",
-    [lambda a, b: stream.valve(ON, a, b), lambda a, b: stream.tap(CLK, RST, a, b, a.twin())],
-    ids=["valve", "tap"],
+    [
+        lambda a, b: stream.stream_gate(ON, a, b),
+        lambda a, b: stream.broadcast(CLK, RST, a, b, a.twin()),
+    ],
+    ids=["stream_gate", "broadcast"],
 )
 def test_a_part_that_passes_only_the_handshake_needs_a_branch(part):
     source = packets()

@@ -6,11 +6,11 @@ from typing import NamedTuple
 from myhdl import block
 
 from snnrtl.rtl.parts.arithmetic import add
+from snnrtl.rtl.parts.lookup.xc7 import column_adder
 from snnrtl.rtl.parts.signals import Instances, Wire, is_signed, like, named, signed
 from snnrtl.rtl.parts.stages import Stages
 from snnrtl.rtl.parts.tree import tree
 from snnrtl.rtl.parts.wiring import resize
-from snnrtl.rtl.parts.xc7 import column_adder
 from snnrtl.spec.values import bits_for, signed_bits, signed_range, span, unsigned_range
 
 

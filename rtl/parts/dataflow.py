@@ -17,7 +17,7 @@ from snnrtl.rtl.parts.selection import choose, gate
 from snnrtl.rtl.parts.signals import Instance, Instances, Wire, flag, like, named, number, unsigned
 from snnrtl.rtl.parts.stages import Stages
 from snnrtl.rtl.parts.wiring import cut, join, resize
-from snnrtl.spec.stages import tree_levels
+from snnrtl.spec.shared.stages import tree_levels
 from snnrtl.spec.values import BIT, bits_for, span, unsigned_range
 
 

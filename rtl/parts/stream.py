@@ -175,10 +175,10 @@ def fifo(
 
 
 @block
-def tap(clk: Wire, rst: Reset, source: Stream, onward: Stream, copy: Stream) -> Instances:
+def broadcast(clk: Wire, rst: Reset, source: Stream, onward: Stream, copy: Stream) -> Instances:
     """Send each beat both ways. `onward` is `source.branch()`."""
-    _check_branch("tap", source, onward)
-    check_payloads("tap", source, copy)
+    _check_branch("broadcast", source, onward)
+    check_payloads("broadcast", source, copy)
     aside = source.branch()
 
     @always_comb
@@ -191,9 +191,9 @@ def tap(clk: Wire, rst: Reset, source: Stream, onward: Stream, copy: Stream) -> 
 
 
 @block
-def valve(is_open: Wire, source: Stream, sink: Stream) -> Instances:
+def stream_gate(is_open: Wire, source: Stream, sink: Stream) -> Instances:
     """Let beats through only while open. `sink` is `source.branch()`."""
-    _check_branch("valve", source, sink)
+    _check_branch("stream_gate", source, sink)
 
     @always_comb
     def drive() -> None:

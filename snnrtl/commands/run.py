@@ -5,7 +5,8 @@ from snnrtl.commands.shared import Result, program, say, selection
 from snnrtl.compiler.interface import UNCHECKED
 from snnrtl.errors import CheckError, InputError
 from snnrtl.flows.bulk.npz import check_replaceable, read_npz, write_npz
-from snnrtl.flows.network.running import NetworkRun, run_selected, select_for_run
+from snnrtl.flows.network.running import NetworkRun
+from snnrtl.flows.running import run_selected, select_for_run
 from snnrtl.flows.system.files import check_lasting, replacing
 
 

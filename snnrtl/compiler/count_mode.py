@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from snnrtl.compiler.dynamics import FloatLayer
+from snnrtl.compiler.frontend.dynamics import FloatLayer
 
 # Of neurons that fire several times a step.
 MOST_SPIKES_A_STEP = 256  # on average, where no data shows how many

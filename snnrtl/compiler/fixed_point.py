@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snnrtl.compiler.dynamics import Cells, FloatLayer
-from snnrtl.compiler.nodes import Floats
+from snnrtl.compiler.frontend.dynamics import Cells, FloatLayer
+from snnrtl.compiler.frontend.nodes import Floats
 from snnrtl.compiler.reach import HORIZON
-from snnrtl.spec.layer import LARGEST_VALUE, MOST_VALUE_BITS
 from snnrtl.spec.neuron_layer import (
     MOST_DECAY_BITS,
     MOST_PRODUCT_BITS,
     SUBTRACTING,
     NeuronLayerSpec,
 )
+from snnrtl.spec.shared.layer import LARGEST_VALUE, MOST_VALUE_BITS
 from snnrtl.spec.values import signed_bits, span
 
 HEADROOM = 4  # thresholds that a state of the user's width should hold
@@ -135,7 +135,7 @@ class FixedPoint:
                     f"has a {name} of {np.abs(values).max():.3g} steps of its weights; allowed: "
                     f"at most 2^{MOST_VALUE_BITS - 2}. Check --from and --dt"
                 )
-            yield name, tuple(map(int, shortest(values, self.layer.stage.given.layout.channels)))
+            yield name, tuple(map(int, shortest(values, self.layer.stage.output.layout.channels)))
         held = max(np.abs(lists[name]).max() for name in lists if name in _HELD)
         needed = signed_bits(span(-1, int(held) * (1 + (cells.reset == "subtract"))))
         if (self.given.state_bits or needed) < needed:

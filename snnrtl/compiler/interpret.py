@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snnrtl.compiler.dynamics import FloatLayer
-from snnrtl.compiler.nodes import Floats
+from snnrtl.compiler.frontend.dynamics import FloatLayer
+from snnrtl.compiler.frontend.nodes import Floats
 from snnrtl.compiler.operations import through
-from snnrtl.models.dense_layer import Samples
+from snnrtl.models.execution import Samples
 
 
 class FloatOutput(NamedTuple):

@@ -6,11 +6,11 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from snnrtl.compiler.nodes import Floats, Node
+from snnrtl.compiler.frontend.nodes import Floats, Node
 from snnrtl.models.conv_layer import window_products
-from snnrtl.models.dense_layer import Samples
+from snnrtl.models.execution import Samples
 from snnrtl.models.pool_layer import window_sums
-from snnrtl.spec.raster import Raster
+from snnrtl.spec.shared.raster import Raster
 
 
 class Layout(NamedTuple):

@@ -8,18 +8,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from snnrtl.compiler.dynamics import FloatLayer
 from snnrtl.compiler.fixed_point import HEADROOM, FixedPoint, Precision, Sums, shortest
-from snnrtl.compiler.nodes import Floats, Node
+from snnrtl.compiler.frontend.dynamics import FloatLayer
+from snnrtl.compiler.frontend.nodes import Floats, Node
 from snnrtl.compiler.operations import Conv, Dense, Pool
 from snnrtl.compiler.reach import built_up
 from snnrtl.compiler.rounding import are_whole, best_scales, exact_scales, full_scales, rounded
 from snnrtl.compiler.simplify import Synapses, simplify
 from snnrtl.errors import InputError
-from snnrtl.spec.kernels import MOST_WEIGHTS
-from snnrtl.spec.layer import MOST_VALUE_BITS, LayerSpec, weighted_range
 from snnrtl.spec.network import following
-from snnrtl.spec.raster import Raster
+from snnrtl.spec.shared.kernels import MOST_WEIGHTS
+from snnrtl.spec.shared.layer import MOST_VALUE_BITS, LayerSpec, weighted_range
+from snnrtl.spec.shared.raster import Raster
 from snnrtl.spec.values import signed_range, span
 
 _SHARED_SPREAD = 4  # a readout's rows share a scale, if none loses over two bits by it
@@ -41,7 +41,7 @@ class Quantised(NamedTuple):
 def quantise(layers: Sequence[FloatLayer], precision: Precision) -> Quantised:
     chain = _Chain(precision)
     units = [chain.add_stage(layer) for layer in layers]
-    scales = tuple(shortest(units[-1], layers[-1].stage.given.layout.channels).tolist())
+    scales = tuple(shortest(units[-1], layers[-1].stage.output.layout.channels).tolist())
     return Quantised(chain.layers, scales if layers[-1].cells.fire == "never" else None)
 
 
@@ -67,11 +67,11 @@ class _Chain:
                 rounded(rows, scales, signed_range(bits)) for rows in (weighted.rows, *others)
             )
             feedback = others[0].astype(int) if others else None
-        size = layer.stage.taken.layout.size
+        size = layer.stage.input.layout.size
         for operation in synapses.operations:
             kind, settings = self._settings(operation, weights, size)
             self._add(kind, settings, operation.node, is_exact or operation is not weighted)
-            size = self.layers[-1].spec.given.size
+            size = self.layers[-1].spec.output.size
 
         inputs = self._offered
         extra: dict[str, Any] = {"neurons": size}
@@ -138,7 +138,7 @@ class _Chain:
 
     @property
     def _offered(self) -> range:
-        last = self.layers[-1].spec.given.values if self.layers else None
+        last = self.layers[-1].spec.output.values if self.layers else None
         return last or span(0, self.precision.max_input)
 
     def _settings(

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snnrtl.compiler.dynamics import Cells, FloatLayer
-from snnrtl.compiler.nodes import Floats
+from snnrtl.compiler.frontend.dynamics import Cells, FloatLayer
+from snnrtl.compiler.frontend.nodes import Floats
 from snnrtl.compiler.operations import Conv, Dense, Gain, Operation, Pool, through
 from snnrtl.errors import InputError
 
@@ -34,7 +34,7 @@ def built_up(decay: Floats, steps: int) -> Floats:
 
 def reach(layers: Sequence[FloatLayer], max_input: int, steps: int) -> Iterator[Reach]:
     """Of each layer in turn, in samples of this many steps."""
-    inputs: Floats = np.full(layers[0].stage.taken.layout.size, float(max_input))
+    inputs: Floats = np.full(layers[0].stage.input.layout.size, float(max_input))
     for layer in layers:
         stage, cells = layer.stage, layer.cells
         sums = _sums(stage.operations, inputs)

@@ -5,7 +5,7 @@ from itertools import takewhile
 import numpy as np
 from numpy.typing import NDArray
 
-from snnrtl.compiler.nodes import Floats
+from snnrtl.compiler.frontend.nodes import Floats
 
 _FLOAT32_ERROR = 3e-7  # of a ratio of two weights
 _PROBES = 16  # weights that rule out most grids, before all are tried

@@ -7,10 +7,10 @@ from typing import NamedTuple, TypeVar
 
 from snnrtl.spec.conv_layer import RADIXES, ConvLayerSpec
 from snnrtl.spec.dense_layer import CYCLES_AROUND_A_PASS, MOST_INPUT_LANES, DenseLayerSpec
-from snnrtl.spec.kernels import MOST_WEIGHTS
-from snnrtl.spec.layer import MOST_LANES, LayerSpec
 from snnrtl.spec.neuron_layer import NeuronLayerSpec
 from snnrtl.spec.recurrent_layer import RecurrentLayerSpec
+from snnrtl.spec.shared.kernels import MOST_WEIGHTS
+from snnrtl.spec.shared.layer import MOST_LANES, LayerSpec
 
 Option = TypeVar("Option")
 
@@ -66,10 +66,10 @@ class _Plan:
 
     @property
     def _offered_lanes(self) -> int | None:
-        return self.scheduled[-1].spec.given.lanes if self.scheduled else None
+        return self.scheduled[-1].spec.output.lanes if self.scheduled else None
 
     def _event_cycles(self, dense: DenseLayerSpec, accumulators: int, lanes: int = 1) -> int:
-        planes = dense.taken.bits if self.on_counts else min(dense.taken.bits, PLANES_IN_A_STEP)
+        planes = dense.input.bits if self.on_counts else min(dense.input.bits, PLANES_IN_A_STEP)
         events = ceil(SET_BITS * dense.inputs * planes) + planes + 1
         reading = accumulators // lanes + CYCLES_AROUND_A_PASS
         return -(-dense.outputs // accumulators) * max(events, reading)
@@ -82,11 +82,11 @@ class _Plan:
         return _cheapest(options, lambda size: self._event_cycles(dense, size, lanes), pace)
 
     def _radixes(self, conv: ConvLayerSpec) -> list[int]:
-        most_bits = min(conv.taken.bits, MOST_WEIGHTS // (conv.kernels * len(conv.rows[0])))
+        most_bits = min(conv.input.bits, MOST_WEIGHTS // (conv.kernels * len(conv.rows[0])))
         return list(RADIXES[:most_bits])
 
     def _lookup_cycles(self, conv: ConvLayerSpec, radix: int) -> int:
-        places = -(-conv.taken.bits // (radix.bit_length() - 1))
+        places = -(-conv.input.bits // (radix.bit_length() - 1))
         return conv.raster.padded_pixels + conv.raster.windows * (places - 1)
 
     def _usual_cycles(self, layer: LayerSpec) -> float:
@@ -98,7 +98,7 @@ class _Plan:
             case ConvLayerSpec() if layer.on_events:
                 return layer.raster.windows * self._usual_cycles(layer.on_events)
             case ConvLayerSpec():
-                places = min(layer.taken.bits, USUAL_CYCLES_A_WINDOW)
+                places = min(layer.input.bits, USUAL_CYCLES_A_WINDOW)
                 usual = layer.raster.padded_pixels + layer.raster.windows * (places - 1)
                 return max(usual, self._lookup_cycles(layer, self._radixes(layer)[-1]))
             case NeuronLayerSpec():
@@ -106,7 +106,7 @@ class _Plan:
         return layer.step_cycles
 
     def _neuron_lanes(self, layer: LayerSpec, offered: int | None) -> int:
-        size = layer.taken.size
+        size = layer.input.size
         options = _divisors(size, MOST_NEURON_LANES)
         fitting = [lanes for lanes in options if (offered or lanes) % lanes == 0]
         options = fitting if size / fitting[-1] <= self.pace else options
@@ -121,11 +121,11 @@ class _Plan:
         lanes = _cheapest(options, lambda lanes: dense.inputs / lanes + 1, pace)
         # A power of two makes a weight's address without an adder.
         lanes = next((n for n in options if lanes <= n < 2 * lanes and n.bit_count() == 1), lanes)
-        if dense.taken.bits > 1:
+        if dense.input.bits > 1:
             lanes = max([lanes, *(n for n in options if n <= LANES_FOR_PLANES)])
         size = self._accumulators(dense, output_lanes, self.pace)
         spec = replace(dense, input_lanes=lanes, output_lanes=output_lanes, parallel=size)
-        return Scheduled(spec, max(self._event_cycles(dense, size, output_lanes), spec.taken.beats))
+        return Scheduled(spec, max(self._event_cycles(dense, size, output_lanes), spec.input.beats))
 
     def _conv(self, conv: ConvLayerSpec) -> Scheduled:
         windows, weights = conv.raster.windows, conv.kernels * len(conv.rows[0])

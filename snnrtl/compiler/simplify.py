@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snnrtl.compiler.dynamics import FloatLayer
-from snnrtl.compiler.nodes import Floats, Node
+from snnrtl.compiler.frontend.dynamics import FloatLayer
+from snnrtl.compiler.frontend.nodes import Floats, Node
 from snnrtl.compiler.operations import Bias, Conv, Dense, Gain, Operation, Pool, through
 from snnrtl.models.network import in_parts
-from snnrtl.spec.layer import MOST_LAYER_WEIGHTS
+from snnrtl.spec.shared.layer import MOST_LAYER_WEIGHTS
 
 
 class Synapses(NamedTuple):
@@ -31,7 +31,7 @@ class Synapses(NamedTuple):
 
 def simplify(layer: FloatLayer) -> Synapses:
     stage, gain = layer.stage, layer.cells.gain
-    inputs, outputs = stage.taken.layout.size, stage.given.layout.size
+    inputs, outputs = stage.input.layout.size, stage.output.layout.size
     bias = through(stage.operations, np.zeros((1, inputs)))[0]
     if stage.feedback is not None:
         bias = bias + through(stage.feedback, np.zeros((1, outputs)))[0]

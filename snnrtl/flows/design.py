@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from snnrtl.errors import InputError
 from snnrtl.flows.system.names import block_word
-from snnrtl.spec.arrangement import ArrangedSpec
 from snnrtl.spec.base import Spec
 from snnrtl.spec.mesh_network import MeshNetworkSpec
+from snnrtl.spec.shared.arrangement import ArrangedSpec
 
 if TYPE_CHECKING:
     from snnrtl.tb.common.bench import BlockBench

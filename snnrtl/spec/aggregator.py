@@ -1,9 +1,9 @@
 from dataclasses import dataclass
 
 from snnrtl.spec.base import parameter
-from snnrtl.spec.packet import PacketSpec
 from snnrtl.spec.ports import DATA_IN, DATA_OUT, Field, Port
 from snnrtl.spec.rules import Whole
+from snnrtl.spec.shared.packet import PacketSpec
 from snnrtl.spec.values import unsigned_range
 
 LIMIT_IN = "s_axis_limit"

@@ -16,17 +16,22 @@ class Parameter(NamedTuple):
     default: object
     rule: Rule
     meaning: str
+    is_hardware: bool
 
 
-def parameter(default: object, rule: Rule, meaning: str) -> Any:
-    """Declare a field of a spec. With a default of None, the parameter may be left out."""
-    return field(default=default, metadata={"rule": rule, "meaning": meaning})
+def parameter(default: object, rule: Rule, meaning: str, hardware: bool = False) -> Any:
+    """Declare a field of a spec. With a default of None, the parameter may be left out.
+
+    A layer's `hardware` parameters say how it is built, and change no output.
+    """
+    metadata = {"rule": rule, "meaning": meaning, "is_hardware": hardware}
+    return field(default=default, metadata=metadata)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Spec(ABC):
     def __post_init__(self) -> None:
-        for name, default, rule, _ in self.parameters():
+        for name, default, rule, *_ in self.parameters():
             value = getattr(self, name)
             if value is not None or default is not None:
                 object.__setattr__(self, name, rule.accept(name, value))
@@ -63,6 +68,6 @@ class Spec(ABC):
         """The parameters that differ from their defaults, as `from_settings` takes them."""
         return {
             name: rule.text(getattr(self, name))
-            for name, default, rule, _ in self.parameters()
+            for name, default, rule, *_ in self.parameters()
             if getattr(self, name) != default
         }

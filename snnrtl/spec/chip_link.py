@@ -1,9 +1,9 @@
 from dataclasses import dataclass
 
 from snnrtl.spec.base import Spec, parameter
-from snnrtl.spec.grid import FLIT_BITS, MOST_FLIT_BITS, flit_port
 from snnrtl.spec.ports import DATA_IN, DATA_OUT, Pin, Port
 from snnrtl.spec.rules import Choice, Flag, Whole
+from snnrtl.spec.shared.grid import FLIT_BITS, MOST_FLIT_BITS, flit_port
 
 RESET_CYCLES = 64  # that an end asks after a reset, at the least: the wires must empty meanwhile
 ECHO_CYCLES = 8  # among those, between two waits for the other end's clock

@@ -2,15 +2,21 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from snnrtl.errors import InputError
-from snnrtl.spec.arrangement import ArrangedSpec, even_groups
 from snnrtl.spec.base import parameter
 from snnrtl.spec.dense_layer import DenseLayerSpec
-from snnrtl.spec.digits import Digits
-from snnrtl.spec.kernels import MOST_WEIGHTS, Bank
-from snnrtl.spec.layer import MOST_LANES, MOST_LAYER_WEIGHTS, Steps, weight_rows, weighted_range
-from snnrtl.spec.map_layer import MapLayerSpec
 from snnrtl.spec.rules import Choice, Numbers, Whole
-from snnrtl.spec.stages import tree_levels
+from snnrtl.spec.shared.arrangement import ArrangedSpec, even_groups
+from snnrtl.spec.shared.digits import Digits
+from snnrtl.spec.shared.kernels import MOST_WEIGHTS, Bank
+from snnrtl.spec.shared.layer import (
+    MOST_LANES,
+    MOST_LAYER_WEIGHTS,
+    Steps,
+    weight_rows,
+    weighted_range,
+)
+from snnrtl.spec.shared.map_layer import MapLayerSpec
+from snnrtl.spec.shared.stages import tree_levels
 from snnrtl.spec.values import largest_divisor
 
 RADIXES = tuple(2**x for x in range(1, 9))
@@ -65,7 +71,7 @@ class ConvLayerSpec(ArrangedSpec, MapLayerSpec):
 
     @property
     def digits(self) -> Digits:
-        bits = self.taken.bits
+        bits = self.input.bits
         return Digits(bits, min(self.radix.bit_length() - 1, bits), msb_first=False)
 
     @property
@@ -98,7 +104,7 @@ class ConvLayerSpec(ArrangedSpec, MapLayerSpec):
         )
 
     @cached_property
-    def given(self) -> Steps:
+    def output(self) -> Steps:
         lanes = self.kernels if self.parallel is None else 1
         values = weighted_range(self.rows, self.max_input)
         return Steps(self.raster.windows * self.kernels, lanes, values)

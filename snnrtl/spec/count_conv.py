@@ -2,14 +2,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from snnrtl.errors import InputError
-from snnrtl.spec.arrangement import even_groups
 from snnrtl.spec.base import parameter
-from snnrtl.spec.digits import Digits, RadixSpec
-from snnrtl.spec.dot_product import check_result_width
-from snnrtl.spec.kernels import MOST_WEIGHTS, Bank, KernelSpec
 from snnrtl.spec.ports import DATA_IN, DATA_OUT, Field, Port
 from snnrtl.spec.rules import Flag
-from snnrtl.spec.stages import tree_levels
+from snnrtl.spec.shared.arrangement import even_groups
+from snnrtl.spec.shared.digits import Digits, RadixSpec
+from snnrtl.spec.shared.dot_product import check_result_width
+from snnrtl.spec.shared.kernels import MOST_WEIGHTS, Bank, KernelSpec
+from snnrtl.spec.shared.stages import tree_levels
 from snnrtl.spec.values import product_range, sum_range
 
 

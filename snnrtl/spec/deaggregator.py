@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 
-from snnrtl.spec.packet import PacketSpec
 from snnrtl.spec.ports import DATA_IN, DATA_OUT, Port
+from snnrtl.spec.shared.packet import PacketSpec
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,7 +3,8 @@ from functools import cached_property
 
 from snnrtl.errors import InputError
 from snnrtl.spec.base import parameter
-from snnrtl.spec.layer import (
+from snnrtl.spec.rules import Numbers, Whole
+from snnrtl.spec.shared.layer import (
     MOST_LANES,
     MOST_LAYER_WEIGHTS,
     MOST_VALUES_A_STEP,
@@ -12,8 +13,7 @@ from snnrtl.spec.layer import (
     weight_rows,
     weighted_range,
 )
-from snnrtl.spec.rules import Numbers, Whole
-from snnrtl.spec.weights import WeightSpec
+from snnrtl.spec.shared.weights import WeightSpec
 
 MOST_INPUT_LANES = 64
 CYCLES_AROUND_A_PASS = 8
@@ -54,16 +54,16 @@ class DenseLayerSpec(WeightSpec, LayerSpec):
         return -(-self.outputs // self.accumulators)
 
     @cached_property
-    def taken(self) -> Steps:
+    def input(self) -> Steps:
         return Steps(self.inputs, self.input_lanes, self.input_range)
 
     @cached_property
-    def given(self) -> Steps:
+    def output(self) -> Steps:
         return Steps(self.outputs, self.output_lanes, weighted_range(self.rows, self.max_input))
 
     def cycles_for(self, set_bits: int, empty_words: int, planes: int) -> int:
         """The most for one step. An empty word is one plane of a beat that is not all zeros."""
-        return max(self.taken.beats + 1, self.passes * self._pass(set_bits + empty_words, planes))
+        return max(self.input.beats + 1, self.passes * self._pass(set_bits + empty_words, planes))
 
     def _pass(self, events: int, planes: int) -> int:
         reading = self.accumulators // self.output_lanes + CYCLES_AROUND_A_PASS
@@ -72,8 +72,8 @@ class DenseLayerSpec(WeightSpec, LayerSpec):
     @property
     def pass_cycles(self) -> int:
         """The most for one pass."""
-        return self._pass(self.inputs * self.taken.bits, self.taken.bits)
+        return self._pass(self.inputs * self.input.bits, self.input.bits)
 
     @property
     def step_cycles(self) -> int:
-        return self.cycles_for(self.inputs * self.taken.bits, 0, self.taken.bits)
+        return self.cycles_for(self.inputs * self.input.bits, 0, self.input.bits)

@@ -1,9 +1,9 @@
 from dataclasses import dataclass
 
 from snnrtl.spec.base import parameter
-from snnrtl.spec.counts import MOST_LANES, CountSpec
 from snnrtl.spec.ports import DATA_IN, DATA_OUT, Field, Port, last_flag
 from snnrtl.spec.rules import Whole
+from snnrtl.spec.shared.counts import MOST_LANES, CountSpec
 from snnrtl.spec.values import BIT
 
 

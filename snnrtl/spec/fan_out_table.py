@@ -4,10 +4,10 @@ from functools import cached_property
 from snnrtl.errors import InputError
 from snnrtl.spec.base import Spec, parameter
 from snnrtl.spec.deaggregator import DeaggregatorSpec
-from snnrtl.spec.layer import MOST_VALUES_A_STEP
-from snnrtl.spec.packet import PacketSpec
 from snnrtl.spec.ports import DATA_IN, DATA_OUT, Field, Port
 from snnrtl.spec.rules import Numbers, Whole
+from snnrtl.spec.shared.layer import MOST_VALUES_A_STEP
+from snnrtl.spec.shared.packet import PacketSpec
 from snnrtl.spec.values import span, wholes
 
 TABLE_IN = "s_axis_table"

@@ -2,12 +2,12 @@ from dataclasses import dataclass
 
 from snnrtl.errors import InputError
 from snnrtl.spec.base import parameter
-from snnrtl.spec.counts import SignedCountSpec
-from snnrtl.spec.digits import Digits, RadixSpec
-from snnrtl.spec.dot_product import DotProductSpec
 from snnrtl.spec.ports import Port
 from snnrtl.spec.rules import Choice
-from snnrtl.spec.stages import tree_levels
+from snnrtl.spec.shared.counts import SignedCountSpec
+from snnrtl.spec.shared.digits import Digits, RadixSpec
+from snnrtl.spec.shared.dot_product import DotProductSpec
+from snnrtl.spec.shared.stages import tree_levels
 
 MOST_TERMS = 16384
 

@@ -3,8 +3,8 @@ from dataclasses import dataclass
 from snnrtl.errors import InputError
 from snnrtl.spec.base import parameter
 from snnrtl.spec.ports import DATA_IN, DATA_OUT, Field, Port, last_flag
-from snnrtl.spec.raster import RasterSpec
 from snnrtl.spec.rules import Whole
+from snnrtl.spec.shared.raster import RasterSpec
 from snnrtl.spec.values import unsigned_range
 
 MOST_WINDOW_BITS = 65536

@@ -1,10 +1,10 @@
 from dataclasses import dataclass
 
 from snnrtl.spec.base import parameter
-from snnrtl.spec.grid import FLIT_BITS, MOST_FLIT_BITS, flit_port
-from snnrtl.spec.packet import PacketSpec
 from snnrtl.spec.ports import DATA_IN, DATA_OUT, Port
 from snnrtl.spec.rules import Whole
+from snnrtl.spec.shared.grid import FLIT_BITS, MOST_FLIT_BITS, flit_port
+from snnrtl.spec.shared.packet import PacketSpec
 
 FLITS_OUT = "m_axis_flits"
 

@@ -2,12 +2,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from snnrtl.errors import InputError
-from snnrtl.spec.arrangement import LoadedSpec, even_groups
 from snnrtl.spec.base import parameter
-from snnrtl.spec.kernels import EXAMPLE_KERNEL, MOST_TAPS, KernelSpec
 from snnrtl.spec.ports import DATA_IN, DATA_OUT, Field, Port
 from snnrtl.spec.rules import Flag, Whole
-from snnrtl.spec.stages import tree_levels
+from snnrtl.spec.shared.arrangement import LoadedSpec, even_groups
+from snnrtl.spec.shared.kernels import EXAMPLE_KERNEL, MOST_TAPS, KernelSpec
+from snnrtl.spec.shared.stages import tree_levels
 from snnrtl.spec.values import BIT, sum_range
 
 THRESHOLDS = Whole(-(2**63), 2**63 - 1)

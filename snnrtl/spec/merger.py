@@ -3,10 +3,10 @@ from functools import cached_property
 
 from snnrtl.spec.aggregator import AggregatorSpec
 from snnrtl.spec.base import Spec, parameter
-from snnrtl.spec.grid import AXON_BITS, CHIP_BITS, CORE_BITS, FLIT_BITS, flit_port
 from snnrtl.spec.link import FLITS_OUT, LinkSpec
 from snnrtl.spec.ports import DATA_IN, DATA_OUT, Field, Port, last_flag
 from snnrtl.spec.rules import Choice, Whole
+from snnrtl.spec.shared.grid import AXON_BITS, CHIP_BITS, CORE_BITS, FLIT_BITS, flit_port
 from snnrtl.spec.values import BIT, unsigned_range
 
 WORDS_A_PAGE = (1 << AXON_BITS) // FLIT_BITS

@@ -2,10 +2,10 @@ from dataclasses import dataclass
 
 from snnrtl.errors import InputError
 from snnrtl.spec.base import Spec, parameter
-from snnrtl.spec.grid import CHIP_AXIS_BITS, CORE_AXIS_BITS, Grid
 from snnrtl.spec.ports import Pin, Port
 from snnrtl.spec.router import RoutingSpec
 from snnrtl.spec.rules import Pair, Whole
+from snnrtl.spec.shared.grid import CHIP_AXIS_BITS, CORE_AXIS_BITS, Grid
 
 MOST_CORES = 1024
 MOST_A_SIDE = 1 << CORE_AXIS_BITS + CHIP_AXIS_BITS

@@ -5,22 +5,30 @@ from functools import cached_property
 from typing import NamedTuple
 
 from snnrtl.errors import InputError
-from snnrtl.spec import chain_cycles
 from snnrtl.spec.base import parameter
 from snnrtl.spec.chip_link import CYCLES_AROUND, RESET_CYCLES, ChipLinkSpec
 from snnrtl.spec.dense_layer import DenseLayerSpec
 from snnrtl.spec.fan_out_table import NO_TARGET, FanOutTableSpec
-from snnrtl.spec.grid import AXON_BITS, BASE_BITS, CHIP_BITS, FLIT_BITS, MOST_AXONS, Marker, Node
-from snnrtl.spec.layer import MOST_VALUES_A_STEP, LayerSpec, Steps
 from snnrtl.spec.merger import WORDS_A_PAGE, MergerSpec, SharingSpec
 from snnrtl.spec.mesh import MOST_A_SIDE, GridSpec
 from snnrtl.spec.network import FLAGS, Layers, NetworkSpec
 from snnrtl.spec.ports import Pin, Port
 from snnrtl.spec.rules import Pair, Whole
-from snnrtl.spec.splitting import Part, split_into_stages
+from snnrtl.spec.shared import chain_cycles
+from snnrtl.spec.shared.grid import (
+    AXON_BITS,
+    BASE_BITS,
+    CHIP_BITS,
+    FLIT_BITS,
+    MOST_AXONS,
+    Marker,
+    Node,
+)
+from snnrtl.spec.shared.layer import MOST_VALUES_A_STEP, LayerSpec, Steps
+from snnrtl.spec.shared.splitting import Part, split_into_stages
 
 MOST_DESTINATIONS = 64
-MOST_INBOX_LANES = 16
+MOST_CORE_RX_LANES = 16
 CYCLES_FOR_A_CREDIT = 20
 CYCLES_FOR_A_HOP = 3
 CYCLES_THROUGH_A_CORE = 30
@@ -41,9 +49,9 @@ class Core(NamedTuple):
     node: Node
     part: Part | None
     layers: range
-    taken: Steps
+    input: Steps
     inputs: range  # among the outputs of the stage before
-    given: Steps
+    output: Steps
     outputs: range
 
     @property
@@ -56,8 +64,8 @@ class Core(NamedTuple):
         return range(start, min(self.outputs.stop, sink.inputs.stop))
 
 
-def _for_inbox(steps: Steps) -> Steps:
-    return steps._replace(lanes=min(steps.size & -steps.size, MOST_INBOX_LANES))
+def _for_core_rx(steps: Steps) -> Steps:
+    return steps._replace(lanes=min(steps.size & -steps.size, MOST_CORE_RX_LANES))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,9 +86,9 @@ class MeshNetworkSpec(SharingSpec, GridSpec, NetworkSpec):
         GridSpec.check(self)
         if (self.chip or 0) >= self.grid.chips:
             raise InputError(f"chip is {self.chip}; allowed: 0 to {self.grid.chips - 1}")
-        if self.given.size > self.core_axons:
+        if self.output.size > self.core_axons:
             raise InputError(
-                f"the output needs {self.given.size:,} axons, and a core has {self.core_axons:,}"
+                f"the output needs {self.output.size:,} axons, and a core has {self.core_axons:,}"
             )
         for core in self.cores:
             if (count := len(self.sinks(core))) > MOST_DESTINATIONS:
@@ -99,12 +107,12 @@ class MeshNetworkSpec(SharingSpec, GridSpec, NetworkSpec):
                 f"the network needs {needed} cores (1 for its ports, {shares}), and a mesh of "
                 f"{self.size[0]}x{self.size[1]} has {len(nodes)}; choose a larger one"
             )
-        free, given, taken = iter(nodes), self.given, self.taken
+        free, given, taken = iter(nodes), self.output, self.input
         host = Core(
             next(free),
             None,
             range(0),
-            _for_inbox(given),
+            _for_core_rx(given),
             range(given.size),
             taken,
             range(taken.size),
@@ -112,7 +120,7 @@ class MeshNetworkSpec(SharingSpec, GridSpec, NetworkSpec):
 
         def core(part: Part, layers: range) -> Core:
             first, *others = part.layers
-            steps = _for_inbox(first.taken), part.layers[-1].given
+            steps = _for_core_rx(first.input), part.layers[-1].output
             if isinstance(first, DenseLayerSpec) and steps[0].lanes % first.input_lanes:
                 # Lanes with no common factor would be regrouped one by one.
                 part = part._replace(layers=(replace(first, input_lanes=steps[0].lanes), *others))
@@ -166,7 +174,7 @@ class MeshNetworkSpec(SharingSpec, GridSpec, NetworkSpec):
         if self.scope == "request":
             return MergerSpec(scope="request", targets_per_packet=1, capacity=1)
         sinks, lists = self.sinks(core), MergerSpec(targets_per_packet=self.targets_per_packet)
-        words = min(WORDS_A_PAGE, max(-(-sink.taken.size // FLIT_BITS) for sink in sinks))
+        words = min(WORDS_A_PAGE, max(-(-sink.input.size // FLIT_BITS) for sink in sinks))
         sizes = range(1, min(self.targets_per_packet, len(core.outputs)) + 1)
         longest = max(size for size in sizes if lists.list_flits(size) <= 1 + words)
         return MergerSpec(targets_per_packet=longest, capacity=len(sinks))
@@ -212,7 +220,7 @@ class MeshNetworkSpec(SharingSpec, GridSpec, NetworkSpec):
     def inner_ports(self) -> list[Port]:
         """What each core has received, by the name of its wires in the Verilog."""
         cores = [] if self.is_board else self.cores[1:]
-        return [core.taken.port(f"core_{core.node.name}_received") for core in cores]
+        return [core.input.port(f"core_{core.node.name}_received") for core in cores]
 
     @cached_property
     def step_cycles(self) -> int:
@@ -220,7 +228,7 @@ class MeshNetworkSpec(SharingSpec, GridSpec, NetworkSpec):
 
         Any two may share a link, so their sending adds up.
         """
-        working = (chain_cycles.step_cycles(core.taken, core.own_layers) for core in self.cores)
+        working = (chain_cycles.step_cycles(core.input, core.own_layers) for core in self.cores)
         asking = max(sum(map(self._asking, stage)) for stage in self.stages)
         sending = asking + sum(map(self._sending, self.cores))
         return max(*working, *map(self._scanning, self.cores), self._leaving, sending)
@@ -228,17 +236,17 @@ class MeshNetworkSpec(SharingSpec, GridSpec, NetworkSpec):
     @cached_property
     def latency(self) -> int:
         """It holds straight after a reset too, when the links between chips are still down."""
-        total = self.taken.beats + self._leaving + 2 * RESET_CYCLES * (self.grid.chips > 1)
+        total = self.input.beats + self._leaving + 2 * RESET_CYCLES * (self.grid.chips > 1)
         for stage in self.stages:
             total += sum(self._asking(core) + self._sending(core) for core in stage) + max(
-                chain_cycles.latency(core.taken, core.own_layers) + self._scanning(core)
+                chain_cycles.latency(core.input, core.own_layers) + self._scanning(core)
                 for core in stage
             )
         return total + CYCLES_THROUGH_A_CORE * len(self.stages)
 
     @property
     def _leaving(self) -> int:
-        return chain_cycles.regrouped_beats(self.cores[0].taken, self.given.lanes)
+        return chain_cycles.converted_beats(self.cores[0].input, self.output.lanes)
 
     @property
     def _flit_cycles(self) -> int:
@@ -249,7 +257,7 @@ class MeshNetworkSpec(SharingSpec, GridSpec, NetworkSpec):
         """A cycle for each target of each bit, or for a bit that has none."""
         shares = [core.shares_with(sink) for sink in self.sinks(core)]
         unsent = len(core.outputs) - len(set().union(*shares))
-        return (sum(len(share) + 1 for share in shares) + unsent + 1) * core.given.bits + 1
+        return (sum(len(share) + 1 for share in shares) + unsent + 1) * core.output.bits + 1
 
     def _asking(self, core: Core) -> int:
         """A credit's way to it, and its first flit's way back."""
@@ -266,4 +274,4 @@ class MeshNetworkSpec(SharingSpec, GridSpec, NetworkSpec):
             else:
                 bitmaps = (2 + spikes // (1 << AXON_BITS)) * (1 + WORDS_A_PAGE)
                 cycles += spikes + (min(spikes, bitmaps) + 1) * self._flit_cycles
-        return cycles * core.given.bits
+        return cycles * core.output.bits

@@ -7,16 +7,16 @@ from functools import cached_property
 from typing import Any
 
 from snnrtl.errors import InputError
-from snnrtl.spec import chain_cycles
 from snnrtl.spec.base import parameter
 from snnrtl.spec.conv_layer import ConvLayerSpec
 from snnrtl.spec.dense_layer import DenseLayerSpec
-from snnrtl.spec.layer import LayerSpec, SignedLayerSpec, SteppedSpec, Steps
 from snnrtl.spec.neuron_layer import NeuronLayerSpec
 from snnrtl.spec.pool_layer import PoolLayerSpec
 from snnrtl.spec.ports import DATA_IN, DATA_OUT, Pin, Port
 from snnrtl.spec.recurrent_layer import RecurrentLayerSpec
 from snnrtl.spec.rules import Rule
+from snnrtl.spec.shared import chain_cycles
+from snnrtl.spec.shared.layer import LayerSpec, SignedLayerSpec, SteppedSpec, Steps
 from snnrtl.spec.values import refusal
 
 MOST_LAYERS = 256
@@ -46,9 +46,9 @@ def following(before: LayerSpec | None, kind: str, settings: Mapping[str, object
         raise refusal("a layer's kind", kind, ", ".join(LAYER_TYPES))
     spec_type, inherited = LAYER_TYPES[kind], {}
     if before:
-        inherited["max_input"] = before.given.values[-1]
+        inherited["max_input"] = before.output.values[-1]
         if issubclass(spec_type, SignedLayerSpec):
-            inherited["min_input"] = before.given.values[0]
+            inherited["min_input"] = before.output.values[0]
     return spec_type.from_settings({**settings, **inherited})
 
 
@@ -96,7 +96,7 @@ class NetworkSpec(SteppedSpec):
 
     def check(self) -> None:
         for n, layer in enumerate(self.layers[1:], 1):
-            offered, taken = self.layers[n - 1].given, layer.taken
+            offered, taken = self.layers[n - 1].output, layer.input
             if (offered.size, offered.values) != (taken.size, taken.values):
                 raise InputError(
                     f"layer {n} takes {taken.size} values from {taken.values[0]} up, and the one "
@@ -104,17 +104,17 @@ class NetworkSpec(SteppedSpec):
                 )
 
     @property
-    def taken(self) -> Steps:
-        return self.layers[0].taken
+    def input(self) -> Steps:
+        return self.layers[0].input
 
     @property
-    def given(self) -> Steps:
-        return self.layers[-1].given
+    def output(self) -> Steps:
+        return self.layers[-1].output
 
     def list_ports(self) -> list[Port]:
         """Its input has a meaning for all that the wires can carry."""
-        anything = self.taken._replace(values=self.taken.on_the_wires)
-        return [anything.port(DATA_IN, "on any beat"), self.given.port(DATA_OUT)]
+        anything = self.input._replace(values=self.input.on_the_wires)
+        return [anything.port(DATA_IN, "on any beat"), self.output.port(DATA_OUT)]
 
     @property
     def pins(self) -> dict[str, Pin]:
@@ -123,12 +123,12 @@ class NetworkSpec(SteppedSpec):
     @property
     def inner_ports(self) -> list[Port]:
         """The output of each layer but the last, by the name of its wires in the Verilog."""
-        return [layer.given.port(f"layer{n}_m_axis") for n, layer in enumerate(self.layers[:-1])]
+        return [layer.output.port(f"layer{n}_m_axis") for n, layer in enumerate(self.layers[:-1])]
 
     def queues_after(self, n: int) -> bool:
         """A stride gives its rows in bursts. A queue evens them out, if the next layer is slow."""
         layer, after = self.layers[n : n + 2]
-        return layer.burst > 1 and after.step_cycles > layer.given.beats
+        return layer.burst > 1 and after.step_cycles > layer.output.beats
 
     @property
     def keeps_state(self) -> bool:
@@ -141,12 +141,12 @@ class NetworkSpec(SteppedSpec):
 
     @cached_property
     def step_cycles(self) -> int:
-        return chain_cycles.step_cycles(self.taken, self.layers)
+        return chain_cycles.step_cycles(self.input, self.layers)
 
     @cached_property
     def latency(self) -> int:
         """The most cycles from a lone step's first input beat to its last output beat."""
-        return chain_cycles.latency(self.taken, self.layers)
+        return chain_cycles.latency(self.input, self.layers)
 
     @property
     def longest_silence(self) -> int:

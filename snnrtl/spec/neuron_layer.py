@@ -5,7 +5,8 @@ from typing import Any
 
 from snnrtl.errors import InputError
 from snnrtl.spec.base import parameter
-from snnrtl.spec.layer import (
+from snnrtl.spec.rules import Choice, Flag, Numbers, Whole
+from snnrtl.spec.shared.layer import (
     LARGEST_VALUE,
     MOST_LANES,
     MOST_VALUE_BITS,
@@ -13,7 +14,6 @@ from snnrtl.spec.layer import (
     SignedLayerSpec,
     Steps,
 )
-from snnrtl.spec.rules import Choice, Flag, Numbers, Whole
 from snnrtl.spec.values import BIT, signed_range, span, wholes
 
 FIRINGS = ("above", "at", "multi", "never")
@@ -122,11 +122,11 @@ class NeuronLayerSpec(SignedLayerSpec):
         return most
 
     @cached_property
-    def taken(self) -> Steps:
+    def input(self) -> Steps:
         return Steps(self.neurons, self.lanes, self.input_range)
 
     @cached_property
-    def given(self) -> Steps:
+    def output(self) -> Steps:
         values = self.state_range if self.fire == "never" else BIT
         if self.fire == "multi":
             values = span(0, max(1, min(self.most_spikes, self.max_count)))
@@ -134,10 +134,10 @@ class NeuronLayerSpec(SignedLayerSpec):
 
     @property
     def longest_silence(self) -> int:
-        return MOST_LATENCY + self.given.bits * (self.fire == "multi")
+        return MOST_LATENCY + self.output.bits * (self.fire == "multi")
 
     @property
     def step_cycles(self) -> int:
         """A neuron's next step cannot begin until its state has been written back."""
         waits = self.keeps_potential or self.keeps_current
-        return max(self.taken.beats, self.longest_silence * waits)
+        return max(self.input.beats, self.longest_silence * waits)

@@ -3,16 +3,16 @@ from functools import cached_property
 
 from snnrtl.errors import InputError
 from snnrtl.spec.aggregator import AggregatorSpec
-from snnrtl.spec.arrangement import ArrangedSpec
 from snnrtl.spec.base import parameter
 from snnrtl.spec.count_conv import CountConvSpec
-from snnrtl.spec.counts import CountSpec
-from snnrtl.spec.dot_product import check_result_width
 from snnrtl.spec.lut_conv import THRESHOLDS
 from snnrtl.spec.pool import POOL_MODES
 from snnrtl.spec.ports import DATA_IN, DATA_OUT, Field, Port, last_flag
-from snnrtl.spec.raster import MOST_KERNEL_SIDE, Axis, Raster, RasterSpec
 from snnrtl.spec.rules import Choice, Numbers, Pair, Whole
+from snnrtl.spec.shared.arrangement import ArrangedSpec
+from snnrtl.spec.shared.counts import CountSpec
+from snnrtl.spec.shared.dot_product import check_result_width
+from snnrtl.spec.shared.raster import MOST_KERNEL_SIDE, Axis, Raster, RasterSpec
 from snnrtl.spec.values import BIT, product_range, sum_range, wholes
 
 FEATURES_OUT = "m_axis_features"

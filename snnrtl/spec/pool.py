@@ -2,10 +2,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from snnrtl.spec.base import parameter
-from snnrtl.spec.counts import MOST_LANES, SignedCountSpec
 from snnrtl.spec.ports import DATA_IN, DATA_OUT, Field, Port
 from snnrtl.spec.rules import Choice, Whole
-from snnrtl.spec.stages import StagedSpec, tree_levels
+from snnrtl.spec.shared.counts import MOST_LANES, SignedCountSpec
+from snnrtl.spec.shared.stages import StagedSpec, tree_levels
 from snnrtl.spec.values import sum_range
 
 POOL_MODES = Choice(("max", "sum"))

@@ -2,11 +2,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from snnrtl.spec.base import parameter
-from snnrtl.spec.layer import SignedLayerSpec, Steps
-from snnrtl.spec.map_layer import MapLayerSpec
-from snnrtl.spec.raster import MOST_KERNEL_SIDE
 from snnrtl.spec.rules import Pair
-from snnrtl.spec.stages import tree_levels
+from snnrtl.spec.shared.layer import SignedLayerSpec, Steps
+from snnrtl.spec.shared.map_layer import MapLayerSpec
+from snnrtl.spec.shared.raster import MOST_KERNEL_SIDE
+from snnrtl.spec.shared.stages import tree_levels
 from snnrtl.spec.values import sum_range
 
 _SIDES = Pair(1, MOST_KERNEL_SIDE)
@@ -18,7 +18,7 @@ class PoolLayerSpec(MapLayerSpec, SignedLayerSpec):
     stride: tuple[int, int] = parameter((2, 2), _SIDES, "step between windows")
 
     @cached_property
-    def given(self) -> Steps:
+    def output(self) -> Steps:
         values = sum_range(self.input_range, self.raster.taps)
         return Steps(self.raster.windows * self.channels, self.channels, values)
 

@@ -1,9 +1,9 @@
 from dataclasses import dataclass
 
 from snnrtl.spec.base import parameter
-from snnrtl.spec.dot_product import DotProductSpec
 from snnrtl.spec.ports import Field, Port
 from snnrtl.spec.rules import Whole
+from snnrtl.spec.shared.dot_product import DotProductSpec
 from snnrtl.spec.values import BIT
 
 

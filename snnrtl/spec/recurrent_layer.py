@@ -4,10 +4,16 @@ from functools import cached_property
 from snnrtl.errors import InputError
 from snnrtl.spec.base import parameter
 from snnrtl.spec.dense_layer import DenseLayerSpec
-from snnrtl.spec.layer import MOST_LANES, MOST_LAYER_WEIGHTS, Steps, weight_rows, weighted_range
 from snnrtl.spec.neuron_layer import NeuronLayerSpec
 from snnrtl.spec.rules import Numbers, Whole
-from snnrtl.spec.weights import WeightSpec
+from snnrtl.spec.shared.layer import (
+    MOST_LANES,
+    MOST_LAYER_WEIGHTS,
+    Steps,
+    weight_rows,
+    weighted_range,
+)
+from snnrtl.spec.shared.weights import WeightSpec
 
 CYCLES_AROUND_THE_LOOP = 24
 
@@ -43,7 +49,7 @@ class RecurrentLayerSpec(WeightSpec, NeuronLayerSpec):
     @cached_property
     def feedback(self) -> DenseLayerSpec:
         return DenseLayerSpec(
-            max_input=self.given.values[-1],
+            max_input=self.output.values[-1],
             weight_bits=self.weight_bits,
             inputs=self.neurons,
             outputs=self.neurons,
@@ -54,8 +60,8 @@ class RecurrentLayerSpec(WeightSpec, NeuronLayerSpec):
         )
 
     @cached_property
-    def given(self) -> Steps:
-        return self.cells.given
+    def output(self) -> Steps:
+        return self.cells.output
 
     @property
     def longest_silence(self) -> int:
@@ -63,4 +69,4 @@ class RecurrentLayerSpec(WeightSpec, NeuronLayerSpec):
 
     @property
     def step_cycles(self) -> int:
-        return self.taken.beats + self.longest_silence
+        return self.input.beats + self.longest_silence

@@ -1,7 +1,9 @@
 from dataclasses import dataclass
 
 from snnrtl.spec.base import Spec, parameter
-from snnrtl.spec.grid import (
+from snnrtl.spec.ports import DATA_IN, DATA_OUT, Port
+from snnrtl.spec.rules import Whole
+from snnrtl.spec.shared.grid import (
     BASE_BITS,
     CHIP_BITS,
     FLIT_BITS,
@@ -11,8 +13,6 @@ from snnrtl.spec.grid import (
     STEPS,
     flit_port,
 )
-from snnrtl.spec.ports import DATA_IN, DATA_OUT, Port
-from snnrtl.spec.rules import Whole
 
 SPARE_BITS = 8  # beside the base: a packet's first flit holds at least one axon
 SIDES = (LOCAL, *STEPS)

@@ -14,11 +14,11 @@ from typing import Any, NamedTuple
 from snnrtl.errors import InputError
 from snnrtl.flows.benches.sizes import SIZES, magnitude
 from snnrtl.flows.design import Block, Design
-from snnrtl.spec.arrangement import MOST_GROUP_TAPS, Arrangement
 from snnrtl.spec.base import Parameter
-from snnrtl.spec.layer import MOST_LANES
 from snnrtl.spec.network import MOST_LAYERS, Layers
 from snnrtl.spec.rules import Choice, Flag, Numbers, Pair, Rule, Whole
+from snnrtl.spec.shared.arrangement import MOST_GROUP_TAPS, Arrangement
+from snnrtl.spec.shared.layer import MOST_LANES
 from snnrtl.spec.values import signed_range
 
 Settings = Mapping[str, Any]
@@ -99,7 +99,7 @@ def random_design(block: Block, seed: int, number: int = 0) -> Design:
     if is_odd and place < len(walk) and (found := design_at(block, walk[place], rng)):
         return found
     while True:
-        name, _, rule, _ = rng.choice(block.spec_type.parameters())
+        name, _, rule, *_ = rng.choice(block.spec_type.parameters())
         if found := design_at(block, End(name, _anywhere(rng, rule)), rng):
             return found
 
@@ -157,7 +157,7 @@ def _candidates(block: Block, end: End, rng: Random) -> Iterator[Settings]:
 
 def _least(parameter: Parameter, small: Settings, rng: Random, beside: int) -> Any:
     """Of a size. One that is left out may mean "all", which is too many beside a huge one."""
-    name, default, rule, _ = parameter
+    name, default, rule, *_ = parameter
     match rule:
         case Numbers():
             return default and small[name][:1]
@@ -173,7 +173,7 @@ def _least(parameter: Parameter, small: Settings, rng: Random, beside: int) -> A
 
 def _roomy(parameter: Parameter, rng: Random) -> Any:
     """Of any other parameter: a value that may leave more room than the drawn one did."""
-    _, default, rule, _ = parameter
+    _, default, rule, *_ = parameter
     if default is None:
         return None
     return [1] if isinstance(rule, Numbers) else rng.choice(ends_of(rule))
@@ -181,7 +181,7 @@ def _roomy(parameter: Parameter, rng: Random) -> Any:
 
 def _following(parameter: Parameter, value: Any, spare: int, small: Settings) -> Any:
     """As large as that other parameter's value: as many neurons as lanes, say."""
-    name, default, rule, _ = parameter
+    name, default, rule, *_ = parameter
     sides = [side + spare for side in value] if isinstance(value, tuple) else None
     size = magnitude(sides) if sides else magnitude(value) + spare
     match rule:
@@ -211,7 +211,7 @@ def _pushed(design: Design, name: str, number: int, rng: Random) -> Design:
 
 def _with_more_ends(design: Design, kept: str, rng: Random) -> Design:
     """Faults hide where two ends meet."""
-    for name, _, rule, _ in design.spec.parameters():
+    for name, _, rule, *_ in design.spec.parameters():
         is_free = name != kept and name not in SIZES.get(design.block.name, {})
         if is_free and not isinstance(rule, Numbers) and rng.random() < _MORE_ENDS:
             design = _changed(design, name, rng.choice(ends_of(rule))) or design

@@ -12,10 +12,10 @@ from snnrtl.flows.conversion.convert import generate_verilog
 from snnrtl.flows.design import Design
 from snnrtl.spec.ports import DATA_OUT
 from snnrtl.spec.values import describe
-from snnrtl.tb.common.layers import LayerBench
 from snnrtl.tb.common.predictor import BenchFailure, Predictor
 from snnrtl.tb.common.traffic import take_cycles
 from snnrtl.tb.common.verdicts import Tally
+from snnrtl.tb.families.layers import LayerBench
 
 
 def check_oversized(simulation: Simulation, replay: str) -> Outcome:
@@ -36,7 +36,7 @@ def _run_model(design: Design, rng: Random) -> None:
     bench = design.bench()
     if isinstance(bench, LayerBench):
         # As an array, since a step may have millions of beats.
-        given = bench.spec.given
+        given = bench.spec.output
         outputs = bench.model(np.array([[bench.random_step(rng)]]))[DATA_OUT]
         fits = all(int(end) in given.values for end in (outputs.min(), outputs.max()))
         if outputs.size != given.size or not fits:

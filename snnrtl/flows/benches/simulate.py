@@ -9,13 +9,13 @@ from pathlib import Path
 from snnrtl.errors import CheckError, InputError
 from snnrtl.flows.benches.cocotb_run import Failure, run_cocotb
 from snnrtl.flows.benches.user_rtl import UserRtl, check_ports
-from snnrtl.flows.benches.waves import Waves
 from snnrtl.flows.conversion.convert import generate_verilog, memory_files, with_cell_models
 from snnrtl.flows.conversion.link_pair import with_far_end
 from snnrtl.flows.design import Design
 from snnrtl.flows.simulators import find_simulator
 from snnrtl.flows.simulators.base import CompileError, PortShape, Simulator, Sources, blaming_edits
 from snnrtl.flows.simulators.icarus import Icarus
+from snnrtl.flows.simulators.waves import Waves
 from snnrtl.flows.system.files import BUILD, fresh_folder
 from snnrtl.spec.network import FLAGS
 from snnrtl.spec.values import span, whole

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from snnrtl.errors import CheckError
-from snnrtl.flows.benches.waves import Waves
 from snnrtl.flows.conversion.convert import memory_files
 from snnrtl.flows.conversion.link_pair import with_far_end
 from snnrtl.flows.conversion.port_text import connect, instance
 from snnrtl.flows.design import Design
 from snnrtl.flows.simulators.base import Simulator, Sources
+from snnrtl.flows.simulators.waves import Waves
 from snnrtl.flows.system.progress import progress_bar
 from snnrtl.spec.ports import Port
 from snnrtl.tb.common.arrays import Array, narrowed

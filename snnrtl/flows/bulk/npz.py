@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from snnrtl.compiler.pointers import refuse_lfs_pointer
+from snnrtl.compiler.frontend.pointers import refuse_lfs_pointer
 from snnrtl.errors import InputError
 from snnrtl.tb.common.arrays import Array, Arrays
 

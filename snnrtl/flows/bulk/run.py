@@ -9,17 +9,17 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from snnrtl.errors import CheckError, InputError
-from snnrtl.flows.benches.waves import Waves
 from snnrtl.flows.bulk.harness import SCOPE, Harness
 from snnrtl.flows.bulk.workload import Workload
 from snnrtl.flows.conversion.convert import generate_verilog, with_cell_models
 from snnrtl.flows.design import Design
 from snnrtl.flows.simulators import SIMULATORS
 from snnrtl.flows.simulators.base import Simulator, blaming_edits
+from snnrtl.flows.simulators.waves import Waves
 from snnrtl.flows.system.files import BUILD, fresh_folder
 from snnrtl.flows.system.process import workers
-from snnrtl.spec.grid import FLIT_BITS
 from snnrtl.spec.ports import DATA_OUT
+from snnrtl.spec.shared.grid import FLIT_BITS
 from snnrtl.tb.common.arrays import Arrays, Columns
 
 ENGINES = ("model", *SIMULATORS)

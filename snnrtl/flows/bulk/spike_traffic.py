@@ -11,9 +11,9 @@ from snnrtl.flows.bulk.traffic import Flits, Traffic
 from snnrtl.flows.catalog import BLOCKS
 from snnrtl.flows.design import Design
 from snnrtl.models.merger import Event, expand, merge
-from snnrtl.spec.grid import AXON_BITS, CORE_BITS, FLIT_BITS, Marker, Node
 from snnrtl.spec.merger import MergerSpec
 from snnrtl.spec.mesh import MeshSpec
+from snnrtl.spec.shared.grid import AXON_BITS, CORE_BITS, FLIT_BITS, Marker, Node
 
 # The share of the steps that go to one hot core.
 PATTERNS = {"uniform": 0.0, "hot spot": 0.3, "all to one": 1.0}

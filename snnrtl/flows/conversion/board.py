@@ -4,8 +4,8 @@ from itertools import pairwise
 
 from snnrtl.flows.conversion.port_text import stream_wires
 from snnrtl.spec.chip_link import ChipLinkSpec
-from snnrtl.spec.grid import OPPOSITE
 from snnrtl.spec.mesh_network import MeshNetworkSpec
+from snnrtl.spec.shared.grid import OPPOSITE
 from snnrtl.tb.common.verdicts import PERIOD_NS
 
 # A simulator would swallow pulses that are shorter than a delay, so a wire is several in a row.

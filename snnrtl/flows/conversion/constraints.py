@@ -3,7 +3,7 @@
 from snnrtl.flows.conversion.board import chip_module
 from snnrtl.flows.conversion.convert import SIGNATURE, chips_of
 from snnrtl.flows.design import Design
-from snnrtl.flows.reports.rendering import render
+from snnrtl.flows.system.rendering import render
 from snnrtl.spec.base import Spec
 from snnrtl.tb.common.verdicts import PERIOD_NS
 

@@ -10,8 +10,8 @@ from snnrtl.flows.catalog import find_block
 from snnrtl.flows.conversion.constraints import constraint_files, top_modules
 from snnrtl.flows.conversion.convert import SIGNATURE, generate_verilog, memory_files, verilog_files
 from snnrtl.flows.design import Design
-from snnrtl.flows.reports.rendering import render
 from snnrtl.flows.system.files import check_lasting, not_ours, replace_texts, text_digest
+from snnrtl.flows.system.rendering import render
 
 _CORE_SIGNATURE = SIGNATURE.replace("//", "#")
 _SEAL = "# SHA-256 of the module, and of the lines above: "

@@ -3,7 +3,7 @@
 from myhdl import block
 
 from snnrtl.rtl.parts.signals import Instance, Instances, Reset, Wire, flag, reset, unsigned
-from snnrtl.rtl.parts.stream import Stream, fifo, skid_buffer, stage, tap, valve
+from snnrtl.rtl.parts.stream import Stream, broadcast, fifo, skid_buffer, stage, stream_gate
 
 
 @block
@@ -21,8 +21,8 @@ def stream_part(
         # These two have no register on their way onward, and are always followed by one.
         onward = s_axis.branch()
         before = (
-            [valve(is_open, s_axis, onward)] if is_open is not None else [],
-            [tap(clk, rst, s_axis, onward, m_axis_copy)] if m_axis_copy else [],
+            [stream_gate(is_open, s_axis, onward)] if is_open is not None else [],
+            [broadcast(clk, rst, s_axis, onward, m_axis_copy)] if m_axis_copy else [],
         )
         return before, stage(clk, rst, onward, m_axis)
     if part == "fifo":
@@ -32,6 +32,6 @@ def stream_part(
 
 def instantiate_part(part: str, bits: int, depth: int) -> Instance:
     source = Stream(unsigned(bits))
-    copy = source.twin() if part == "tap" else None
-    is_open = flag() if part == "valve" else None
+    copy = source.twin() if part == "broadcast" else None
+    is_open = flag() if part == "stream_gate" else None
     return stream_part(flag(), reset(), source, source.twin(), copy, is_open, part, depth)

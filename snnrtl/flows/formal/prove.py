@@ -38,8 +38,8 @@ _PART_BUGS = {
     "stage": IGNORES_A_STALL,
     "skid_buffer": Bug(r"= \S+spare_tvalid \? \S+ :", "="),
     "fifo": Bug(r"\(\w*after_tail != \w*head\)", "1'b1"),
-    "tap": Bug(r"\(s_axis_tvalid && onward_tready\)", "s_axis_tvalid"),
-    "valve": Bug(r"\(s_axis_tvalid && is_open\)", "s_axis_tvalid"),
+    "broadcast": Bug(r"\(s_axis_tvalid && onward_tready\)", "s_axis_tvalid"),
+    "stream_gate": Bug(r"\(s_axis_tvalid && is_open\)", "s_axis_tvalid"),
 }
 _FIFO_DEPTHS = (1, 3, 4, 5)
 

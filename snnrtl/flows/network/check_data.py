@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snnrtl.compiler.chain import SPIKING
+from snnrtl.compiler.frontend.chain import SPIKING
+from snnrtl.compiler.frontend.normalise import Stage
 from snnrtl.compiler.interface import LAYOUTS, Interface
-from snnrtl.compiler.normalise import Stage
 from snnrtl.errors import InputError
 from snnrtl.flows.bulk.npz import read_npz
 from snnrtl.flows.network.options import LARGEST_INPUT, Options
@@ -52,7 +52,7 @@ class Data(NamedTuple):
 
 def plain_interface(stages: Sequence[Stage], options: Options) -> Interface:
     """As the options alone give it."""
-    taken, given = stages[0].taken, stages[-1].given.layout
+    taken, given = stages[0].input, stages[-1].output.layout
     return Interface(
         *(options.mode, options.steps, options.max_input or 1, taken.shape, taken.layout, given),
         layout=options.layout,
@@ -119,7 +119,7 @@ def _evidence(
     """`hidden` is the first neurons' raster, for the first samples."""
     samples, steps = lengths
     given = take(arrays, name, ("any",) * np.ndim(arrays[name]), None)
-    size = stages[0 if name == "hidden" else -1].given.layout.size
+    size = stages[0 if name == "hidden" else -1].output.layout.size
     shape = (samples, size) if name == "counts" else (samples, steps, size)
     if name != "counts" and given.ndim > 2 and given.shape[:2] == (steps, samples) and swapped:
         given = given.swapaxes(0, 1)

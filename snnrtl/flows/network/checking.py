@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snnrtl.compiler.dynamics import FloatLayer, apply_rules
-from snnrtl.compiler.frameworks import Hints, Rules
+from snnrtl.compiler.frontend.dynamics import FloatLayer, apply_rules
+from snnrtl.compiler.frontend.frameworks import Hints, Rules
+from snnrtl.compiler.frontend.normalise import Stage
 from snnrtl.compiler.interface import Interface
-from snnrtl.compiler.normalise import Stage
 from snnrtl.compiler.quantise import IntegerLayer
 from snnrtl.errors import CheckError, InputError
 from snnrtl.flows.network.check_data import Data
@@ -22,7 +22,7 @@ from snnrtl.flows.network.samples import as_stream
 from snnrtl.flows.network.saturation import remedy, unsaturated
 from snnrtl.flows.network.statistics import CONFIDENCE, FEWEST_SAMPLES
 from snnrtl.flows.network.ties import settle
-from snnrtl.spec.layer import LayerSpec
+from snnrtl.spec.shared.layer import LayerSpec
 from snnrtl.tb.common.arrays import Array
 
 _ROUNDING = 1e-9

@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from snnrtl.compiler.count_mode import on_counts, sized_for
-from snnrtl.compiler.dynamics import FloatLayer, apply_rules, describe_time_constants
 from snnrtl.compiler.fixed_point import Precision, shortest
-from snnrtl.compiler.frameworks import Rules
+from snnrtl.compiler.frontend.dynamics import FloatLayer, apply_rules, describe_time_constants
+from snnrtl.compiler.frontend.frameworks import Rules
+from snnrtl.compiler.frontend.normalise import normalise
+from snnrtl.compiler.frontend.read import read
 from snnrtl.compiler.interface import Interface
-from snnrtl.compiler.normalise import normalise
 from snnrtl.compiler.quantise import IntegerLayer, quantise
 from snnrtl.compiler.reach import HORIZON, check_alive, check_time_step
-from snnrtl.compiler.read import read
 from snnrtl.compiler.schedule import schedule
 from snnrtl.errors import InputError, SnnrtlError
 from snnrtl.flows.bulk.run import run

@@ -9,7 +9,7 @@ import numpy as np
 from snnrtl.flows.network.comparison import Comparison
 from snnrtl.flows.network.rasters import Raster
 from snnrtl.models.network import in_parts, trace
-from snnrtl.spec.layer import LayerSpec
+from snnrtl.spec.shared.layer import LayerSpec
 from snnrtl.tb.common.arrays import Array
 
 
@@ -44,7 +44,7 @@ class Evidence:
 
 
 def run_integers(layers: Sequence[LayerSpec], stream: Array) -> tuple[Array, list[Activity]]:
-    widest = max(stream.shape[2], *(layer.given.size for layer in layers))
+    widest = max(stream.shape[2], *(layer.output.size for layer in layers))
     outputs, totals = [], np.zeros((len(layers), 3), np.int64)
     for part in in_parts(len(stream), stream.shape[1] * widest):
         for total, (values, saturations) in zip(totals, trace(layers, stream[part]), strict=True):
@@ -53,6 +53,6 @@ def run_integers(layers: Sequence[LayerSpec], stream: Array) -> tuple[Array, lis
         outputs.append(values)
     steps = stream.shape[0] * stream.shape[1]
     return np.concatenate(outputs), [
-        Activity(nonzero / (steps * layer.given.size), largest, saturations)
+        Activity(nonzero / (steps * layer.output.size), largest, saturations)
         for layer, (nonzero, largest, saturations) in zip(layers, totals.tolist(), strict=True)
     ]

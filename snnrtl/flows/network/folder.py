@@ -159,9 +159,9 @@ def _compiled(folder: Path, manifest: Any) -> Compiled:
     interface = Interface(**(given | lists | layouts))
     interface.check()
     if (interface.input_layout.size, interface.output_layout.size, interface.largest_input) != (
-        spec.taken.size,
-        spec.given.size,
-        spec.taken.values[-1],
+        spec.input.size,
+        spec.output.size,
+        spec.input.values[-1],
     ):
         raise InputError(f"{MANIFEST} and {LAYERS} do not agree; {_WAY_OUT}")
     sources = {name: text(name) for name in manifest["files"] if name.endswith(".v")}

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snnrtl.compiler.dynamics import FloatLayer, apply_rules
-from snnrtl.compiler.frameworks import Hints, Rules
+from snnrtl.compiler.frontend.dynamics import FloatLayer, apply_rules
+from snnrtl.compiler.frontend.frameworks import Hints, Rules
+from snnrtl.compiler.frontend.normalise import Stage
 from snnrtl.compiler.interpret import interpret
-from snnrtl.compiler.normalise import Stage
 from snnrtl.errors import CheckError, InputError
 from snnrtl.flows.network.check_data import EVIDENCE
 from snnrtl.flows.system.progress import progress_bar
@@ -36,7 +36,7 @@ class FloatRun(NamedTuple):
 
 @np.errstate(over="ignore", invalid="ignore")  # a state that grows matches nothing
 def run_floats(layers: Sequence[FloatLayer], stream: Array, hidden_samples: int = 0) -> FloatRun:
-    widest = max(stream.shape[2], *(layer.stage.given.layout.size for layer in layers))
+    widest = max(stream.shape[2], *(layer.stage.output.layout.size for layer in layers))
     outputs, hidden, margins, largest = [], [], [], np.zeros(len(layers))
     parts = list(in_parts(len(stream), stream.shape[1] * widest))
     for part in progress_bar(len(parts), "batches", parts):
@@ -44,7 +44,7 @@ def run_floats(layers: Sequence[FloatLayer], stream: Array, hidden_samples: int 
         for n, output in enumerate(interpret(layers, stream[part])):
             layer, largest[n] = layers[n], max(largest[n], output.values.max())
             margins[-1] = np.minimum(margins[-1], output.margins)
-            in_order = layer.stage.given.layout.from_stream
+            in_order = layer.stage.output.layout.from_stream
             if layer is layers[0]:
                 hidden.append(in_order(output.values[: max(0, hidden_samples - part.start)]))
             if layer is layers[-1]:
@@ -130,7 +130,7 @@ def find_rules(
     hints: Hints, stages: Sequence[Stage], stream: Array, evidence: Arrays
 ) -> list[Trial]:
     """All that match best."""
-    widest = max(stage.given.layout.size for stage in stages)
+    widest = max(stage.output.layout.size for stage in stages)
     some = min(8, max(1, _FIRST_LOOK_VALUES // (stream.shape[1] * widest)))
     looks = [_try(*each, stream[:some], evidence) for each in _distinct(hints, stages)]
     hopeful = [look for look in looks if not look.unexcused.any()]

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from snnrtl.flows.reports.table import Table
-from snnrtl.spec.grid import Node
 from snnrtl.spec.mesh_network import Core, MeshNetworkSpec
+from snnrtl.spec.shared.grid import Node
 
 _ANGLES = {"east": 0, "south": 90, "west": 180, "north": 270}
 
@@ -27,7 +27,7 @@ def core_table(spec: MeshNetworkSpec) -> Table:
     rows = [
         [
             *(core.node.name, str(spec.grid.chip_of(core.node)), _work(core)),
-            *(f"{core.taken.size:,}", f"{core.outputs[0]:,} to {core.outputs[-1]:,}"),
+            *(f"{core.input.size:,}", f"{core.outputs[0]:,} to {core.outputs[-1]:,}"),
             ", ".join(sink.node.name for sink in spec.sinks(core)),
         ]
         for core in spec.cores

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from numbers import Real
 from pathlib import Path
 
-from snnrtl.compiler.frameworks import Hints
+from snnrtl.compiler.frontend.frameworks import Hints
 from snnrtl.compiler.interface import LAYOUTS
 from snnrtl.errors import InputError
 from snnrtl.flows.conversion.convert import check_module_name
@@ -58,7 +58,7 @@ class Options:
             raise refusal("check", self.check, "a path, or a dict of arrays")
         if self.mesh is None and self.mesh_settings:
             raise InputError("the options of cores, chips and packets need --mesh too")
-        for name, _, rule, _ in MeshNetworkSpec.parameters():
+        for name, _, rule, *_ in MeshNetworkSpec.parameters():
             if name in self.mesh_settings:
                 option = "mesh" if name == "size" else name.replace("_", "-")
                 rule.accept(f"--{option}", self.mesh_settings[name])

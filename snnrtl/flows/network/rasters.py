@@ -9,8 +9,8 @@ import numpy as np
 from PIL import Image
 
 from snnrtl.models.network import trace
-from snnrtl.spec.layer import LayerSpec
 from snnrtl.spec.neuron_layer import NeuronLayerSpec
+from snnrtl.spec.shared.layer import LayerSpec
 from snnrtl.tb.common.arrays import Array
 
 _MOST_ROWS, _MOST_STEPS, _MOST_SAMPLES = 160, 1000, 32

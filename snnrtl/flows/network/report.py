@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from snnrtl.compiler.frameworks import Rules
+from snnrtl.compiler.frontend.frameworks import Rules
+from snnrtl.compiler.frontend.nodes import quoted
 from snnrtl.compiler.interface import UNCHECKED
-from snnrtl.compiler.nodes import quoted
 from snnrtl.compiler.quantise import IntegerLayer
 from snnrtl.compiler.schedule import Scheduled
 from snnrtl.flows.catalog import BLOCKS
@@ -14,11 +14,11 @@ from snnrtl.flows.design import Design
 from snnrtl.flows.network.evidence import Evidence
 from snnrtl.flows.network.folder import Compiled
 from snnrtl.flows.network.mesh_picture import mesh_picture
-from snnrtl.flows.reports.rendering import render
 from snnrtl.flows.reports.table import Table
 from snnrtl.flows.synthesis.area import Area
 from snnrtl.flows.synthesis.mapping import Mapped
 from snnrtl.flows.synthesis.targets import TARGETS
+from snnrtl.flows.system.rendering import render
 from snnrtl.spec.conv_layer import ConvLayerSpec
 from snnrtl.spec.dense_layer import DenseLayerSpec
 from snnrtl.spec.mesh_network import MeshNetworkSpec
@@ -55,7 +55,7 @@ def layer_table(rows: Sequence[LayerRow], evidence: Evidence | None) -> Table:
     cells = [
         [
             *(quoted(row.integer.node.name), str(n), row.kind),
-            *(f"{spec.given.size:,}", str(spec.given.bits), row.build, f"{cycles:,}"),
+            *(f"{spec.output.size:,}", str(spec.output.bits), row.build, f"{cycles:,}"),
         ]
         for n, row in enumerate(rows)
         for spec, cycles in [row.scheduled]

@@ -1,26 +1,22 @@
 """A user's samples through a compiled network."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from snnrtl.compiler.interface import Interface
-from snnrtl.errors import CheckError, InputError
+from snnrtl.errors import CheckError
 from snnrtl.flows.bulk.run import Run, run
-from snnrtl.flows.design import Design
 from snnrtl.flows.network.comparison import Comparison, Judge, accuracy
 from snnrtl.flows.network.folder import Compiled
 from snnrtl.flows.network.samples import as_stream, read_labels, read_samples
 from snnrtl.flows.network.saturation import remedy, unsaturated
-from snnrtl.flows.selection import is_folder, select_block, select_network
 from snnrtl.models.mesh_network import unicast_flits
 from snnrtl.models.network import in_parts
-from snnrtl.spec.grid import FLIT_BITS
 from snnrtl.spec.mesh_network import MeshNetworkSpec
 from snnrtl.spec.network import NetworkSpec
+from snnrtl.spec.shared.grid import FLIT_BITS
 from snnrtl.tb.common.arrays import Array, Arrays
 
 
@@ -45,30 +41,12 @@ def in_framework_terms(stream: Array, interface: Interface) -> Array:
     return interface.output_layout.from_stream(stream)
 
 
-def select_for_run(
-    name: str | Path, config: str | None, settings: Mapping[str, object], layout: str | None
-) -> Compiled | Design:
-    if is_folder(name):
-        return select_network(name, config, settings)
-    if layout is not None:
-        raise InputError("--layout is for a compiled folder; a block's page gives its arrays")
-    return select_block(name, config, settings)
-
-
-def run_selected(
-    chosen: Compiled | Design, arrays: Arrays, on: str, waves: bool, layout: str | None
-) -> Run:
-    if isinstance(chosen, Compiled):
-        return run_network(chosen, arrays, on, waves, layout)
-    return run(chosen, arrays, on, waves)
-
-
 def run_network(
     compiled: Compiled, arrays: Arrays, on: str, waves: bool = False, layout: str | None = None
 ) -> NetworkRun:
     design, spec, interface = compiled
     stream = as_stream(read_samples(arrays, interface, layout).x, interface)
-    labels = read_labels(arrays, len(stream), spec.given.size)
+    labels = read_labels(arrays, len(stream), spec.output.size)
     try:
         result = run(design, {"x": stream}, on, waves)
     except CheckError as error:
@@ -116,7 +94,7 @@ def _agreement(
 
 def _unicast_bits(spec: NetworkSpec, stream: Array) -> int:
     assert isinstance(spec, MeshNetworkSpec)
-    widest = max(stream.shape[2], *(layer.given.size for layer in spec.layers))
+    widest = max(stream.shape[2], *(layer.output.size for layer in spec.layers))
     parts = in_parts(len(stream), stream.shape[1] * widest)
     return FLIT_BITS * sum(unicast_flits(spec, stream[part]).total() for part in parts)
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from snnrtl.compiler.frontend.normalise import same_shape
 from snnrtl.compiler.interface import LAYOUTS, Interface
-from snnrtl.compiler.normalise import same_shape
 from snnrtl.errors import InputError
 from snnrtl.spec.values import refusal, span
 from snnrtl.tb.common.arrays import Array, Arrays, check_values, take

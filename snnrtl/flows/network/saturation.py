@@ -8,8 +8,8 @@ from snnrtl.compiler.fixed_point import widest_state
 from snnrtl.compiler.interface import Interface
 from snnrtl.errors import InputError
 from snnrtl.flows.network.evidence import run_integers
-from snnrtl.spec.layer import LayerSpec
 from snnrtl.spec.neuron_layer import NeuronLayerSpec
+from snnrtl.spec.shared.layer import LayerSpec
 from snnrtl.tb.common.arrays import Array
 
 _MORE_SPIKES, _MOST_SPIKES = 1 << 8, 2**32 - 1

@@ -5,7 +5,7 @@ from snnrtl.compiler.operations import Layout
 from snnrtl.flows.design import Design
 from snnrtl.flows.network.folder import Compiled
 from snnrtl.flows.reports.datasheet import ports_as_table
-from snnrtl.spec.layer import Steps
+from snnrtl.spec.shared.layer import Steps
 
 STREAMS = "streams.md"
 _FLAGS = """\
@@ -84,8 +84,8 @@ def streams_page(compiled: Compiled) -> str:
         "standard.",
         ports_as_table(spec).as_markdown(),
         _samples(interface),
-        f"## Input\n\n{_order(spec.taken, interface.input_layout)}",
-        f"## Output\n\n{_order(spec.given, interface.output_layout)} {_meaning(interface)}",
+        f"## Input\n\n{_order(spec.input, interface.input_layout)}",
+        f"## Output\n\n{_order(spec.output, interface.output_layout)} {_meaning(interface)}",
         f"## Speed\n\nWhen neither port waits, steps follow each other within "
         f"{spec.step_cycles:,} cycles in the long run, whatever the input; quiet ones may be "
         f"quicker. A step that finds the network idle takes at most {spec.latency:,} cycles from "

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from snnrtl.compiler.dynamics import Cells, FloatLayer
-from snnrtl.compiler.frameworks import Hints
+from snnrtl.compiler.frontend.dynamics import Cells, FloatLayer
+from snnrtl.compiler.frontend.frameworks import Hints
 from snnrtl.compiler.reach import plainest, reach
 from snnrtl.compiler.rounding import exact_scales
 from snnrtl.compiler.simplify import simplify

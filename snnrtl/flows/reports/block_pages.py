@@ -6,10 +6,10 @@ from pathlib import Path
 from snnrtl.flows.catalog import BLOCKS
 from snnrtl.flows.design import Block
 from snnrtl.flows.reports.datasheet import tables
-from snnrtl.flows.reports.rendering import render
 from snnrtl.flows.reports.table import Table, with_table
 from snnrtl.flows.reports.timing import timing_diagram
 from snnrtl.flows.system.process import in_parallel
+from snnrtl.flows.system.rendering import render
 
 
 def current_files(docs: Path, block: Block) -> dict[Path, str]:

@@ -10,7 +10,7 @@ from snnrtl.spec.base import Spec
 def parameter_table(block: Block) -> Table:
     rows = [
         (name, "" if default is None else rule.text(default), rule.allowed, meaning)
-        for name, default, rule, meaning in block.spec_type.parameters()
+        for name, default, rule, meaning, _ in block.spec_type.parameters()
     ]
     return Table(("parameter", "default", "allowed", "meaning"), rows)
 

@@ -7,11 +7,11 @@ from typing import Any
 
 from filelock import FileLock
 
-from snnrtl.flows.reports.rendering import render
 from snnrtl.flows.reports.table import Table
 from snnrtl.flows.system.by_products import ByProducts
 from snnrtl.flows.system.cache import code_digest
 from snnrtl.flows.system.files import BUILD, RESULT, replacing
+from snnrtl.flows.system.rendering import render
 
 REPORT = BUILD / "regress" / "report.html"
 _COMMANDS = ("regress", "prove", "mutate")

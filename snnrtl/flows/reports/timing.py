@@ -11,9 +11,9 @@ from snnrtl.errors import CheckError
 from snnrtl.flows.benches.cocotb_run import run_cocotb
 from snnrtl.flows.conversion.convert import generate_verilog, memory_files, with_cell_models
 from snnrtl.flows.design import Design
-from snnrtl.flows.reports.rendering import render
 from snnrtl.flows.simulators.base import Sources
 from snnrtl.flows.simulators.icarus import Icarus
+from snnrtl.flows.system.rendering import render
 from snnrtl.spec.ports import Port
 from snnrtl.tb.common.verdicts import REQUEST_FILE, TRACE_FILE, Request
 

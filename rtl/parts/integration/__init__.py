@@ -1,0 +1,1 @@
+"""Compressed integration: counts as bit planes, and the accumulators that sum them."""

@@ -1,0 +1,148 @@
+"""An accumulator for each output of a pass, and the reading of their totals, a few a cycle.
+
+Weights are stored with an offset that makes them unsigned, so above a weight's own bits an adder
+is only a carry chain. One more accumulator adds up the offsets, which are taken off on the way
+out. Totals wrap, but every difference fits.
+"""
+
+from myhdl import always, always_comb, always_seq, block
+
+from snnrtl.rtl.parts.arithmetic import add, subtract
+from snnrtl.rtl.parts.counters import cycle
+from snnrtl.rtl.parts.dataflow import Dataflow, Value, built
+from snnrtl.rtl.parts.instance import tie
+from snnrtl.rtl.parts.memory import register
+from snnrtl.rtl.parts.selection import choose, pick_half
+from snnrtl.rtl.parts.signals import (
+    Instances,
+    Reset,
+    Wire,
+    counter,
+    flag,
+    like,
+    named,
+    unsigned,
+)
+from snnrtl.rtl.parts.stream import Stream, conveyor, handshake
+from snnrtl.rtl.parts.wiring import join, resize, split
+from snnrtl.spec.dense_layer import DenseLayerSpec
+from snnrtl.spec.values import BIT, unsigned_range
+
+_HALVINGS_A_STAGE = 2  # one LUT of six inputs
+
+
+class Orders:
+    """What all accumulators do in a cycle. With spikes of one bit, they never double."""
+
+    def __init__(self, spec: DenseLayerSpec) -> None:
+        self.change, self.hand_over = flag(), flag()
+        self.double = flag() if spec.input.bits > 1 else None
+
+
+def stored_weights(spec: DenseLayerSpec) -> tuple[int, int]:
+    """The offset, and the bits of a weight that has it."""
+    offset = max(0, -min(map(min, spec.rows)))
+    return offset, max(1, (max(0, *map(max, spec.rows)) + offset).bit_length())
+
+
+@block
+def _accumulator(clk: Wire, clear: Wire, orders: Orders, weight: Wire, kept: Wire) -> Instances:
+    total, more, doubled = like(kept), like(kept), like(kept)
+    changed = more if orders.double is None else like(kept)
+
+    @always(clk.posedge)
+    def accumulate() -> None:
+        if clear:
+            total.next = 0
+        elif orders.change:
+            total.next = changed
+
+    instances = accumulate, add(total, weight, more), register(clk, orders.hand_over, total, kept)
+    if orders.double is None:
+        return instances
+    return instances, resize(total, doubled, 1), choose(orders.double, more, doubled, changed)
+
+
+@block
+def _read_out(
+    clk: Wire, rst: Reset, hand_over: Wire, reads: Stream, freed: Wire, spec: DenseLayerSpec
+) -> Instances:
+    """`reads` numbers the beats of a pass. The last pass may have fewer."""
+    last_read = spec.accumulators // spec.output_lanes - 1
+    taken, ends_pass, beat = flag(), flag(), counter(spec.output.beats)
+    is_short = spec.outputs % spec.accumulators > 0
+    ends_step = flag() if is_short else ends_pass
+
+    @always_comb
+    def decode() -> None:
+        ends_pass.next = reads.tdata == last_read
+
+    @always_comb
+    def finish() -> None:
+        freed.next = taken and (ends_pass or ends_step)
+
+    @always_seq(clk.posedge, reset=rst)
+    def advance() -> None:
+        if freed:
+            reads.tvalid.next = False
+            reads.tdata.next = 0
+        elif taken:
+            reads.tdata.next = reads.tdata + 1
+        elif hand_over:
+            reads.tvalid.next = True
+
+    counting = [cycle(clk, rst, taken, spec.output.beats, beat, ends_step)] if is_short else []
+    return decode, finish, advance, handshake(reads, taken), counting
+
+
+@block
+def accumulator_bank(
+    clk: Wire,
+    rst: Reset,
+    orders: Orders,
+    weights: Wire,
+    freed: Wire,
+    results: Stream,
+    spec: DenseLayerSpec,
+) -> Instances:
+    """After `hand_over` the accumulators start afresh. The next must wait until `freed`."""
+    offset, weight_bits = stored_weights(spec)
+    bits, beats = spec.output.bits, spec.accumulators // spec.output_lanes
+    lanes = [unsigned(weight_bits) for _ in range(spec.accumulators)]
+    totals = [unsigned(bits) for _ in lanes]
+    every_total, offsets, one_offset = unsigned(bits * len(lanes)), unsigned(bits), like(lanes[0])
+    reads, clear = Stream(counter(beats)), flag()
+
+    flow = Dataflow(clk, reads.tready)
+    picked = Value(every_total, unsigned_range(len(every_total)), 0)
+    for done, place in enumerate(reversed(range((beats - 1).bit_length())), 1):
+        half = unsigned_range(len(results.tdata) << place)
+        second = Value(reads.tdata(place), BIT, 0)
+        picked = flow.apply(f"half{place}", pick_half, half, second, picked)
+        picked = picked if done % _HALVINGS_A_STAGE else flow.held(picked)
+    sums = []
+    for lane in range(spec.output_lanes):
+        total = flow.low_bits(picked, lane * bits, bits)
+        total = flow.apply("sum", subtract, total.values, total, Value(offsets, total.values, 0))
+        sums.append(flow.held(total))
+    assert sums[0].stage
+
+    @always_comb
+    def restart() -> None:
+        clear.next = orders.hand_over or rst
+
+    return (
+        restart,
+        split(weights, lanes),
+        [
+            named(f"output{n}", _accumulator(clk, clear, orders, lanes[n], totals[n]))
+            for n in range(len(lanes))
+        ],
+        tie(offset, one_offset),
+        named("offsets", _accumulator(clk, clear, orders, one_offset, offsets)),
+        join(totals, every_total),
+        _read_out(clk, rst, orders.hand_over, reads, freed, spec),
+        named("pipe", built(flow)),
+        conveyor(clk, rst, reads, results, sums[0].stage),
+        join([each.wire for each in sums], results.tdata),
+    )

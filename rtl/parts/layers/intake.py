@@ -1,0 +1,109 @@
+"""A network's input port. Whatever arrives, its layers get whole steps of values in range."""
+
+from myhdl import always_comb, always_seq, block
+
+from snnrtl.rtl.parts.arithmetic import reaches
+from snnrtl.rtl.parts.dataflow import wire_for
+from snnrtl.rtl.parts.instance import tie
+from snnrtl.rtl.parts.selection import any_of, choose, inverse
+from snnrtl.rtl.parts.signals import (
+    Bundle,
+    Instances,
+    Reset,
+    Wire,
+    flag,
+    like,
+    named,
+    signed,
+    unsigned,
+)
+from snnrtl.rtl.parts.sticky import sticky
+from snnrtl.rtl.parts.stream import Stream, mark_last
+from snnrtl.rtl.parts.wiring import connect, join, resize, split
+from snnrtl.spec.shared.layer import Steps
+
+
+@block
+def _limited(value: Wire, end: int, is_top: bool, beyond: Wire, result: Wire) -> Instances:
+    wide, limit, enough = signed(len(value) + 1), like(value), beyond if is_top else flag()
+    return (
+        resize(value, wide),
+        reaches(wide, end + is_top, enough),
+        [] if is_top else [inverse(enough, beyond)],
+        tie(end, limit),
+        choose(beyond, value, limit, result),
+    )
+
+
+@block
+def _clamped(beats: Stream, word: Wire, is_outside: Wire, steps: Steps) -> Instances:
+    """`word` has each value of a beat, or the end of the range that it lies beyond."""
+    ends = [end for end in (0, -1) if steps.values[end] != steps.on_the_wires[end]]
+    lanes = [[wire_for(steps.values) for _ in range(len(ends) + 1)] for _ in range(steps.lanes)]
+    beyond = [[flag() for _ in ends] for _ in lanes]
+    all_beyond, any_beyond = unsigned(len(ends) * len(lanes)), flag()
+
+    @always_comb
+    def judge() -> None:
+        is_outside.next = beats.tvalid and beats.tready and any_beyond
+
+    return (
+        judge,
+        split(beats.tdata, [lane[0] for lane in lanes]),
+        [
+            named(
+                f"lane{n}_{'top' if end else 'bottom'}",
+                _limited(lane[k], steps.values[end], bool(end), beyond[n][k], lane[k + 1]),
+            )
+            for n, lane in enumerate(lanes)
+            for k, end in enumerate(ends)
+        ],
+        join([lane[-1] for lane in lanes], word),
+        join([each for lane in beyond for each in lane], all_beyond),
+        any_of(all_beyond, any_beyond),
+    )
+
+
+@block
+def _padded(
+    clk: Wire, rst: Reset, source: Stream, sink: Stream, padding: Wire, beats: int
+) -> Instances:
+    """After a `tlast` in mid-step, the source waits while zeros complete that step."""
+    at_end = flag()
+
+    @always_comb
+    def steer() -> None:
+        source.tready.next = sink.tready and not padding
+        sink.tvalid.next = source.tvalid or padding
+        sink.tlast.next = padding or source.tlast
+        sink.tdata.next = 0 if padding else source.tdata
+
+    @always_seq(clk.posedge, reset=rst)
+    def follow() -> None:
+        if sink.tvalid and sink.tready:
+            padding.next = sink.tlast and not at_end
+
+    return steer, follow, mark_last(clk, rst, sink, beats, at_end)
+
+
+@block
+def intake(
+    clk: Wire, rst: Reset, source: Stream, sink: Stream, status: Bundle, steps: Steps
+) -> Instances:
+    """It drives the flags `framing` and `range`. A fault that cannot happen has no logic."""
+    instances: list[Instances] = []
+    outside = [flag()] if steps.values != steps.on_the_wires else []
+    padding = [flag()] if steps.beats > 1 else []
+    beats = source.carrying(like(source.tdata), tlast=source.tlast) if outside else source
+    if outside:
+        instances.append(_clamped(source, beats.tdata, outside[0], steps))
+    if padding:
+        instances.append(_padded(clk, rst, beats, sink, padding[0], steps.beats))
+    else:
+        instances += [connect(wire, sink.payload[name]) for name, wire in beats.payload.items()]
+        instances += [connect(beats.tvalid, sink.tvalid), connect(sink.tready, beats.tready)]
+    return (
+        instances,
+        named("range", sticky(clk, rst, outside, status["range"])),
+        named("framing", sticky(clk, rst, padding, status["framing"])),
+    )

@@ -1,0 +1,54 @@
+"""The shell of a layer whose datapath knows steps, and nothing of samples."""
+
+from myhdl import always_comb, block
+
+from snnrtl.rtl.parts.signals import Instances, Reset, Wire, flag, named
+from snnrtl.rtl.parts.stream import Stream, fifo, mark_last, skid_buffer, stage
+from snnrtl.rtl.parts.wrapped_memory import wrapped_ram
+from snnrtl.spec.shared.layer import LayerSpec
+
+
+@block
+def pass_sample_ends(
+    clk: Wire,
+    rst: Reset,
+    s_axis: Stream,
+    beats: Stream,
+    results: Stream,
+    m_axis: Stream,
+    spec: LayerSpec,
+    steps_in_flight: int,
+    finishes_early: bool = False,
+) -> Instances:
+    """Each step's `tlast` goes round the datapath, which lies between `beats` and `results`.
+
+    A window may leave pixels over, so a datapath `finishes_early`: its last result then waits in
+    a register of its own for the step's last input.
+    """
+    noted, queued, due = Stream(tlast=s_axis.tlast), Stream(tlast=flag()), Stream(tlast=flag())
+    waiting = results.twin() if finishes_early else results
+    marked, ends_input, ends_output = Stream(waiting.tdata, tlast=flag()), flag(), flag()
+
+    @always_comb
+    def note() -> None:
+        beats.tvalid.next = s_axis.tvalid and noted.tready
+        s_axis.tready.next = beats.tready and noted.tready
+        noted.tvalid.next = s_axis.tvalid and beats.tready and ends_input
+
+    @always_comb
+    def mark() -> None:
+        marked.tvalid.next = waiting.tvalid and (due.tvalid or not ends_output)
+        waiting.tready.next = marked.tready and (due.tvalid or not ends_output)
+        marked.tlast.next = ends_output and due.tlast
+        due.tready.next = waiting.tvalid and marked.tready and ends_output
+
+    return (
+        note,
+        mark,
+        named("input", mark_last(clk, rst, beats, spec.input.beats, ends_input)),
+        fifo(clk, rst, noted, queued, steps_in_flight, wrapped_ram),
+        named("due", stage(clk, rst, queued, due)),
+        [stage(clk, rst, results, waiting)] if finishes_early else [],
+        named("output", mark_last(clk, rst, marked, spec.output.beats, ends_output)),
+        skid_buffer(clk, rst, marked, m_axis),
+    )

@@ -1,0 +1,1 @@
+"""Lookup convolution: tables that hold every sum of a few weights."""

@@ -1,0 +1,1 @@
+"""Packet aggregation: spikes for one core share a packet."""

@@ -1,0 +1,180 @@
+"""Gathers a step's spikes in a bitmap for each open page, and sends a page as a list or whole."""
+
+from myhdl import always, always_comb, block, intbv
+
+from snnrtl.rtl.parts.adder_tree import Term, add_all
+from snnrtl.rtl.parts.memory import register, rom
+from snnrtl.rtl.parts.packets.page_ring import Order, page_orders
+from snnrtl.rtl.parts.selection import choose, gate, pick_lane
+from snnrtl.rtl.parts.set_bits import each_set_bit
+from snnrtl.rtl.parts.signals import (
+    Instances,
+    Reset,
+    Wire,
+    constant_flag,
+    counter,
+    flag,
+    like,
+    named,
+    unsigned,
+)
+from snnrtl.rtl.parts.stream import Stream, skid_buffer, stage
+from snnrtl.rtl.parts.wiring import join, split
+from snnrtl.rtl.parts.wrapped_memory import wrapped_ram
+from snnrtl.spec.merger import WORDS_A_PAGE, MergerSpec
+from snnrtl.spec.shared.grid import AXON_BITS, FLIT_BITS
+from snnrtl.spec.values import BIT
+
+
+class _Page:
+    """What the RAMs hold for an order's slot."""
+
+    def __init__(self) -> None:
+        self.present = unsigned(WORDS_A_PAGE)  # which words have a spike
+        self.count, self.word = counter(1 << AXON_BITS + 1), unsigned(FLIT_BITS)
+        self.repeats = flag()  # the order's own spike is there already
+
+
+@block
+def _is_bitmap_shorter(present: Wire, count: Wire, shorter: Wire, spec: MergerSpec) -> Instances:
+    words, enough = counter(WORDS_A_PAGE + 1), like(count)
+    sizes = range(1, 1 << AXON_BITS)
+    least = [
+        next(size for size in sizes if spec.list_flits(size) > 1 + n)
+        for n in range(WORDS_A_PAGE + 1)
+    ]
+
+    @always_comb
+    def judge() -> None:
+        shorter.next = count >= enough
+
+    ones = [unsigned(1) for _ in range(WORDS_A_PAGE)]
+    counting = split(present, ones), add_all([Term(one, BIT) for one in ones], words)
+    return judge, counting, rom(words, least, enough)
+
+
+@block
+def _bitmaps(clk: Wire, offered: Wire, order: Order, leaving: Wire, page: _Page) -> Instances:
+    """Adds each spike to its page. Of a page that closes, it reads the word `leaving`."""
+    bit, place, word_place = counter(FLIT_BITS), like(leaving), like(leaving)
+    address = unsigned(len(order.slot) + len(place))
+    summary, new_summary = (unsigned(len(page.present) + len(page.count)) for _ in range(2))
+    old_present, old_count, old_word, new_present, new_count, new_word = (
+        like(wire) for wire in (page.present, page.count, page.word) * 2
+    )
+    has_word, has_bit, is_spike, is_new = (flag() for _ in range(4))
+
+    @always_comb
+    def decode() -> None:
+        is_spike.next = offered and not (order.closes or order.marker)
+        page.repeats.next = has_word and has_bit
+
+    @always_comb
+    def update() -> None:
+        is_new.next = is_spike and not page.repeats
+        new_word.next = old_word | (intbv(1)[FLIT_BITS:] << bit)
+        new_present.next = old_present | (intbv(1)[WORDS_A_PAGE:] << place)
+        new_count.next = old_count + 1
+
+    return (
+        decode,
+        update,
+        split(order.axon, [bit, place]),
+        choose(order.closes, place, leaving, word_place),
+        join([word_place, order.slot], address),
+        named("words", wrapped_ram(clk, is_spike, address, new_word, address, page.word)),
+        named("summaries", wrapped_ram(clk, is_new, order.slot, new_summary, order.slot, summary)),
+        split(summary, [page.present, page.count]),
+        join([new_present, new_count], new_summary),
+        # What a slot held before it opened counts for nothing, so nothing need be cleared.
+        gate(order.was_open, page.present, old_present),
+        gate(order.was_open, page.count, old_count),
+        pick_lane(place, old_present, has_word),
+        gate(has_word, page.word, old_word),
+        pick_lane(bit, page.word, has_bit),
+    )
+
+
+@block
+def _obey(
+    clk: Wire, rst: Reset, orders: Stream, targets: Stream, words: Stream, spec: MergerSpec
+) -> Instances:
+    """One page leaves at a time: its words, and then the set bits of each."""
+    order, page = Order(spec.capacity), _Page()
+    pages, places = Stream(page.present), Stream(counter(WORDS_A_PAGE), tlast=flag())
+    found = places.twin()
+    lists, listed = Stream(page.word), Stream(counter(FLIT_BITS), tlast=flag())
+    listed_base, listed_place, listed_ends = like(order.base), like(places.tdata), flag()
+    shorter, as_bitmap, repeated, has_waited, is_quiet, passes, leaves = (flag() for _ in range(7))
+    as_event, as_head, as_listed = (like(targets.tdata) for _ in range(3))
+    is_special, is_plain = constant_flag(True), constant_flag(False)
+
+    @always(clk.posedge)
+    def judge() -> None:
+        # The RAMs' answers come late in a cycle, so an order that acts on them waits for the next.
+        as_bitmap.next = shorter
+        repeated.next = page.repeats
+        has_waited.next = orders.tvalid and not orders.tready
+
+    @always_comb
+    def decode() -> None:
+        is_quiet.next = not (found.tvalid or places.tvalid or listed.tvalid)
+
+    @always_comb
+    def choose_work() -> None:
+        passes.next = not order.closes and is_quiet and (order.marker or (has_waited and repeated))
+        leaves.next = orders.tvalid and order.closes and has_waited and is_quiet
+        places.tready.next = words.tready if as_bitmap else lists.tready
+
+    @always_comb
+    def flow() -> None:
+        if order.closes:
+            orders.tready.next = places.tvalid and places.tready and places.tlast
+        else:
+            orders.tready.next = (passes and targets.tready) or not (order.marker or page.repeats)
+        pages.tvalid.next = leaves and (targets.tready or not as_bitmap)
+        targets.tvalid.next = listed.tvalid or (leaves and as_bitmap) or (orders.tvalid and passes)
+        targets.tlast.next = not listed.tvalid or (listed.tlast and listed_ends)
+        listed.tready.next = targets.tready
+        words.tvalid.next = places.tvalid and as_bitmap
+        words.tdata.next = page.word
+        words.tlast.next = places.tlast
+        lists.tvalid.next = places.tvalid and not as_bitmap
+
+    @always_comb
+    def select() -> None:
+        if listed.tvalid:
+            targets.tdata.next = as_listed
+        elif order.closes:
+            targets.tdata.next = as_head
+        else:
+            targets.tdata.next = as_event
+
+    return (
+        [judge, decode, choose_work, flow, select],
+        split(orders.tdata, order.wires),
+        _bitmaps(clk, orders.tvalid, order, places.tdata, page),
+        _is_bitmap_shorter(page.present, page.count, shorter, spec),
+        named("word_walk", each_set_bit(clk, rst, pages, found)),
+        named("place", stage(clk, rst, found, places)),
+        named("bit_walk", each_set_bit(clk, rst, lists, listed)),
+        register(clk, lists.tready, order.base, listed_base),
+        register(clk, lists.tready, places.tdata, listed_place),
+        register(clk, lists.tready, places.tlast, listed_ends),
+        join([order.base, order.marker, order.axon], as_event),
+        join([order.base, is_special, page.present], as_head),
+        join([listed_base, is_plain, listed.tdata, listed_place], as_listed),
+    )
+
+
+@block
+def open_pages(
+    clk: Wire, rst: Reset, events: Stream, targets: Stream, words: Stream, spec: MergerSpec
+) -> Instances:
+    """A target with the marker's bit is the head of a bitmap, whose `words` follow; or a marker."""
+    given, waiting = (Order(spec.capacity).stream() for _ in range(2))
+    return (
+        named("ring", page_orders(clk, rst, events, given, spec.capacity)),
+        named("orders", skid_buffer(clk, rst, given, waiting)),
+        named("store", _obey(clk, rst, waiting, targets, words, spec)),
+    )

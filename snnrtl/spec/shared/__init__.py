@@ -1,0 +1,1 @@
+"""What the specs of several blocks share."""

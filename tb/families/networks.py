@@ -1,0 +1,216 @@
+"""The bench of a whole network, on one core or on many: its answers, its flags and its speed."""
+
+from abc import abstractmethod
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from random import Random
+from typing import TypeVar
+
+import numpy as np
+
+from snnrtl.models.network import admit
+from snnrtl.spec.network import FLAGS, FRAMING, RANGE, SATURATED, NetworkSpec
+from snnrtl.spec.ports import Beat
+from snnrtl.tb.common.arrays import Array, Columns
+from snnrtl.tb.common.batch import Batch, batch_of
+from snnrtl.tb.common.bench import (
+    SATURATIONS,
+    STATUS,
+    Deadline,
+    Outputs,
+    Stimulus,
+    Transaction,
+)
+from snnrtl.tb.common.plan import Point, Seen, point
+from snnrtl.tb.common.stimulus import alone, ends
+from snnrtl.tb.families.layers import LayerBench, Step, columns_of, values_in
+from snnrtl.tb.families.worked_networks import WORKED
+
+NetworkT = TypeVar("NetworkT", bound=NetworkSpec)
+
+LONG_SAMPLE = 10
+# Of a busy sample: so many that the latency hides no slow layer, and so few that it is quick.
+BUSY_STEPS, BUSY_CYCLES = range(4, 17), 4000
+SHARE_OF_FAULTS = 0.1  # of each kind, in random traffic
+SOME_PLACES = 4
+
+
+def _cut(sample: Transaction, beats: int) -> Transaction:
+    return Transaction([*sample.beats[: beats - 1], {**sample.beats[beats - 1], "last": 1}])
+
+
+class ChainBench(LayerBench[NetworkT]):
+    """A sample ends with its first `tlast`, on whichever beat that is."""
+
+    ignores_a_stray_last = False
+
+    @abstractmethod
+    def traced(self, samples: Array) -> tuple[Mapping[str, Array], int]:
+        """What `model` gives, and the saturations on the way."""
+
+    def model(self, samples: Array) -> Mapping[str, Array]:
+        return self.traced(samples)[0]
+
+    def shows_a_saturation(self, samples: Array) -> bool:
+        """Of samples in which the model has one."""
+        return True
+
+    @property
+    def flags(self) -> Sequence[str]:
+        return () if self.is_format_1 else list(FLAGS)
+
+    def predict(self, beats: Sequence[Beat], settings: Beat) -> Outputs:
+        return {
+            port: next(Batch(fields, Batch(fields).beat_count).transactions())
+            for port, fields in self.predict_batch(batch_of([beats]), settings).items()
+        }
+
+    def predict_batch(self, batch: Batch, settings: Beat) -> Columns:
+        """The status has one beat for the whole batch."""
+        if batch.length is None:
+            return super().predict_batch(batch, settings)
+        lasts = batch.fields["last"][batch.length - 1 :: batch.length]
+        admitted = admit(self.spec.input, batch.fields["values"].reshape(len(lasts), -1))
+        outputs, saturations = self.traced(admitted.samples)
+        columns = {
+            port: columns_of(samples, self.ports[port].fields[0].lanes or 1, lasts)
+            for port, samples in outputs.items()
+        }
+        status = {
+            SATURATED: saturations > 0 and self.shows_a_saturation(admitted.samples),
+            FRAMING: admitted.was_cut,
+            RANGE: admitted.was_out_of_range,
+            SATURATIONS: saturations,
+        }
+        return columns | {STATUS: {name: np.array([int(n)]) for name, n in status.items()}}
+
+    def cycles(self, transaction: Transaction) -> int:
+        """Format 1 promised only that a step takes no longer than it would alone."""
+        steps = -(-len(transaction.beats) // self.spec.input.beats)
+        return steps * (self.spec.latency if self.is_format_1 else self.spec.step_cycles)
+
+    @property
+    def trailing_cycles(self) -> int | None:
+        return None if self.is_format_1 else self.spec.latency - self.spec.step_cycles
+
+    @property
+    def longest_answer(self) -> int:
+        return super().longest_answer + self.spec.latency
+
+    def directed(self) -> dict[str, Callable[[Random], Stimulus]]:
+        return super().directed() | ({} if self.is_format_1 else {"faults": self.faults})
+
+    def examples(self, rng: Random) -> Stimulus:
+        """Only a named configuration has a worked answer. Nothing before it may change that."""
+        yield self.sample([self._full_step] * 3)
+        for worked in WORKED:
+            if worked.is_for(self.spec.layers):
+                yield self.sample(worked.steps, worked.answer)
+        yield self.sample([self.random_step(rng) for _ in range(LONG_SAMPLE)])
+
+    def faults(self, rng: Random) -> Stimulus:
+        """Each fault alone after a reset, and then a sample that must be right again."""
+        for fault in (*self._saturating(rng), *self._misframed(rng), *self._out_of_range(rng)):
+            yield fault._replace(after_reset=True)
+            yield self.sample([self._full_step, self.random_step(rng)])
+        yield self.sample([[0] * self.spec.input.size])._replace(after_reset=True)
+
+    def _saturating(self, rng: Random) -> Stimulus:
+        """Up to the step before the first saturation, and then with that step."""
+        taken, count = self.spec.input, self._busy_steps
+        places = rng.sample(range(taken.size), min(taken.size, SOME_PLACES))
+        lone = (alone(taken.size, place, taken.values[-1]) for place in places)
+        levels = ([level] * taken.size for level in ends(taken.values))
+        for step in (*levels, *lone, self.random_step(rng), self.random_step(rng)):
+            longer = [np.array([[step] * n], np.int64) for n in range(1, count + 1)]
+            calm = bisect_left(longer, True, key=lambda sample: self.traced(sample)[1] > 0)
+            if calm < count:
+                yield from (self.sample([step] * n) for n in (calm, calm + 1) if n)
+
+    def _misframed(self, rng: Random) -> Stimulus:
+        """One beat alone, a beat lost and a beat added."""
+        beats = self.spec.input.beats
+        for length in dict.fromkeys((1, 2 * beats - 1, beats + 1) if beats > 1 else ()):
+            yield _cut(self.sample([self._full_step] * 2), length)
+
+    def _out_of_range(self, rng: Random) -> Stimulus:
+        taken = self.spec.input
+        lanes = rng.sample(range(taken.lanes), min(taken.lanes, SOME_PLACES))
+        for lane in lanes:
+            for value in self._illegal_values:
+                place = rng.randrange(taken.beats) * taken.lanes + lane
+                yield self.sample([alone(taken.size, place, value)] * 2)
+
+    @property
+    def _illegal_values(self) -> list[int]:
+        """Just beyond each end of the range, and as far as the wires go."""
+        legal, carried = self.spec.input.values, self.spec.input.on_the_wires
+        near = {legal[0] - 1, legal[-1] + 1, *ends(carried)}
+        return sorted(value for value in near if value in carried and value not in legal)
+
+    @property
+    def _full_step(self) -> Step:
+        return [self.spec.input.values[-1]] * self.spec.input.size
+
+    @property
+    def _busy_steps(self) -> int:
+        return min(max(BUSY_CYCLES // self.spec.step_cycles, BUSY_STEPS[0]), BUSY_STEPS[-1])
+
+    @property
+    def _busy_step(self) -> Step:
+        """The most bits that can be set."""
+        values = self.spec.input.values
+        ones = -1 if values[0] < 0 else (1 << (values[-1] + 1).bit_length() - 1) - 1
+        return [ones] * self.spec.input.size
+
+    def random(self, rng: Random) -> Iterator[Transaction]:
+        if self.is_format_1:
+            yield from super().random(rng)
+        while True:
+            steps = [list(step) for step in self.random_steps(rng)]
+            if self._illegal_values and rng.random() < SHARE_OF_FAULTS:
+                step = rng.choice(steps)
+                step[rng.randrange(len(step))] = rng.choice(self._illegal_values)
+            sample = self.sample(steps)
+            if rng.random() < SHARE_OF_FAULTS:
+                sample = _cut(sample, rng.randint(1, len(sample.beats)))
+            elif not self.spec.keeps_state and rng.random() < SHARE_OF_FAULTS:
+                # As in count mode, whose source need never raise it.
+                sample = Transaction([{**beat, "last": 0} for beat in sample.beats])
+            yield sample
+
+    def paced(self, rng: Random) -> Stimulus:
+        """Busy steps alone: a quiet one would leave time to make up for a slow one."""
+        while True:
+            yield self.sample([self._busy_step] * (self._busy_steps // 2))
+
+    def deadlines(self, rng: Random) -> Iterable[Deadline]:
+        steps = () if self.is_format_1 else (self._busy_step, self.random_step(rng))
+        return [Deadline([self.sample([step])], self.spec.latency) for step in steps]
+
+    def plan(self) -> list[Point]:
+        def alone_raised(*names: str) -> Callable[[Seen], bool]:
+            return lambda seen: {n for n in FLAGS if seen.outputs[STATUS][0][n]} == set(names)
+
+        def raised(name: str) -> Callable[[Seen], bool]:
+            return lambda seen: bool(seen.outputs[STATUS][0][name])
+
+        beats = self.spec.input.beats
+        return [
+            *super().plan(),
+            point("output", "examples", fires=lambda seen: any(values_in(seen.results))),
+            point(
+                "flags",
+                "faults",
+                none=alone_raised(),
+                saturated=alone_raised(SATURATED),
+                framing=raised(FRAMING),
+                out_of_range=raised(RANGE),
+            ),
+            point(
+                "framing",
+                "faults",
+                beat_lost=lambda seen: beats > 1 and len(seen.beats) == 2 * beats - 1,
+                beat_added=lambda seen: beats > 1 and len(seen.beats) == beats + 1,
+            ),
+        ]

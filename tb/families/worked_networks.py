@@ -1,0 +1,77 @@
+"""For each named configuration of a network, one sample whose answer was worked out on paper.
+
+A decay of 14/16 rounds to the nearest. Unless its settings say otherwise, a neuron fires above its
+threshold, which comes off in the next step. The weights are those of the test pattern.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from snnrtl.spec.network import Layers
+from snnrtl.spec.shared.layer import LayerSpec
+from snnrtl.tb.common.stimulus import alone
+from snnrtl.tb.families.layers import Step
+
+
+class Worked(NamedTuple):
+    layers: Sequence[str]  # each a kind, and its settings
+    steps: Sequence[Step]
+    answer: Sequence[Step]
+
+    def is_for(self, layers: Sequence[LayerSpec]) -> bool:
+        words = (layer.split() for layer in self.layers)
+        own = [(kind, dict(word.split("=") for word in settings)) for kind, *settings in words]
+        return Layers().accept("layers", own) == tuple(layers)
+
+
+_THIRDS = [[int(n % 3 == step) for n in range(36)] for step in (0, 0, 1)]
+WORKED = (
+    # Sums:       22, 0, -10, -10;   -9, 18, -9, 7;    zeros.
+    # Potentials: 29, 5, 17, 3;      11, 27, 21, 23;   17, 9, 33, 13.
+    Worked(
+        [
+            "dense_layer inputs=8 outputs=4 weight_bits=5",
+            "neuron_layer neurons=4 threshold=12,20 bias=7,5,27,13",
+        ],
+        [[0, 0, 1, 0, 0, 1, 0, 0], [0, 0, 0, 0, 1, 0, 1, 0], [0] * 8],
+        [[1, 0, 1, 0], [0, 1, 1, 1], [1, 0, 1, 0]],
+    ),
+    # The pixel gives channel 0 a 5 and channel 1 a 7 and a 4, all in the pool's first window.
+    # That window counts 0, 2 and then 1, 2, so the sums are 10, -16, 0 and then 2, -16, -3.
+    # Potentials: 16, -10, 6; and with -4, 2, 2 fed back: 9, -17, 10.
+    Worked(
+        [
+            "conv_layer height=4 width=4 channels=1 kernel=2 padding=1x0 weight_bits=4",
+            "neuron_layer neurons=30 threshold=5,3 state_bits=6",
+            "pool_layer height=5 width=3 channels=2 stride=2x1",
+            "dense_layer inputs=8 input_lanes=4 outputs=3 weight_bits=4",
+            "recurrent_layer neurons=3 threshold=9 bias=6 weight_bits=3",
+        ],
+        [alone(16, 1, 1)] * 2,
+        [[1, 0, 0], [0, 0, 1]],
+    ),
+    # Currents:   5, -5, 3, 2;   8, -7, 2, 1.
+    # Potentials: 5, -5, 3, 2;   10, -11, 2, 3. The 10 would fire three times.
+    Worked(
+        [
+            "neuron_layer neurons=4 lanes=2 min_input=-5 max_input=5 state_bits=5 synapse_decay=8 "
+            "threshold=3 fire=multi reset=soft max_count=2"
+        ],
+        [[5, -5, 3, 2], [5, -5, 0, 0]],
+        [[1, 0, 1, 0], [2, 0, 0, 1]],
+    ),
+    # A potential of 1 fires, decays to 1 and loses its threshold, so each spike passes as it is.
+    Worked(
+        ["neuron_layer neurons=36 min_input=0 max_input=1 threshold=1 fire=at"], _THIRDS, _THIRDS
+    ),
+    # Sums:       12, -10, 14, 4;   4, 8, 0, 12.
+    # Potentials: 15, -7, 17, 7;    10, 5, 3, 16. The 17 would fire four times, and is emptied.
+    Worked(
+        [
+            "dense_layer inputs=3 input_lanes=3 outputs=4 weight_bits=4 max_input=2",
+            "neuron_layer neurons=4 threshold=4,6 bias=3 fire=multi reset=soft max_count=3",
+        ],
+        [[0, 2, 1], [0, 0, 2]],
+        [[3, 0, 3, 1], [2, 0, 0, 2]],
+    ),
+)
