@@ -7,16 +7,22 @@ from snnrtl.spec.neuron_layer import NeuronLayerSpec
 
 
 class Neurons:
-    """The state of a layer for some samples, each at its start."""
+    """A layer at the start of its samples. Each call goes on from the last."""
 
-    def __init__(self, spec: NeuronLayerSpec, samples: int) -> None:
+    def __init__(self, spec: NeuronLayerSpec) -> None:
         self.spec = spec
         self.saturations = 0
         self._constants = {
             name: np.tile(np.array(values, np.int64), spec.neurons // len(values))
             for name, values in spec.constants.items()
         }
-        self._potential = self._current = np.zeros((samples, spec.neurons), np.int64)
+        self._potential = self._current = np.zeros(spec.neurons, np.int64)
+
+    def __call__(self, inputs: Samples) -> Samples:
+        outputs = np.empty(inputs.shape, np.int64)
+        for step in range(inputs.shape[1]):
+            outputs[:, step] = self.step(inputs[:, step])
+        return outputs
 
     def step(self, inputs: Samples) -> Samples:
         """The spikes; or the potentials, of neurons that never fire."""
@@ -78,9 +84,11 @@ class Neurons:
         return clipped
 
 
+def model(spec: NeuronLayerSpec) -> Neurons:
+    return Neurons(spec)
+
+
 def fire(spec: NeuronLayerSpec, inputs: Samples) -> tuple[Samples, int]:
     """The outputs, and how often a state or a count saturated."""
-    neurons, outputs = Neurons(spec, len(inputs)), np.empty(inputs.shape, np.int64)
-    for step in range(inputs.shape[1]):
-        outputs[:, step] = neurons.step(inputs[:, step])
-    return outputs, neurons.saturations
+    neurons = model(spec)
+    return neurons(inputs), neurons.saturations

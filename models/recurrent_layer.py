@@ -8,10 +8,21 @@ from snnrtl.models.neuron_layer import Neurons
 from snnrtl.spec.recurrent_layer import RecurrentLayerSpec
 
 
+class RecurrentNeurons(Neurons):
+    def __init__(self, spec: RecurrentLayerSpec) -> None:
+        super().__init__(spec.cells)
+        self._feedback, self._spikes = spec.feedback, np.zeros(spec.neurons, np.int64)
+
+    def step(self, inputs: Samples) -> Samples:
+        self._spikes = super().step(inputs + weigh(self._feedback, self._spikes))
+        return self._spikes
+
+
+def model(spec: RecurrentLayerSpec) -> RecurrentNeurons:
+    return RecurrentNeurons(spec)
+
+
 def recur(spec: RecurrentLayerSpec, inputs: Samples) -> tuple[Samples, int]:
     """The spikes, and how often a state or a count saturated."""
-    neurons, outputs = Neurons(spec.cells, len(inputs)), np.empty(inputs.shape, np.int64)
-    spikes = np.zeros((len(inputs), spec.neurons), np.int64)
-    for step in range(inputs.shape[1]):
-        spikes = outputs[:, step] = neurons.step(inputs[:, step] + weigh(spec.feedback, spikes))
-    return outputs, neurons.saturations
+    neurons = model(spec)
+    return neurons(inputs), neurons.saturations

@@ -6,6 +6,8 @@ from typing import Any
 from snnrtl.errors import InputError
 from snnrtl.spec.base import parameter
 from snnrtl.spec.rules import Choice, Flag, Numbers, Whole
+from snnrtl.spec.shared.constants import MOST_PRODUCT_BITS as MOST_PRODUCT_BITS
+from snnrtl.spec.shared.constants import check_repeating
 from snnrtl.spec.shared.layer import (
     LARGEST_VALUE,
     MOST_LANES,
@@ -14,7 +16,7 @@ from snnrtl.spec.shared.layer import (
     SignedLayerSpec,
     Steps,
 )
-from snnrtl.spec.values import BIT, signed_range, span, wholes
+from snnrtl.spec.values import BIT, signed_range, span
 
 FIRINGS = ("above", "at", "multi", "never")
 RESETS = ("delayed", "subtract", "soft", "value", "late", "none")
@@ -22,7 +24,6 @@ SUBTRACTING = RESETS[:3]
 CONSTANTS = ("threshold", "bias", "decay", "synapse_decay", "rest", "reset_value", "floor")
 MOST_DECAY_BITS = 24
 MOST_GROWTH = 2  # the largest decay factor
-MOST_PRODUCT_BITS = 62
 MOST_LATENCY = 24  # cycles, beside one for each bit of a count
 
 
@@ -35,7 +36,7 @@ class NeuronLayerSpec(SignedLayerSpec):
     max_input: int = parameter(60, Whole(1, LARGEST_VALUE), "the largest input value")
     min_input: int = parameter(-40, Whole(-LARGEST_VALUE, 0), "the least input value")
     neurons: int = parameter(6, Whole(1, MOST_VALUES_A_STEP), "values in a step")
-    lanes: int = parameter(1, Whole(1, MOST_LANES), "values in a beat")
+    lanes: int = parameter(1, Whole(1, MOST_LANES), "values in a beat", hardware=True)
     state_bits: int = parameter(8, Whole(2, MOST_VALUE_BITS), "the state saturates at this width")
     fraction_bits: int = parameter(0, Whole(0, 24), "an input of 1 adds 2 to the power of this")
     decay_bits: int = parameter(4, Whole(0, MOST_DECAY_BITS), "a decay of 2^this keeps the state")
@@ -62,12 +63,7 @@ class NeuronLayerSpec(SignedLayerSpec):
                 "twice a threshold"
             )
         for name, constants in self.constants.items():
-            if self.neurons % len(constants):
-                raise InputError(
-                    f"{name} has {len(constants)} values; allowed: a divisor of the "
-                    f"{self.neurons} neurons"
-                )
-            wholes(name, constants, self._allowed(name))
+            check_repeating(name, constants, self._allowed(name), self.neurons, "neurons")
         if self.fire == "multi" and self.reset not in ("soft", "value"):
             raise InputError(f"reset is {self.reset}; allowed with fire=multi: soft, value")
         if self.fire == "never" and (self.floor or self.reset != "none"):

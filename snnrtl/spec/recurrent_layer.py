@@ -25,7 +25,10 @@ class RecurrentLayerSpec(WeightSpec, NeuronLayerSpec):
         None, Numbers(MOST_LAYER_WEIGHTS), "for each neuron, one from each; or a test pattern"
     )
     parallel: int | None = parameter(
-        None, Whole(1, MOST_LANES), "neurons that one pass over the spikes sums; by default all"
+        None,
+        Whole(1, MOST_LANES),
+        "neurons that one pass over the spikes sums; by default all",
+        hardware=True,
     )
 
     def check(self) -> None:
