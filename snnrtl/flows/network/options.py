@@ -4,19 +4,56 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
 from pathlib import Path
+from typing import Any
 
 from snnrtl.compiler.frontend.frameworks import Hints
 from snnrtl.compiler.interface import LAYOUTS
 from snnrtl.errors import InputError
 from snnrtl.flows.conversion.convert import check_module_name
 from snnrtl.spec.mesh_network import MeshNetworkSpec
-from snnrtl.spec.values import refusal, span, whole
+from snnrtl.spec.rules import Choice, Rule, Whole
+from snnrtl.spec.values import refusal
 from snnrtl.tb.common.arrays import Arrays
 
 LARGEST_INPUT = 65535
 MOST_STEPS = 65535
 TOLERANCE = 3
 _OUR_OWN_NAMES = ("harness", "framed", "netlist")  # around the design in `run` and `synth`
+
+
+@dataclass(frozen=True)
+class Between(Rule):
+    """A number that need not be whole. No block has such a parameter."""
+
+    low: float
+    high: float
+
+    @property
+    def allowed(self) -> str:
+        return f"{self.low} to {self.high}"
+
+    def accept(self, name: str, value: Any) -> float:
+        if not isinstance(value, Real) or not self.low <= float(value) <= self.high:
+            raise refusal(name, value, self.allowed)
+        return float(value)
+
+
+_RULES: dict[str, Rule] = {
+    "mode": Choice(("step", "count")),
+    "packing": Choice(("none", "xc7")),
+    "layout": Choice(LAYOUTS),
+    "steps": Whole(1, MOST_STEPS),
+    "weight_bits": Whole(2, 16),
+    "state_bits": Whole(2, 48),
+    "max_input": Whole(1, LARGEST_INPUT),
+    "verilog_samples": Whole(0, 10**9),
+    "speed": Between(0.001, 1000),
+    "tolerance": Between(0, 100),
+}
+
+
+def _option(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,28 +97,10 @@ class Options:
             raise InputError("the options of cores, chips and packets need --mesh too")
         for name, _, rule, *_ in MeshNetworkSpec.parameters():
             if name in self.mesh_settings:
-                option = "mesh" if name == "size" else name.replace("_", "-")
-                rule.accept(f"--{option}", self.mesh_settings[name])
-        for name, allowed in (("mode", ("step", "count")), ("packing", ("none", "xc7"))):
-            if getattr(self, name) not in allowed:
-                raise refusal(f"--{name}", getattr(self, name), ", ".join(allowed))
-        for name, values in {
-            "steps": span(1, MOST_STEPS),
-            "weight_bits": span(2, 16),
-            "state_bits": span(2, 48),
-            "max_input": span(1, LARGEST_INPUT),
-            "verilog_samples": span(0, 10**9),
-        }.items():
-            if (given := getattr(self, name)) is not None:
-                object.__setattr__(self, name, whole(f"--{name.replace('_', '-')}", given, values))
-        for name, low, high in (("speed", 0.001, 1000), ("tolerance", 0, 100)):
-            if (
-                not isinstance(given := getattr(self, name), Real)
-                or not low <= float(given) <= high
-            ):
-                raise refusal(f"--{name}", given, f"{low} to {high}")
-        if self.layout not in (None, *LAYOUTS):
-            raise refusal("--layout", self.layout, ", ".join(LAYOUTS))
+                rule.accept(_option("mesh" if name == "size" else name), self.mesh_settings[name])
+        for name, rule in _RULES.items():
+            if (given := getattr(self, name)) is not None or getattr(Options, name) is not None:
+                object.__setattr__(self, name, rule.accept(_option(name), given))
         is_asked = self.verilog_samples or self.tolerance != TOLERANCE
         if is_asked and self.check is None:
             raise InputError("--tolerance and --verilog-samples need --check too")
