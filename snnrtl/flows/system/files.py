@@ -4,7 +4,7 @@ import hashlib
 import os
 import shutil
 import signal
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import current_thread, main_thread
@@ -20,17 +20,11 @@ BUILD = Path("build")
 RESULT = "result.json"
 _STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
-
-def text_digest(contents: bytes) -> str:
-    # git may change the line ends.
-    return hashlib.sha256(contents.replace(b"\r\n", b"\n")).hexdigest()
+Files = Mapping[str, str | bytes]  # by name
 
 
-def not_ours(path: Path, other: str = "folder") -> InputError:
-    return InputError(
-        f"{path} was not written by snnrtl, or was changed since; move it, or choose "
-        f"another {other}"
-    )
+def as_bytes(contents: str | bytes) -> bytes:
+    return contents.encode() if isinstance(contents, str) else contents
 
 
 def check_writable(path: Path) -> None:
@@ -72,19 +66,21 @@ def write_texts(folder: Path, texts: Mapping[str, str]) -> None:
             (folder / name).write_text(text, "utf-8")
 
 
-def replace_texts(folder: Path, texts: Mapping[str, str]) -> None:
-    """By file name. All of them are complete before the first takes its place."""
-    for name in texts:
+def replace_files(folder: Path, files: Files, obsolete: Iterable[str] = ()) -> None:
+    """All of them are complete before the first takes its place, and the `obsolete` ones go."""
+    for name in files:
         check_writable(folder / name)
     folder.mkdir(parents=True, exist_ok=True)
-    drafts = {name: _draft_of(folder / name) for name in texts}
+    drafts = {name: _draft_of(folder / name) for name in files}
     try:
         for name, draft in drafts.items():
             with _writing(draft) as file:
-                file.write(texts[name].encode())
+                file.write(as_bytes(files[name]))
         with uninterrupted():
             for name, draft in drafts.items():
                 _put_in_place(draft, folder / name)
+            for name in obsolete:
+                (folder / name).unlink(missing_ok=True)
     finally:
         for draft in drafts.values():
             draft.unlink(missing_ok=True)
@@ -140,3 +136,17 @@ def uninterrupted() -> Iterator[None]:
             signal.signal(stop, handler)
         for number in came:
             signal.raise_signal(number)
+
+
+# Only flows/network/folder.py still uses these three; ownership.py replaces them.
+replace_texts = replace_files
+
+
+def text_digest(contents: bytes) -> str:
+    return hashlib.sha256(contents.replace(b"\r\n", b"\n")).hexdigest()
+
+
+def not_ours(path: Path) -> InputError:
+    return InputError(
+        f"{path} was not written by snnrtl, or was changed since; move it, or choose another folder"
+    )
