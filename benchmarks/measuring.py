@@ -13,7 +13,7 @@ from snnrtl.flows.synthesis.synthesise import Report, Synthesis, synthesise
 from snnrtl.flows.synthesis.targets import TARGETS
 from snnrtl.flows.system.files import BUILD
 from snnrtl.flows.system.process import in_parallel
-from snnrtl.flows.system.progress import progress_bar
+from snnrtl.progress import progress_bar
 from snnrtl.tb.common.arrays import Array
 
 Job: TypeAlias = Callable[[], Report]

@@ -8,7 +8,7 @@ from snnrtl.flows.reports.results import keep
 from snnrtl.flows.reports.table import Table
 from snnrtl.flows.system.files import fresh_folder
 from snnrtl.flows.system.process import in_parallel
-from snnrtl.flows.system.progress import progress_bar
+from snnrtl.progress import progress_bar
 from snnrtl.spec.values import span, whole
 
 MOST_MUTANTS = 5000

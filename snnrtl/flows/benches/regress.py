@@ -20,7 +20,7 @@ from snnrtl.flows.system.by_products import discard
 from snnrtl.flows.system.files import BUILD
 from snnrtl.flows.system.names import block_word
 from snnrtl.flows.system.process import in_parallel
-from snnrtl.flows.system.progress import progress_bar
+from snnrtl.progress import progress_bar
 from snnrtl.tb.common.traffic import RANDOM_TESTS
 from snnrtl.tb.common.verdicts import Tally
 

@@ -14,7 +14,7 @@ from snnrtl.flows.conversion.port_text import connect, instance
 from snnrtl.flows.design import Design
 from snnrtl.flows.simulators.base import Simulator, Sources
 from snnrtl.flows.simulators.waves import Waves
-from snnrtl.flows.system.progress import progress_bar
+from snnrtl.progress import progress_bar
 from snnrtl.spec.ports import Port
 from snnrtl.tb.common.arrays import Array, narrowed
 from snnrtl.tb.common.batch import Batch

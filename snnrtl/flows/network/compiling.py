@@ -34,7 +34,7 @@ from snnrtl.flows.network.options import Options
 from snnrtl.flows.network.report import REPORT, LayerRow, layer_table, report_page, with_area
 from snnrtl.flows.network.streams_page import STREAMS, streams_page
 from snnrtl.flows.system.process import in_parallel
-from snnrtl.flows.system.progress import progress_bar
+from snnrtl.progress import progress_bar
 from snnrtl.spec.mesh_network import MeshNetworkSpec
 from snnrtl.spec.network import NetworkSpec
 from snnrtl.tb.common.arrays import Array

@@ -12,8 +12,8 @@ from snnrtl.compiler.frontend.normalise import Stage
 from snnrtl.compiler.interpret import interpret
 from snnrtl.errors import CheckError, InputError
 from snnrtl.flows.network.check_data import EVIDENCE
-from snnrtl.flows.system.progress import progress_bar
 from snnrtl.models.network import in_parts
+from snnrtl.progress import progress_bar
 from snnrtl.tb.common.arrays import Array, Arrays
 
 # The framework adds in 32-bit floats, in an order of its own. A potential this close to the

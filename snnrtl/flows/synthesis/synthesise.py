@@ -24,7 +24,7 @@ from snnrtl.flows.synthesis.route import Routed, choose_device, route
 from snnrtl.flows.synthesis.targets import Target
 from snnrtl.flows.system.files import BUILD, RESULT, fresh_folder, write_texts
 from snnrtl.flows.system.process import in_parallel
-from snnrtl.flows.system.progress import progress_bar
+from snnrtl.progress import progress_bar
 from snnrtl.spec.values import span, whole
 
 MOST_SEEDS = 100
