@@ -17,8 +17,9 @@ from snnrtl.rtl.parts.stream import Stream, handshake, skid_buffer, stage
 from snnrtl.rtl.parts.wiring import join, split
 from snnrtl.spec.aggregator import AggregatorSpec
 
-# Beyond the open packets: one that is leaving, one that is opening, one for the cycle that
-# `tready` takes to fall, and the ring's empty slot.
+# The ring's room beyond the open packets, so that a target can enter in every cycle: one packet
+# that is leaving, one that is opening, one for the cycle that `tready` takes to fall, and the
+# empty slot that tells a full ring from an empty one.
 SPARE_SLOTS = 4
 
 
@@ -35,7 +36,7 @@ def segment(
     valid: Wire | None,
     sent: Wire,
 ) -> Instances:
-    """One address segment of every packet in the ring. An invalid one leaves as zeros."""
+    """Stores one address segment for every packet in the ring. An invalid one leaves as zeros."""
     write, stored = flag(), like(axon)
     before = index - 1
 
@@ -65,7 +66,10 @@ def packet_ring(
     packets: Stream,
     spec: AggregatorSpec,
 ) -> Instances:
-    """`joins` and `place` are the search's verdict on the target."""
+    """Builds packets in a ring of RAM, and sends each once it is sealed.
+
+    `joins` says whether the target joins an open packet, and `place` which one it joins or opens.
+    """
     capacity, lanes = spec.capacity, spec.targets_per_packet
     head, sealed, tail = (counter(capacity + SPARE_SLOTS) for _ in range(3))
     slot, joined, newest, new_tail = like(tail), like(tail), like(tail), like(tail)
@@ -137,7 +141,10 @@ def packet_ring(
 def pack(
     clk: Wire, rst: Reset, targets: Stream, top_lane: Wire, packets: Stream, spec: AggregatorSpec
 ) -> Instances:
-    """`top_lane` is the target limit less one, and holds still through a request."""
+    """Groups each request's targets into packets, one target a cycle.
+
+    `top_lane` is the most targets in a packet, less one. It holds still through a request.
+    """
     judged, read = Stream(tlast=flag()), packets.twin()
     judged.tready = advance = targets.tready
     stages = Stages(clk, advance, SEARCH_CYCLES)
@@ -162,7 +169,7 @@ def pack(
 def target_limit(
     clk: Wire, rst: Reset, limits: Stream, targets: Stream, most: int, top_lane: Wire
 ) -> Instances:
-    """A new limit applies from the next request on."""
+    """Keeps the run-time limit on targets in a packet. A new one applies from the next request."""
     newest = counter(most, initial=most - 1)
     offered, in_force = like(newest), like(newest)
     taken, first = flag(), flag()
@@ -192,6 +199,7 @@ def target_limit(
 def limited_pack(
     clk: Wire, rst: Reset, targets: Stream, limits: Stream, packets: Stream, spec: AggregatorSpec
 ) -> Instances:
+    """Groups targets into packets, under a limit on their size that can change at run time."""
     top_lane = counter(spec.targets_per_packet)
     return (
         named("limit", target_limit(clk, rst, limits, targets, spec.targets_per_packet, top_lane)),
@@ -208,6 +216,7 @@ def aggregator(
     m_axis: Stream,
     spec: AggregatorSpec,
 ) -> Instances:
+    """Packs the targets of one firing neuron into the fewest packets."""
     packets = m_axis.twin()
     return (
         named("datapath", limited_pack(clk, rst, s_axis, s_axis_limit, packets, spec)),

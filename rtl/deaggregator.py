@@ -23,6 +23,7 @@ from snnrtl.spec.shared.packet import PacketSpec
 
 @block
 def unpack(clk: Wire, rst: Reset, packets: Stream, events: Stream, spec: PacketSpec) -> Instances:
+    """Sends an event for each valid segment of a packet, one a cycle."""
     lanes, places = range(spec.targets_per_packet), spec.packet_port(DATA_IN).places
     segments = events.carrying(counter(len(lanes)), tlast=flag())
     base, axon = unsigned(spec.base_bits), unsigned(spec.axon_bits)
@@ -59,6 +60,7 @@ def unpack(clk: Wire, rst: Reset, packets: Stream, events: Stream, spec: PacketS
 def deaggregator(
     clk: Wire, rst: Reset, s_axis: Stream, m_axis: Stream, spec: PacketSpec
 ) -> Instances:
+    """Turns packets back into axon events."""
     events = m_axis.twin()
     return (
         named("datapath", unpack(clk, rst, s_axis, events, spec)),

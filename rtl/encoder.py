@@ -13,6 +13,8 @@ from snnrtl.spec.encoder import EncoderSpec
 def spike_counter(
     clk: Wire, enable: Wire, first: Wire, spike: Wire, max_count: int, count: Wire, saturated: Wire
 ) -> Instances:
+    """Counts the spikes of one train, and flags a count that would pass `max_count`."""
+
     @always(clk.posedge)
     def tally() -> None:
         if enable:
@@ -32,6 +34,7 @@ def spike_counter(
 def counters(
     clk: Wire, rst: Reset, s_axis: Stream, results: Stream, spec: EncoderSpec
 ) -> Instances:
+    """Counts every train side by side, and offers the counts after the trains' last position."""
     taken, first = flag(), flag()
     counts = [unsigned(spec.count_bits) for _ in range(spec.inputs)]
     saturated = [flag() for _ in counts]
@@ -53,6 +56,7 @@ def counters(
 
 @block
 def encoder(clk: Wire, rst: Reset, s_axis: Stream, m_axis: Stream, spec: EncoderSpec) -> Instances:
+    """Replaces each spike train by its count."""
     results = m_axis.twin()
     return (
         named("datapath", counters(clk, rst, s_axis, results, spec)),

@@ -18,7 +18,7 @@ from snnrtl.spec.fan_out_table import FanOutTableSpec
 def _each_target(
     clk: Wire, rst: Reset, neurons: Stream, row: Wire, targets: Stream, spec: FanOutTableSpec
 ) -> Instances:
-    """`row` follows its neuron by a cycle."""
+    """Sends the targets in a neuron's row, one a cycle. `row` comes a cycle after its neuron."""
     bits, slots, last_row = spec.target_bits, range(spec.fan_out), spec.neurons - 1
     rows, places = (
         Stream(unsigned(len(slots))),
@@ -62,6 +62,7 @@ def _each_target(
 def fixed_table(
     clk: Wire, rst: Reset, neurons: Stream, targets: Stream, spec: FanOutTableSpec
 ) -> Instances:
+    """Looks up each neuron's targets in a ROM."""
     table, size, row = spec.table or (), spec.fan_out, unsigned(spec.row.width)
     words = [as_word(table[n : n + size], spec.row.bits) for n in range(0, len(table), size)]
     return (
@@ -74,7 +75,10 @@ def fixed_table(
 def loaded_table(
     clk: Wire, rst: Reset, offered: Stream, load: Stream, targets: Stream, spec: FanOutTableSpec
 ) -> Instances:
-    """A row is read in the cycle that its neuron is taken, so a load finds none in flight."""
+    """Looks up each neuron's targets in a RAM that is loaded at run time.
+
+    A row is read in the cycle that its neuron is taken, so a load finds none in flight.
+    """
     neurons, row, number = offered.branch(), unsigned(spec.row.width), like(offered.tdata)
     taken, at_end, done, loaded = flag(), flag(), flag(), flag()
 
@@ -104,6 +108,7 @@ def fan_out_table(
     spec: FanOutTableSpec,
     s_axis_table: Stream | None = None,
 ) -> Instances:
+    """Turns the number of a firing neuron into a request: the axons that it reaches."""
     targets = m_axis.twin()
     if s_axis_table:
         datapath = loaded_table(clk, rst, s_axis, s_axis_table, targets, spec)

@@ -14,6 +14,8 @@ from snnrtl.spec.link import LinkSpec
 
 @block
 def _flit_number(clk: Wire, rst: Reset, taken: Wire, last: Wire, number: Wire) -> Instances:
+    """Counts the flits of a packet, from 0."""
+
     @always_seq(clk.posedge, reset=rst)
     def count() -> None:
         if taken:
@@ -24,13 +26,14 @@ def _flit_number(clk: Wire, rst: Reset, taken: Wire, last: Wire, number: Wire) -
 
 @block
 def to_flits(clk: Wire, rst: Reset, packets: Stream, flits: Stream, spec: LinkSpec) -> Instances:
-    """A packet stays on its port until its last flit is taken."""
+    """Cuts each packet into flits. It stays on its port until its last flit is taken."""
     if spec.flits(spec.targets_per_packet) == 1:
         handshakes = connect(packets.tvalid, flits.tvalid), connect(flits.tready, packets.tready)
         return handshakes, resize(packets.tdata, flits.tdata), tie(1, flits.tlast)
     count, segments = spec.flits(spec.targets_per_packet), range(1, spec.targets_per_packet)
     padded, number, taken = unsigned(count * spec.flit_bits), counter(count), flag()
-    # After each flit: is any segment valid that it has not finished?
+    # A packet ends with the first flit that leaves no valid segment unsent. These are the valid
+    # bits to look at, after each flit.
     later = [
         sum(1 << spec.packet_bits(n) for n in segments if spec.flits(n + 1) > flit)
         for flit in range(1, count + 1)
@@ -45,7 +48,7 @@ def to_flits(clk: Wire, rst: Reset, packets: Stream, flits: Stream, spec: LinkSp
 
     @always_comb
     def release() -> None:
-        # An idle input's payload may be X.
+        # `tvalid` keeps an idle input's payload, which may be X, out of `tready`.
         packets.tready.next = flits.tready and (flits.tlast or not packets.tvalid)
 
     return (
@@ -66,7 +69,7 @@ def to_flits(clk: Wire, rst: Reset, packets: Stream, flits: Stream, spec: LinkSp
 def _later_flit(
     clk: Wire, taken: Wire, number: Wire, own: int, flit: Wire, held: Wire
 ) -> Instances:
-    """It is zero in a packet that ends before it."""
+    """Holds flit number `own` of the arriving packet; zeros if the packet ends before it."""
 
     @always(clk.posedge)
     def capture() -> None:
@@ -80,6 +83,7 @@ def _later_flit(
 
 @block
 def from_flits(clk: Wire, rst: Reset, flits: Stream, packets: Stream, spec: LinkSpec) -> Instances:
+    """Puts each packet together from its flits."""
     count = spec.flits(spec.targets_per_packet)
     held, padded = (
         [unsigned(spec.flit_bits) for _ in range(count)],
@@ -109,6 +113,7 @@ def from_flits(clk: Wire, rst: Reset, flits: Stream, packets: Stream, spec: Link
 def link(
     clk: Wire, rst: Reset, s_axis: Stream, m_axis_flits: Stream, m_axis: Stream, spec: LinkSpec
 ) -> Instances:
+    """Carries packets over a narrow link, and shows the flits on it."""
     flits, packets = m_axis_flits.twin(), m_axis.twin()
     sent = flits.branch()
     return (

@@ -35,7 +35,7 @@ def flit_stream() -> Stream:
 
 @block
 def _with_bitmaps(clk: Wire, rst: Reset, heads: Stream, words: Stream, flits: Stream) -> Instances:
-    """After a packet that announces words, they follow."""
+    """Puts each bitmap's words on the link, straight after the packet that announces them."""
     taken, first, announces, in_bitmap = flag(), flag(), flag(), flag()
     code_low, code_high = BASE_BITS + 1, BASE_BITS + 1 + AXON_BITS
 
@@ -71,7 +71,10 @@ def _with_bitmaps(clk: Wire, rst: Reset, heads: Stream, words: Stream, flits: St
 
 @block
 def _packed(clk: Wire, rst: Reset, targets: Stream, flits: Stream, spec: MergerSpec) -> Instances:
-    """On the link, the marker's bit and the first valid bit become one."""
+    """Packs targets into lists, and cuts those into flits.
+
+    On the link, the marker's bit and the first valid bit become one.
+    """
     packets, top_lane = Stream.of(spec.aggregator.ports[DATA_OUT]), counter(spec.targets_per_packet)
     base, is_special, is_list = unsigned(BASE_BITS), flag(), flag()
     segments = unsigned(len(packets.tdata) - BASE_BITS - 2)
@@ -91,6 +94,7 @@ def _packed(clk: Wire, rst: Reset, targets: Stream, flits: Stream, spec: MergerS
 
 @block
 def merged(clk: Wire, rst: Reset, events: Stream, flits: Stream, spec: MergerSpec) -> Instances:
+    """The sender: turns spikes and markers into flits, with many spikes in a packet."""
     if spec.scope == "request":
         return _packed(clk, rst, events, flits, spec)
     targets, buffered = events.twin(), events.twin()
@@ -107,7 +111,7 @@ def merged(clk: Wire, rst: Reset, events: Stream, flits: Stream, spec: MergerSpe
 
 @block
 def _from_bitmaps(clk: Wire, rst: Reset, flits: Stream, first: Wire, events: Stream) -> Instances:
-    """A marker passes as a bitmap of one bit."""
+    """Sends an event for each 1 of a bitmap packet. A marker passes as a bitmap of one bit."""
     masks, bits = (
         flits.carrying(like(flits.tdata)),
         events.carrying(counter(FLIT_BITS), tlast=flag()),
@@ -146,7 +150,10 @@ def _from_bitmaps(clk: Wire, rst: Reset, flits: Stream, first: Wire, events: Str
 
 @block
 def expanded(clk: Wire, rst: Reset, flits: Stream, events: Stream, spec: MergerSpec) -> Instances:
-    """One event a cycle. A list and a bitmap wait for each other, which keeps the order."""
+    """The receiver: turns flits back into spikes and markers, one a cycle.
+
+    A list and a bitmap wait for each other, which keeps the order.
+    """
     taken, first, is_list, was_list = flag(), flag(), flag(), flag()
     lists, others, mapped = flits.branch(), flits.branch(), events.twin()
     packets = Stream(unsigned(spec.link.packet_bits(spec.targets_per_packet)), tlast=flag())
@@ -191,6 +198,7 @@ def expanded(clk: Wire, rst: Reset, flits: Stream, events: Stream, spec: MergerS
 def merger(
     clk: Wire, rst: Reset, s_axis: Stream, m_axis_flits: Stream, m_axis: Stream, spec: MergerSpec
 ) -> Instances:
+    """Sends spikes in shared packets and receives them again, showing the flits between."""
     requests, flits, events = s_axis.twin(), flit_stream(), m_axis.twin()
     sent = flits.branch()
     return (

@@ -47,6 +47,7 @@ def _most_packets_a_spike(spec: PipelineSpec) -> int:
 def convolution(
     clk: Wire, rst: Reset, pixels: Stream, features: Stream, spec: PipelineSpec
 ) -> Instances:
+    """Convolves an image of counts with each kernel, a bit plane at a time."""
     raster = spec.raster
     windows = Stream(unsigned(raster.taps * spec.count_bits))
     return (
@@ -63,7 +64,7 @@ def convolution(
 def firing(
     clk: Wire, rst: Reset, features: Stream, spikes: Stream, spec: PipelineSpec
 ) -> Instances:
-    """Pool each channel, and compare it with the threshold."""
+    """Turns features into spikes: pools each channel, and compares it with the threshold."""
     raster, channels = spec.pool_raster, len(spec.kernels)
     windows = Stream(unsigned(raster.taps * len(features.tdata)))
     compared = Stream(like(spikes.tdata))
@@ -99,6 +100,7 @@ def pipeline(
     m_axis: Stream,
     spec: PipelineSpec,
 ) -> Instances:
+    """Turns an image of spike counts into axon events, by all three techniques."""
     features, spikes, packets = m_axis_features.twin(), m_axis_spikes.twin(), m_axis_packets.twin()
     to_pool, to_queue, to_link = features.branch(), spikes.branch(), packets.branch()
     queued, fanned, targets = Stream(like(spikes.tdata)), m_axis.twin(), m_axis.twin()

@@ -18,6 +18,7 @@ def rate_integrator(
     m_axis: Stream,
     spec: RateIntegratorSpec,
 ) -> Instances:
+    """Sums weighted spike trains a position at a time: the baseline for `integrator`."""
     positions, results = Stream(s_axis.tdata, tlast=flag()), m_axis.twin()
     loaded, taken, first, in_train, flowing = flag(), flag(), flag(), flag(), flag()
 

@@ -13,6 +13,8 @@ from snnrtl.rtl.parts.wiring import connect, cut, join
 
 @block
 def _take_from(owner: Wire, own: int, ready: Wire, source: Stream) -> Instances:
+    """Lets source number `own` send only while it is its turn."""
+
     @always_comb
     def drive() -> None:
         source.tready.next = ready and owner == own
@@ -22,7 +24,10 @@ def _take_from(owner: Wire, own: int, ready: Wire, source: Stream) -> Instances:
 
 @block
 def arbiter(clk: Wire, rst: Reset, sources: Sequence[Stream], sink: Stream) -> Instances:
-    """The turn is a register. It moves on as a packet ends, or while its owner offers nothing."""
+    """Merges streams into one, a whole packet from each in turn.
+
+    The turn is a register. It moves on as a packet ends, or while its owner offers nothing.
+    """
     check_payloads("arbiter", *sources, sink)
     count = len(sources)
     if count == 1:

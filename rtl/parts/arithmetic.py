@@ -23,14 +23,14 @@ from snnrtl.spec.values import signed_range
 
 
 def _operand(value: Wire, total: Wire) -> Wire:
-    """The value itself if it lacks at most the carry bit; else a signal to resize it into."""
+    """What an adder may safely read: the value, or a wire of the total's kind to resize it into."""
     fits = is_signed(value) == is_signed(total) and 0 <= len(total) - len(value) <= 1
     return value if fits else like(total)
 
 
 @block
 def add(a: Wire, b: Wire, total: Wire) -> Instances:
-    """Exact whenever the sum fits `total`."""
+    """Adds two values of any sign and width. Exact whenever the sum fits `total`."""
     left, right = _operand(a, total), _operand(b, total)
 
     @always_comb
@@ -42,7 +42,7 @@ def add(a: Wire, b: Wire, total: Wire) -> Instances:
 
 @block
 def subtract(a: Wire, b: Wire, difference: Wire) -> Instances:
-    """Exact whenever the difference fits."""
+    """Takes `b` from `a`, of any sign and width. Exact whenever the difference fits."""
     left, right = _operand(a, difference), _operand(b, difference)
 
     @always_comb
@@ -54,12 +54,13 @@ def subtract(a: Wire, b: Wire, difference: Wire) -> Instances:
 
 @block
 def is_negative(value: Wire, negative: Wire) -> Instances:
+    """Tells whether a signed value is below zero."""
     return cut(value, len(value) - 1, negative)
 
 
 @block
 def saturate(value: Wire, result: Wire) -> Instances:
-    """Both are signed, and `value` is the wider."""
+    """Narrows a signed value, and gives the nearest one that fits where it would wrap."""
     width, bits = len(value), len(result)
     sign, spare = bits - 1, width - bits + 1
     ones, least, most = (1 << spare) - 1, 1 << sign, (1 << sign) - 1
@@ -76,6 +77,7 @@ def saturate(value: Wire, result: Wire) -> Instances:
 
 @block
 def negate_if(condition: Wire, value: Wire, result: Wire) -> Instances:
+    """Changes a value's sign while `condition` is high."""
     wide = like(result)
 
     @always_comb
@@ -87,7 +89,7 @@ def negate_if(condition: Wire, value: Wire, result: Wire) -> Instances:
 
 @block
 def exceeds(a: Wire, b: Wire, greater: Wire) -> Instances:
-    """a > b, as the sign of b - a. For a plain `>`, yosys builds a second carry chain."""
+    """Tells whether a > b, by the sign of b - a. For `>`, yosys builds a second carry chain."""
     if (len(a), is_signed(a)) != (len(b), is_signed(b)):
         raise TypeError("exceeds needs operands of one sign and width")
     left, right, difference = (signed(len(a) + 1) for _ in range(3))
@@ -101,7 +103,10 @@ def exceeds(a: Wire, b: Wire, greater: Wire) -> Instances:
 
 @block
 def _compare_run(value: Wire, run: range, needed: int, below: Wire, enough: Wire) -> Instances:
-    """Is the value at least the threshold, up to this run of the threshold's equal bits?"""
+    """Extends a comparison with a constant over one run of the constant's equal bits.
+
+    `below` says that the lower bits are at least the constant's; `enough` says so with this run.
+    """
     low, high = run.start, run.stop
     width = len(run)
     # The sign bit counts the other way round.
@@ -124,7 +129,7 @@ def _compare_run(value: Wire, run: range, needed: int, below: Wire, enough: Wire
 
 @block
 def reaches(value: Wire, threshold: int, fired: Wire) -> Instances:
-    """value >= threshold, for a signed value and any constant.
+    """Tells whether a signed value is at least a constant threshold.
 
     Against a constant, ANDs and ORs are smaller than a subtractor, and need no carry chain.
     """

@@ -9,7 +9,7 @@ from snnrtl.rtl.parts.signals import Instances, Reset, Wire
 def cycle(
     clk: Wire, rst: Reset, step: Wire, length: int, position: Wire, at_end: Wire
 ) -> Instances:
-    """Count 0 to length - 1, round and round. A reset brings back `position`'s initial value."""
+    """Counts 0 to length - 1, round and round. A reset brings back `position`'s initial value."""
     end = length - 1
 
     @always_comb
@@ -25,7 +25,7 @@ def cycle(
                 position.next = 0 if at_end else position + 1
 
     else:
-        # One condition clears it, which a flip-flop's own reset then does for nothing.
+        # To save LUTs, one condition clears it: the flip-flops' own reset input does that.
         @always(clk.posedge)
         def advance() -> None:
             if rst or (step and at_end):

@@ -9,7 +9,10 @@ from snnrtl.rtl.parts.wiring import connect
 
 @block
 def synchroniser(clk: Wire, value: Wire, settled: Wire) -> Instances:
-    """`value` comes straight from a register of another clock, and changes a bit at a time."""
+    """Brings a value safely into this clock, through two registers.
+
+    `value` must come straight from a register of the other clock, and change one bit at a time.
+    """
     sync0, sync1 = like(settled), like(settled)
 
     @always(clk.posedge)
@@ -22,6 +25,7 @@ def synchroniser(clk: Wire, value: Wire, settled: Wire) -> Instances:
 
 @block
 def gray_count(clk: Wire, rst: Reset, step: Wire, count: Wire, gray: Wire) -> Instances:
+    """Counts in binary, and in a Gray code that another clock can read safely."""
     following = like(count)
 
     @always_comb
@@ -39,5 +43,5 @@ def gray_count(clk: Wire, rst: Reset, step: Wire, count: Wire, gray: Wire) -> In
 
 @block
 def clock_out(clk: Wire, pin: Wire) -> Instances:
-    """The inverse of `clk`, through the one module in `clock_out.v`."""
+    """Drives a pin with the inverse of `clk`, through the replaceable module in `clock_out.v`."""
     return instance("top_clock_out", {"clk": [clk]}, {"pin": [pin]})

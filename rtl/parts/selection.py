@@ -11,7 +11,7 @@ from snnrtl.rtl.parts.wiring import join, resize, split
 
 @block
 def gate(enable: Wire, value: Wire, gated: Wire) -> Instances:
-    """The value, or zero."""
+    """Passes a value while `enable` is high, and else zero."""
     check_widths("gate", len(value), len(gated))
 
     @always_comb
@@ -23,6 +23,8 @@ def gate(enable: Wire, value: Wire, gated: Wire) -> Instances:
 
 @block
 def inverse(value: Wire, result: Wire) -> Instances:
+    """Inverts a flag."""
+
     @always_comb
     def drive() -> None:
         result.next = not value
@@ -32,6 +34,8 @@ def inverse(value: Wire, result: Wire) -> Instances:
 
 @block
 def either(one: Wire, other: Wire, result: Wire) -> Instances:
+    """ORs two flags."""
+
     @always_comb
     def drive() -> None:
         result.next = one or other
@@ -41,6 +45,7 @@ def either(one: Wire, other: Wire, result: Wire) -> Instances:
 
 @block
 def choose(second: Wire, a: Wire, b: Wire, chosen: Wire) -> Instances:
+    """Selects `b` while `second` is high, and else `a`."""
     check_widths("choose", len(a), len(b), len(chosen))
 
     @always_comb
@@ -52,7 +57,7 @@ def choose(second: Wire, a: Wire, b: Wire, chosen: Wire) -> Instances:
 
 @block
 def first_that_holds(cases: Sequence[tuple[Wire, int]], otherwise: int, result: Wire) -> Instances:
-    """The number of the first case whose condition is true."""
+    """Selects the number of the first case whose condition is true, or else `otherwise`."""
     numbers = [like(result) for _ in range(len(cases) + 1)]
     so_far = [result, *(like(result) for _ in cases[1:]), numbers[-1]]
     return tie(otherwise, numbers[-1]), [
@@ -63,7 +68,7 @@ def first_that_holds(cases: Sequence[tuple[Wire, int]], otherwise: int, result: 
 
 @block
 def pick(index: Wire, lanes: Sequence[Wire], picked: Wire) -> Instances:
-    """`lanes[index]`. The lanes become one Verilog array, so other instances must drive them."""
+    """Selects `lanes[index]`. They become one Verilog array, so other instances must drive them."""
     check_widths("pick", *map(len, lanes), len(picked))
     options = list(lanes)
 
@@ -76,19 +81,21 @@ def pick(index: Wire, lanes: Sequence[Wire], picked: Wire) -> Instances:
 
 @block
 def pick_lane(index: Wire, word: Wire, picked: Wire) -> Instances:
+    """Selects one of a word's equal lanes; lane 0 is the low bits."""
     lanes = [like(picked) for _ in range(len(word) // len(picked))]
     return pick(index, lanes, picked), split(word, lanes)
 
 
 @block
 def pick_half(second: Wire, word: Wire, picked: Wire) -> Instances:
-    """The upper half may be the shorter."""
+    """Selects a word's lower half, or while `second` is high its upper, which may be shorter."""
     lower, rest, upper = like(picked), like(picked, len(word) - len(picked)), like(picked)
     return split(word, [lower, rest]), resize(rest, upper), choose(second, lower, upper, picked)
 
 
 @block
 def any_of(bits: Wire, found: Wire, among: int = -1) -> Instances:
+    """Tells whether any bit is 1, of those in the mask `among`."""
     width = len(bits)
     mask = among % (1 << width)
 
@@ -101,7 +108,7 @@ def any_of(bits: Wire, found: Wire, among: int = -1) -> Instances:
 
 @block
 def one_hot_place(bits: Wire, index: Wire) -> Instances:
-    """The place of the only 1."""
+    """Finds the place of a word's only 1."""
     found = [flag() for _ in range(len(index))]
     masks = [sum((n >> k & 1) << n for n in range(len(bits))) for k in range(len(index))]
     finders = [named(f"bit{k}", any_of(bits, found[k], masks[k])) for k in range(len(index))]
@@ -110,7 +117,7 @@ def one_hot_place(bits: Wire, index: Wire) -> Instances:
 
 @block
 def lowest_set(bits: Wire, index: Wire) -> Instances:
-    """The place of the lowest 1; zero if there is none."""
+    """Finds the place of a word's lowest 1; zero if there is none."""
     width, index_bits = len(bits), len(index)
     top = width - 1
 

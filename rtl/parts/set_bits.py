@@ -9,6 +9,8 @@ from snnrtl.rtl.parts.stream import Stream
 
 @block
 def _without_lowest(bits: Wire, rest: Wire) -> Instances:
+    """Clears a word's lowest 1."""
+
     @always_comb
     def drive() -> None:
         rest.next = bits & ~-bits
@@ -18,7 +20,7 @@ def _without_lowest(bits: Wire, rest: Wire) -> Instances:
 
 @block
 def each_set_bit(clk: Wire, rst: Reset, masks: Stream, places: Stream) -> Instances:
-    """One beat for each 1 of a mask, lowest first; `tlast` marks the last.
+    """Sends the place of each 1 in a mask, lowest first, one a beat; `tlast` marks the last.
 
     A mask is taken in the cycle before its first place. An empty one gives nothing.
     """

@@ -11,7 +11,7 @@ from snnrtl.rtl.parts.wiring import join
 
 @block
 def sticky(clk: Wire, rst: Reset, causes: Sequence[Wire], raised: Wire) -> Instances:
-    """High from the cycle after any of its causes. With none, there is no logic."""
+    """Remembers that any of `causes` was high, from the next cycle until a reset."""
     if not causes:
         return tie(0, raised)
     now = unsigned(len(causes))

@@ -18,6 +18,7 @@ class _Concatenation(ConcatSignal):
 
 @block
 def connect(source: Wire, sink: Wire) -> Instances:
+    """Drives `sink` from `source`, which must be as wide."""
     check_widths("connect", len(source), len(sink))
 
     @always_comb
@@ -29,7 +30,7 @@ def connect(source: Wire, sink: Wire) -> Instances:
 
 @block
 def extract(word: Wire, low: int, part: Wire) -> Instances:
-    """`part` takes its own width of `word`, from bit `low` up."""
+    """Takes a field out of `word`: as many bits as `part` has, from bit `low` up."""
     high = low + len(part)
     if low < 0 or high > len(word):
         raise CheckError(f"extract takes bits {low} to {high - 1} of a word of {len(word)} bits")
@@ -43,7 +44,7 @@ def extract(word: Wire, low: int, part: Wire) -> Instances:
 
 @block
 def split(word: Wire, lanes: Sequence[Wire]) -> Instances:
-    """Lane 0 is the low bits."""
+    """Takes a word apart into lanes; lane 0 is the low bits."""
     check_widths("split", len(word), sum(map(len, lanes)))
     instances, low = [], 0
     for place in range(len(lanes)):
@@ -54,7 +55,7 @@ def split(word: Wire, lanes: Sequence[Wire]) -> Instances:
 
 @block
 def join(lanes: Sequence[Wire], word: Wire) -> Instances:
-    """Lane 0 is the low bits."""
+    """Puts lanes together into a word; lane 0 is the low bits."""
     check_widths("join", sum(map(len, lanes)), len(word))
     if len(lanes) == 1:
         return connect(lanes[0], word)
@@ -64,7 +65,7 @@ def join(lanes: Sequence[Wire], word: Wire) -> Instances:
 
 @block
 def ignore(bits: Sequence[Wire]) -> Instances:
-    """Tell lint tools that nothing is meant to read these."""
+    """Tells lint tools that nothing is meant to read these bits."""
     unused = unsigned(sum(map(len, bits)))
     unused._markRead()
     return join(bits, unused)
@@ -72,7 +73,7 @@ def ignore(bits: Sequence[Wire]) -> Instances:
 
 @block
 def cut(value: Wire, low: int, part: Wire) -> Instances:
-    """`value` from bit `low` up, extended by its own sign. Other bits are dropped on purpose."""
+    """Takes `value` from bit `low` up, extended by its own sign, and drops the rest on purpose."""
     top = low + len(part)
     whole = value if top <= len(value) else like(value, top)
     return (
@@ -84,7 +85,7 @@ def cut(value: Wire, low: int, part: Wire) -> Instances:
 
 @block
 def resize(value: Wire, result: Wire, shift: int = 0) -> Instances:
-    """`result` is `value` times 2**shift, extended by value's own sign or cut at the top."""
+    """Gives `value` times 2**shift at another width: extended by its sign, or cut at the top."""
     kept = len(result) - shift
     growth = len(result) - len(value)
     spare = kept - len(value)

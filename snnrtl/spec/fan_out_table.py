@@ -18,13 +18,17 @@ MOST_ENTRIES = 1 << 23
 
 @dataclass(frozen=True, kw_only=True)
 class FanOutTableSpec(Spec):
-    neurons: int = parameter(12, Whole(1, MOST_VALUES_A_STEP + 4), "rows of the table")
+    neurons: int = parameter(
+        12, Whole(1, MOST_VALUES_A_STEP + 4), "neurons that can fire; each has a row of the table"
+    )
     fan_out: int = parameter(3, Whole(1, 64), "most targets of a neuron")
     chip_bits: int = parameter(8, Whole(0, 32), "width of a chip number")
     core_bits: int = parameter(14, Whole(1, 32), "width of a core number")
     axon_bits: int = parameter(8, Whole(1, 32), "width of an axon number")
     table: tuple[int, ...] | None = parameter(
-        None, Numbers(MOST_ENTRIES), "fixed rows, in place of a port that loads them"
+        None,
+        Numbers(MOST_ENTRIES),
+        "each neuron's targets, if they are fixed; else a port loads them",
     )
 
     def check(self) -> None:
@@ -54,6 +58,10 @@ class FanOutTableSpec(Spec):
         return Field("targets", span(-limit, limit - 1), meaning, self.fan_out)
 
     def list_ports(self) -> list[Port]:
-        neuron = Field("neuron", range(max(2, 1 << (self.neurons - 1).bit_length())), "that fired")
+        neuron = Field(
+            "neuron",
+            range(max(2, 1 << (self.neurons - 1).bit_length())),
+            "the number of a neuron that fired",
+        )
         loads = [] if self.table else [Port(TABLE_IN, (self.row,))]
         return [Port(DATA_IN, (neuron,)), *loads, self.packets.target_port(DATA_OUT)]

@@ -11,14 +11,16 @@ FLITS_OUT = "m_axis_flits"
 
 @dataclass(frozen=True, kw_only=True)
 class LinkSpec(PacketSpec):
-    flit_bits: int = parameter(FLIT_BITS, Whole(1, MOST_FLIT_BITS), "width of the link")
+    flit_bits: int = parameter(
+        FLIT_BITS, Whole(1, MOST_FLIT_BITS), "bits that the link carries in a beat"
+    )
 
     def flits(self, segments: int) -> int:
-        """Of a packet that is cut after this many address segments."""
+        """How many flits a packet takes that is cut after this many address segments."""
         return -(-self.packet_bits(segments) // self.flit_bits)
 
     def list_ports(self) -> list[Port]:
         """A request's end does not cross the link."""
         packets = (self.packet_port(name) for name in (DATA_IN, DATA_OUT))
-        given, returned = (Port(port.name, port.fields[:-1]) for port in packets)
-        return [given, flit_port(FLITS_OUT, self.flit_bits), returned]
+        sent, received = (Port(port.name, port.fields[:-1]) for port in packets)
+        return [sent, flit_port(FLITS_OUT, self.flit_bits), received]

@@ -17,13 +17,23 @@ SCOPES = ("step", "request")
 class SharingSpec(Spec):
     """Which spikes may share a packet."""
 
-    scope: str = parameter("step", Choice(SCOPES), "spikes share packets over a step, or a request")
-    targets_per_packet: int = parameter(15, Whole(1, 64), "T of a list; 15 just fill five flits")
+    scope: str = parameter(
+        "step",
+        Choice(SCOPES),
+        "which spikes may share a packet: those of a time step, or of one request",
+    )
+    targets_per_packet: int = parameter(
+        15, Whole(1, 64), "most targets in a list packet; 15 just fill five flits"
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
 class MergerSpec(SharingSpec):
-    capacity: int = parameter(4, Whole(1, 64), "pages, or packets of a request, that stay open")
+    capacity: int = parameter(
+        4,
+        Whole(1, 64),
+        "destinations that can gather spikes at once: pages, or packets of a request",
+    )
 
     @cached_property
     def link(self) -> LinkSpec:
@@ -31,7 +41,7 @@ class MergerSpec(SharingSpec):
 
     @cached_property
     def aggregator(self) -> AggregatorSpec:
-        """One more bit of the chip's number tells a marker or a bitmap from a list."""
+        """The one that packs the lists. An extra chip bit keeps markers and bitmaps apart."""
         return AggregatorSpec(
             targets_per_packet=self.targets_per_packet,
             chip_bits=CHIP_BITS + 1,

@@ -35,10 +35,14 @@ class PipelineSpec(AggregatorSpec, ArrangedSpec, CountSpec, RasterSpec):
     pool: tuple[int, int] = parameter(
         (2, 2), Pair(1, MOST_KERNEL_SIDE), "size, and stride, of the pooling window"
     )
-    pool_mode: str = parameter("max", POOL_MODES, "as `mode` in `pool`")
+    pool_mode: str = parameter(
+        "max", POOL_MODES, "what pooling makes of a window, as `mode` in `pool`"
+    )
     threshold: int = parameter(200, THRESHOLDS, "a pooled value of this or more is a spike")
-    fan_out: int = parameter(3, Choice((1, 3, 5, 7)), "side of the next layer's windows")
-    tile: int = parameter(5, Whole(1, 64), "a core holds tile x tile of those windows")
+    fan_out: int = parameter(
+        3, Choice((1, 3, 5, 7)), "a spike reaches fan_out x fan_out windows of the next layer"
+    )
+    tile: int = parameter(5, Whole(1, 64), "places those windows on cores: tile x tile on each")
     chip_bits: int = parameter(8, Whole(1, 32), "width of a chip number; each channel has a chip")
 
     def check(self) -> None:

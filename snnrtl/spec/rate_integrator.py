@@ -9,7 +9,9 @@ from snnrtl.spec.values import BIT
 
 @dataclass(frozen=True, kw_only=True)
 class RateIntegratorSpec(DotProductSpec):
-    max_count: int = parameter(255, Whole(1, 65535), "M, the positions in a train")
+    max_count: int = parameter(
+        255, Whole(1, 65535), "M, the length of a spike train, and so the most spikes in it"
+    )
 
     @property
     def code_range(self) -> range:

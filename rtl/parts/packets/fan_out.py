@@ -39,15 +39,20 @@ class Reach:
 
 @block
 def late_rom(stages: Stages, address: Wire, contents: list[int], entry: Wire) -> Instances:
+    """Looks up a constant, and holds it back to stay level with the rest of the pipeline."""
     early = like(entry)
     return rom(address, contents, early), delayed(stages, early, entry)
 
 
 @block
 def walk_axis(
-    rst: Reset, stage: Stages, reach: Reach, spec: PipelineSpec, vertical: bool
+    rst: Reset, one_stage: Stages, reach: Reach, spec: PipelineSpec, vertical: bool
 ) -> Instances:
-    clk, size = stage.clk, spec.pool_raster.shape[0 if vertical else 1]
+    """Steps along one axis through the windows that cover a spike, to address each of them.
+
+    The two axes' shares of the core and of the axon add up to the target.
+    """
+    clk, size = one_stage.clk, spec.pool_raster.shape[0 if vertical else 1]
     side, tile, half = spec.fan_out, spec.tile, spec.fan_out // 2
     core_step, window_step, tap_step = (spec.tiles[1], tile, side) if vertical else (1, 1, 1)
     # `place` counts from half a window before the map, so that it is never negative.
@@ -72,13 +77,13 @@ def walk_axis(
         cycle(clk, rst, reach.next_position, size, position, reach.at_edge),
         rom(position, [min(side, len(windows) - n) - 2 for n in range(size)], before_final),
         add(position, offset, next_place),
-        named("place", delayed(stage, next_place, place)),
-        named("tap", late_rom(stage, offset, taps, tap_axon)),
-        named("exists", late_rom(stage, place, [0] * half + [1], reach.exists)),
-        named("core", late_rom(stage, place, cores, reach.core)),
+        named("place", delayed(one_stage, next_place, place)),
+        named("tap", late_rom(one_stage, offset, taps, tap_axon)),
+        named("exists", late_rom(one_stage, place, [0] * half + [1], reach.exists)),
+        named("core", late_rom(one_stage, place, cores, reach.core)),
         rom(place, axons, window_axon),
         add(window_axon, tap_axon, axon),
-        named("axon", delayed(stage, axon, reach.axon)),
+        named("axon", delayed(one_stage, axon, reach.axon)),
     )
 
 
@@ -86,12 +91,15 @@ def walk_axis(
 def fan_out(
     clk: Wire, rst: Reset, spikes: Stream, targets: Stream, spec: PipelineSpec
 ) -> Instances:
-    """`spikes` has a beat for each position of the map, with a bit for each channel."""
+    """Turns each spike of a map into a request, with a target in every window that covers it.
+
+    `spikes` has a beat for each position of the map, with a bit for each channel.
+    """
     y, x = Reach(spec), Reach(spec)
     channels = Stream(counter(len(spikes.tdata)), tlast=flag())
     steps, found, ends_spike = Stream(), Stream(), flag()
     steps.tvalid, found.tready = channels.tvalid, targets.tready
-    stage, lookup = Stages(clk, steps.tready, 1), Stages(clk, steps.tready, LOOKUP_CYCLES)
+    one_stage, lookup = Stages(clk, steps.tready, 1), Stages(clk, steps.tready, LOOKUP_CYCLES)
     core, axon, chip, channel = (
         like(x.core),
         like(x.axon),
@@ -116,8 +124,8 @@ def fan_out(
         handshake(spikes, x.next_position),
         handshake(steps, x.next_window),
         named("walk", each_set_bit(clk, rst, spikes, channels)),
-        named("y_axis", walk_axis(rst, stage, y, spec, vertical=True)),
-        named("x_axis", walk_axis(rst, stage, x, spec, vertical=False)),
+        named("y_axis", walk_axis(rst, one_stage, y, spec, vertical=True)),
+        named("x_axis", walk_axis(rst, one_stage, x, spec, vertical=False)),
         conveyor(clk, rst, steps, found, LOOKUP_CYCLES),
         named("last", delayed(lookup, ends_spike, targets.tlast)),
         named("channel", delayed(lookup, channels.tdata, channel)),

@@ -35,6 +35,7 @@ def slot(
     hit: Wire,
     chosen: Wire,
 ) -> Instances:
+    """Keeps one open packet's base and room, and tells whether the target can join it."""
     base, free_lanes = like(next_base), like(target.top_lane)
     one_fewer = like(free_lanes)
     same, has_room, reopens = flag(), flag(), flag()
@@ -71,7 +72,7 @@ def slot(
             elif hit:
                 has_room.next = free_lanes != 1
 
-    # A subtractor this short would cost twice the LUTs.
+    # A table counts the free lanes down: a subtractor this short would cost twice the LUTs.
     counting = rom(free_lanes, range(-1, (1 << len(free_lanes)) - 1), one_fewer)
     return judge, replace, remember, track_room, counting
 
@@ -89,7 +90,10 @@ def open_packets(
     joins: Wire,
     place: Wire,
 ) -> Instances:
-    """`SEARCH_CYCLES` later: does the target join an open packet, and which slot is its own?"""
+    """Finds the open packet that a target can join, or opens one in place of the oldest.
+
+    `SEARCH_CYCLES` later, `joins` says which it was, and `place` is that packet's slot.
+    """
     target, one_stage = Candidate(base, top_lane), Stages(clk, advance, 1)
     oldest, top = unsigned(capacity, initial=1), capacity - 1
     hit_bits, chosen_bits = ([flag() for _ in range(capacity)] for _ in range(2))

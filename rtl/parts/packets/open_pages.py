@@ -37,6 +37,7 @@ class _Page:
 
 @block
 def _is_bitmap_shorter(present: Wire, count: Wire, shorter: Wire, spec: MergerSpec) -> Instances:
+    """Tells whether a page of `count` spikes takes fewer flits as a bitmap than as lists."""
     words, enough = counter(WORDS_A_PAGE + 1), like(count)
     sizes = range(1, 1 << AXON_BITS)
     least = [
@@ -55,7 +56,7 @@ def _is_bitmap_shorter(present: Wire, count: Wire, shorter: Wire, spec: MergerSp
 
 @block
 def _bitmaps(clk: Wire, offered: Wire, order: Order, leaving: Wire, page: _Page) -> Instances:
-    """Adds each spike to its page. Of a page that closes, it reads the word `leaving`."""
+    """Stores each spike in its page's bitmap, and reads the word `leaving` of one that closes."""
     bit, place, word_place = counter(FLIT_BITS), like(leaving), like(leaving)
     address = unsigned(len(order.slot) + len(place))
     summary, new_summary = (unsigned(len(page.present) + len(page.count)) for _ in range(2))
@@ -99,7 +100,10 @@ def _bitmaps(clk: Wire, offered: Wire, order: Order, leaving: Wire, page: _Page)
 def _obey(
     clk: Wire, rst: Reset, orders: Stream, targets: Stream, words: Stream, spec: MergerSpec
 ) -> Instances:
-    """One page leaves at a time: its words, and then the set bits of each."""
+    """Carries out the ring's orders: stores spikes, and sends each page that closes.
+
+    One page leaves at a time: as its words, or as the set bits of each.
+    """
     order, page = Order(spec.capacity), _Page()
     pages, places = Stream(page.present), Stream(counter(WORDS_A_PAGE), tlast=flag())
     found = places.twin()
@@ -171,10 +175,13 @@ def _obey(
 def open_pages(
     clk: Wire, rst: Reset, events: Stream, targets: Stream, words: Stream, spec: MergerSpec
 ) -> Instances:
-    """A target with the marker's bit is the head of a bitmap, whose `words` follow; or a marker."""
-    given, waiting = (Order(spec.capacity).stream() for _ in range(2))
+    """Gathers spikes by page, so that those for one core can share a packet.
+
+    A target that leaves with the marker's bit is a marker, or the head of a bitmap in `words`.
+    """
+    orders, waiting = (Order(spec.capacity).stream() for _ in range(2))
     return (
-        named("ring", page_orders(clk, rst, events, given, spec.capacity)),
-        named("orders", skid_buffer(clk, rst, given, waiting)),
+        named("ring", page_orders(clk, rst, events, orders, spec.capacity)),
+        named("orders", skid_buffer(clk, rst, orders, waiting)),
         named("store", _obey(clk, rst, waiting, targets, words, spec)),
     )

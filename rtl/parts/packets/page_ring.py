@@ -51,6 +51,8 @@ def _slot(
     used: Wire,
     hit: Wire,
 ) -> Instances:
+    """Keeps one open page's address as its `tag`, and tells whether `base` is that page."""
+
     @always_comb
     def compare() -> None:
         hit.next = used and tag == base
@@ -72,7 +74,10 @@ def _slot(
 
 @block
 def _ring(clk: Wire, rst: Reset, base: Wire, slots: _Slots, capacity: int) -> Instances:
-    """`own` is the slot that has `base`, or else the one that would open for it."""
+    """Keeps the open pages in the order that they opened, and finds the slot for `base`.
+
+    `slots.own` is the slot that has it, or else the one that would open for it.
+    """
     tags = [like(base) for _ in range(capacity)]
     used, hits = ([flag() for _ in tags] for _ in range(2))
     every_tag, every_use, every_hit = (unsigned(n * capacity) for n in (len(base), 1, 1))
@@ -102,6 +107,7 @@ def _ring(clk: Wire, rst: Reset, base: Wire, slots: _Slots, capacity: int) -> In
 
 @block
 def page_orders(clk: Wire, rst: Reset, events: Stream, orders: Stream, capacity: int) -> Instances:
+    """Gives each event its page's slot, after ordering the pages that must leave to close."""
     slots, order, base = _Slots(capacity), Order(capacity), unsigned(BASE_BITS)
     marker, must_close, slots.hit = order.marker, order.closes, order.was_open
 

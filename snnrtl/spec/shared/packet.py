@@ -27,12 +27,16 @@ class Packet(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class PacketSpec(Spec):
-    targets_per_packet: int = parameter(8, Whole(1, 64), "T, the address segments in a packet")
+    targets_per_packet: int = parameter(
+        8, Whole(1, 64), "T, the most targets in a packet; each has an address segment"
+    )
     chip_bits: int = parameter(8, Whole(0, 32), "width of a chip number")
     core_bits: int = parameter(14, Whole(1, 32), "width of a core number")
     axon_bits: int = parameter(8, Whole(1, 32), "width of an axon number")
     format: str = parameter(
-        "full", Choice(("full", "compact")), "`compact` leaves out the first segment's valid bit"
+        "full",
+        Choice(("full", "compact")),
+        "`compact` saves a bit: the first segment is always valid, so it has no flag",
     )
 
     @property
