@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from snnrtl.models.dense_layer import exact_type, weight_matrix
-from snnrtl.models.execution import Samples
+from snnrtl.models.dense_layer import Weighing
+from snnrtl.models.execution import NodeModel, Samples
 from snnrtl.models.pool_layer import taps
 from snnrtl.spec.conv_layer import ConvLayerSpec
 from snnrtl.spec.shared.raster import Raster
@@ -26,7 +26,15 @@ def window_products(raster: Raster, groups: int, kernels: Samples, steps: Sample
     return sums.reshape(*steps.shape[:-1], sums.shape[1])
 
 
+def model(spec: ConvLayerSpec) -> NodeModel:
+    weighing = Weighing(spec)
+
+    def sums_of(inputs: Samples) -> Samples:
+        kernels = weighing.rows_for(inputs)
+        return window_products(spec.raster, spec.groups, kernels, inputs).astype(np.int64)
+
+    return sums_of
+
+
 def convolve_maps(spec: ConvLayerSpec, inputs: Samples) -> Samples:
-    weights = weight_matrix(spec)
-    kernels: Samples = weights.astype(exact_type(inputs, weights))
-    return window_products(spec.raster, spec.groups, kernels, inputs).astype(np.int64)
+    return model(spec)(inputs)

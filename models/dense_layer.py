@@ -1,29 +1,38 @@
 """Every input, times its weight, into every output."""
 
-from functools import lru_cache
-from typing import Any
+from functools import cache
 
 import numpy as np
-from numpy.typing import NDArray
 
-from snnrtl.models.execution import Samples
+from snnrtl.models.execution import NodeModel, Samples
+from snnrtl.spec.conv_layer import ConvLayerSpec
 from snnrtl.spec.dense_layer import DenseLayerSpec
 
 
-@lru_cache(maxsize=64)
-def weight_matrix(spec: Any) -> NDArray[np.int64]:
-    """A row for each output."""
-    return np.array(spec.rows, np.int64)
-
-
-def exact_type(inputs: Samples, weights: NDArray[np.int64]) -> type:
+class Weighing:
     """Floats multiply far faster than integers, and are exact while every sum fits them."""
-    largest = int(inputs.max(initial=0)) * int(np.abs(weights).sum(axis=1).max())
-    return np.float32 if largest < 1 << 24 else np.float64
+
+    def __init__(self, spec: DenseLayerSpec | ConvLayerSpec) -> None:
+        sums = spec.output.values
+        self._gain = -(-max(-sums[0], sums[-1]) // spec.max_input)
+        self._rows = cache(spec.rows.astype)
+
+    def rows_for(self, inputs: Samples) -> Samples:
+        largest = self._gain * int(inputs.max(initial=0))
+        rows: Samples = self._rows(np.float32 if largest < 1 << 24 else np.float64)
+        return rows
+
+
+def model(spec: DenseLayerSpec) -> NodeModel:
+    weighing = Weighing(spec)
+
+    def sums_of(inputs: Samples) -> Samples:
+        rows = weighing.rows_for(inputs)
+        sums: Samples = inputs.reshape(-1, spec.inputs).astype(rows.dtype) @ rows.T
+        return sums.astype(np.int64).reshape(*inputs.shape[:-1], spec.outputs)
+
+    return sums_of
 
 
 def weigh(spec: DenseLayerSpec, inputs: Samples) -> Samples:
-    weights = weight_matrix(spec)
-    number = exact_type(inputs, weights)
-    sums: Samples = inputs.reshape(-1, spec.inputs).astype(number) @ weights.T.astype(number)
-    return sums.astype(np.int64).reshape(*inputs.shape[:-1], spec.outputs)
+    return model(spec)(inputs)

@@ -3,6 +3,7 @@
 Counts are integrated plane by plane, the highest first, and the sums double in between.
 """
 
+import numpy as np
 from myhdl import always_comb, always_seq, block
 
 from snnrtl.rtl.parts.dataflow import Dataflow, built
@@ -22,20 +23,25 @@ from snnrtl.rtl.parts.signals import (
 )
 from snnrtl.rtl.parts.stages import delayed, delayed_valid
 from snnrtl.rtl.parts.stream import Stream
-from snnrtl.rtl.parts.wrapped_memory import as_word, file_rom
+from snnrtl.rtl.parts.wrapped_memory import file_rom
 from snnrtl.spec.dense_layer import DenseLayerSpec
 
 STEPS_IN_FLIGHT = 7
+_WORDS_AT_ONCE = 256
 
 
 def _weight_words(spec: DenseLayerSpec) -> list[int]:
     """For each pass, a word for each input."""
     (offset, bits), size = stored_weights(spec), spec.accumulators
-    return [
-        as_word([weight + offset for weight in column], bits)
-        for first in range(0, spec.outputs, size)
-        for column in zip(*spec.rows[first : first + size], strict=True)
-    ]
+    words: list[int] = []
+    for first in range(0, spec.outputs, size):
+        for start in range(0, spec.inputs, _WORDS_AT_ONCE):
+            columns = spec.rows[first : first + size, start : start + _WORDS_AT_ONCE].T
+            stored = (columns.astype(np.int64) + offset).astype("<u4", order="C")
+            planes = np.unpackbits(stored[..., None].view(np.uint8), 2, bits, "little")
+            packed = np.packbits(planes.reshape(len(stored), -1), 1, "little")
+            words += (int.from_bytes(word.tobytes(), "little") for word in packed)
+    return words
 
 
 @block

@@ -40,7 +40,8 @@ class Bench(LayerBench[ConvLayerSpec]):
     def examples(self, rng: Random) -> Stimulus:
         """One count alone gives, in each window, the weight that lies on it."""
         spec, top = self.spec, self.spec.max_input
-        kernels = [dict(zip(spec.taps_of(n), row, strict=True)) for n, row in enumerate(spec.rows)]
+        rows = enumerate(spec.rows.tolist())
+        kernels = [dict(zip(spec.taps_of(n), row, strict=True)) for n, row in rows]
         for place in some_lanes(rng, spec.input.size)[: 1 + 2000 // spec.step_cycles]:
             pixel, channel = divmod(place, spec.channels)
             answer = [
@@ -56,7 +57,7 @@ class Bench(LayerBench[ConvLayerSpec]):
         numbered = in_rows(range(spec.height * spec.width), spec.width)
         pixels = min(windows(spec.raster, numbered, -1), key=lambda window: window.count(-1))
         for n in range(min(spec.kernels, _KERNELS_AT_THEIR_ENDS)):
-            for counts in by_sign([spec.rows[n]], spec.max_input):
+            for counts in by_sign([spec.rows[n].tolist()], spec.max_input):
                 step = [0] * spec.input.size
                 for tap, count in zip(spec.taps_of(n), counts, strict=True):
                     if (pixel := pixels[tap // spec.channels]) >= 0:

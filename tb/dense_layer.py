@@ -60,10 +60,11 @@ class Bench(LayerBench[DenseLayerSpec]):
         for place in some_lanes(rng, spec.inputs):
             counts = dict.fromkeys((1, spec.max_input, rng.randint(1, spec.max_input)))
             steps = [alone(spec.inputs, place, count) for count in counts]
-            yield self.sample(steps, [[n * row[place] for row in spec.rows] for n in counts])
+            weights = spec.rows[:, place].tolist()
+            yield self.sample(steps, [[n * weight for weight in weights] for n in counts])
 
     def extreme_steps(self, rng: Random) -> Iterable[Step]:
-        rows = [self.spec.rows[n] for n in some_lanes(rng, self.spec.outputs)]
+        rows = [self.spec.rows[n].tolist() for n in some_lanes(rng, self.spec.outputs)]
         return by_sign(rows, self.spec.max_input)
 
     def plan(self) -> list[Point]:

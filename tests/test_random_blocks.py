@@ -89,7 +89,7 @@ def wanted_values(rule):
 
 
 def drawn_values(chosen, parameter, is_moved):
-    name, _, rule, _ = parameter
+    name, _, rule, *_ = parameter
     value = getattr(chosen.spec, name)
     match rule:
         case Pair():

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import MISSING, dataclass, field, fields
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -22,9 +22,12 @@ class Parameter(NamedTuple):
 def parameter(default: object, rule: Rule, meaning: str, hardware: bool = False) -> Any:
     """Declare a field of a spec. With a default of None, the parameter may be left out.
 
-    A layer's `hardware` parameters say how it is built, and change no output.
+    A default that is slow to make can be a function. A layer's `hardware` parameters say how it
+    is built, and change no output.
     """
     metadata = {"rule": rule, "meaning": meaning, "is_hardware": hardware}
+    if callable(default):
+        return field(default_factory=default, metadata=metadata)
     return field(default=default, metadata=metadata)
 
 
@@ -54,7 +57,14 @@ class Spec(ABC):
 
     @classmethod
     def parameters(cls) -> list[Parameter]:
-        return [Parameter(item.name, item.default, **item.metadata) for item in fields(cls)]
+        return [
+            Parameter(
+                item.name,
+                item.default if item.default_factory is MISSING else item.default_factory(),
+                **item.metadata,
+            )
+            for item in fields(cls)
+        ]
 
     @classmethod
     def from_settings(cls, settings: Mapping[str, object]) -> Self:
@@ -63,6 +73,14 @@ class Spec(ABC):
             if name not in names:
                 raise InputError(f"unknown parameter {name!r}; allowed: {', '.join(names)}")
         return cls(**settings)
+
+    def values(self, hardware: bool) -> dict[str, Any]:
+        """Every hardware parameter, or every other one, as JSON holds it; weights as an array."""
+        return {
+            name: None if (value := getattr(self, name)) is None else rule.stored(value)
+            for name, _, rule, _, is_hardware in self.parameters()
+            if is_hardware == hardware
+        }
 
     def settings(self) -> dict[str, str]:
         """The parameters that differ from their defaults, as `from_settings` takes them."""

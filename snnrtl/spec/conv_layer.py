@@ -1,10 +1,13 @@
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from math import prod
+from typing import TYPE_CHECKING, Any
 
 from snnrtl.errors import InputError
 from snnrtl.spec.base import parameter
 from snnrtl.spec.dense_layer import DenseLayerSpec
-from snnrtl.spec.rules import Choice, Numbers, Whole
+from snnrtl.spec.rules import Choice, Whole
 from snnrtl.spec.shared.arrangement import ArrangedSpec, even_groups
 from snnrtl.spec.shared.digits import Digits
 from snnrtl.spec.shared.kernels import MOST_WEIGHTS, Bank
@@ -17,7 +20,11 @@ from snnrtl.spec.shared.layer import (
 )
 from snnrtl.spec.shared.map_layer import MapLayerSpec
 from snnrtl.spec.shared.stages import tree_levels
+from snnrtl.spec.shared.weights import LayerWeights
 from snnrtl.spec.values import largest_divisor
+
+if TYPE_CHECKING:
+    from snnrtl.spec.shared.weight_array import Rows
 
 RADIXES = tuple(2**x for x in range(1, 9))
 SCAN_LANES = 16
@@ -27,17 +34,31 @@ SCAN_LANES = 16
 class ConvLayerSpec(ArrangedSpec, MapLayerSpec):
     kernels: int = parameter(2, Whole(1, MOST_LANES), "values in an output pixel")
     groups: int = parameter(1, Whole(1, MOST_LANES), "each has its own channels and kernels")
-    weights: tuple[int, ...] | None = parameter(
+    weights: Collection[int] | None = parameter(
         None,
-        Numbers(MOST_LAYER_WEIGHTS),
+        LayerWeights(),
         "the kernels in turn, each by row, column and channel of its group; or a test pattern",
     )
-    radix: int = parameter(2, Choice(RADIXES), "2^x: x bits of every count enter each cycle")
+    radix: int = parameter(
+        2, Choice(RADIXES), "2^x: x bits of every count enter each cycle", hardware=True
+    )
     parallel: int | None = parameter(
         None,
         Whole(1, MOST_LANES),
         "in place of lookup units: weights in memory, and this many kernels a pass",
+        hardware=True,
     )
+
+    @classmethod
+    def plainest(cls, function: Mapping[str, Any]) -> dict[str, Any]:
+        """Lookup units, unless there are too many weights for them."""
+        sizes: dict[str, Any] = {
+            name: rule.accept(name, function.get(name, default))
+            for name, default, rule, *_ in cls.parameters()
+            if name in ("kernel", "kernels", "channels", "groups")
+        }
+        weights = prod(sizes["kernel"]) * sizes["kernels"] * sizes["channels"] // sizes["groups"]
+        return {"parallel": 1 if weights > MOST_WEIGHTS else None}
 
     def check(self) -> None:
         if self.channels % self.groups or self.kernels % self.groups:
@@ -59,7 +80,7 @@ class ConvLayerSpec(ArrangedSpec, MapLayerSpec):
             )
 
     @cached_property
-    def rows(self) -> list[tuple[int, ...]]:
+    def rows(self) -> "Rows":
         taps = self.window_size // self.groups
         return weight_rows(self.weights, self.weight_range, self.kernels, taps)
 
@@ -67,7 +88,8 @@ class ConvLayerSpec(ArrangedSpec, MapLayerSpec):
         """The places in a window that its weights belong to."""
         share = self.channels // self.groups
         group = kernel // (self.kernels // self.groups)
-        return [tap for tap in range(self.window_size) if tap % self.channels // share == group]
+        starts = range(group * share, self.window_size, self.channels)
+        return [tap for start in starts for tap in range(start, start + share)]
 
     @property
     def digits(self) -> Digits:
@@ -76,29 +98,30 @@ class ConvLayerSpec(ArrangedSpec, MapLayerSpec):
 
     @property
     def lookup_terms(self) -> int:
-        return self.kernels * len(self.rows[0]) * self.digits.bits
+        return self.rows.size * self.digits.bits
 
     @cached_property
     def bank(self) -> Bank:
         depth = max(1, tree_levels(len(even_groups(len(self.rows[0]) * self.digits.bits))))
         taps = [self.taps_of(kernel) for kernel in range(self.kernels)]
-        return Bank(self, self.rows, taps, self.digits, depth, skip_empty=True)
+        return Bank(self, self.rows.tolist(), taps, self.digits, depth, skip_empty=True)
 
     @cached_property
     def on_events(self) -> DenseLayerSpec | None:
         """With `parallel`, each window is a step of this dense layer."""
         if self.parallel is None:
             return None
-        weights = [0] * (self.kernels * self.window_size)
-        for kernel, row in enumerate(self.rows):
-            for tap, weight in zip(self.taps_of(kernel), row, strict=True):
-                weights[kernel * self.window_size + tap] = weight
+        from snnrtl.spec.shared.weight_array import WeightArray, across_groups
+
+        weights = self.weights
+        if weights is None or self.groups > 1:
+            weights = WeightArray(across_groups(self.rows, self.raster.taps, self.groups))
         return DenseLayerSpec(
             max_input=self.max_input,
             weight_bits=self.weight_bits,
             inputs=self.window_size,
             outputs=self.kernels,
-            weights=tuple(weights),
+            weights=weights,
             input_lanes=largest_divisor(self.window_size, SCAN_LANES),
             parallel=self.parallel,
         )

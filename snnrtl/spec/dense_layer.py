@@ -1,19 +1,23 @@
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from snnrtl.errors import InputError
 from snnrtl.spec.base import parameter
-from snnrtl.spec.rules import Numbers, Whole
+from snnrtl.spec.rules import Whole
 from snnrtl.spec.shared.layer import (
     MOST_LANES,
-    MOST_LAYER_WEIGHTS,
     MOST_VALUES_A_STEP,
     LayerSpec,
     Steps,
     weight_rows,
     weighted_range,
 )
-from snnrtl.spec.shared.weights import WeightSpec
+from snnrtl.spec.shared.weights import LayerWeights, WeightSpec
+
+if TYPE_CHECKING:
+    from snnrtl.spec.shared.weight_array import Rows
 
 MOST_INPUT_LANES = 64
 CYCLES_AROUND_A_PASS = 8
@@ -23,14 +27,25 @@ CYCLES_AROUND_A_PASS = 8
 class DenseLayerSpec(WeightSpec, LayerSpec):
     inputs: int = parameter(12, Whole(1, MOST_VALUES_A_STEP), "values in an input step")
     outputs: int = parameter(6, Whole(1, MOST_VALUES_A_STEP), "values in an output step")
-    weights: tuple[int, ...] | None = parameter(
-        None, Numbers(MOST_LAYER_WEIGHTS), "for each output, one for each input; or a test pattern"
+    weights: Collection[int] | None = parameter(
+        None, LayerWeights(), "for each output, one for each input; or a test pattern"
     )
-    input_lanes: int = parameter(4, Whole(1, MOST_INPUT_LANES), "values in an input beat")
-    output_lanes: int = parameter(1, Whole(1, MOST_LANES), "values in an output beat")
+    input_lanes: int = parameter(
+        4, Whole(1, MOST_INPUT_LANES), "values in an input beat", hardware=True
+    )
+    output_lanes: int = parameter(
+        1, Whole(1, MOST_LANES), "values in an output beat", hardware=True
+    )
     parallel: int | None = parameter(
-        None, Whole(1, MOST_LANES), "outputs that one pass over the spikes sums; by default all"
+        None,
+        Whole(1, MOST_LANES),
+        "outputs that one pass over the spikes sums; by default all",
+        hardware=True,
     )
+
+    @classmethod
+    def plainest(cls, function: Mapping[str, Any]) -> dict[str, Any]:
+        return {"input_lanes": 1, "output_lanes": 1, "parallel": 1}
 
     def check(self) -> None:
         super().check()
@@ -42,7 +57,7 @@ class DenseLayerSpec(WeightSpec, LayerSpec):
             )
 
     @cached_property
-    def rows(self) -> list[tuple[int, ...]]:
+    def rows(self) -> "Rows":
         return weight_rows(self.weights, self.weight_range, self.outputs, self.inputs)
 
     @property

@@ -1,19 +1,23 @@
+from collections.abc import Collection
 from dataclasses import dataclass, fields
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from snnrtl.errors import InputError
 from snnrtl.spec.base import parameter
 from snnrtl.spec.dense_layer import DenseLayerSpec
 from snnrtl.spec.neuron_layer import NeuronLayerSpec
-from snnrtl.spec.rules import Numbers, Whole
+from snnrtl.spec.rules import Whole
 from snnrtl.spec.shared.layer import (
     MOST_LANES,
-    MOST_LAYER_WEIGHTS,
     Steps,
     weight_rows,
     weighted_range,
 )
-from snnrtl.spec.shared.weights import WeightSpec
+from snnrtl.spec.shared.weights import LayerWeights, WeightSpec
+
+if TYPE_CHECKING:
+    from snnrtl.spec.shared.weight_array import Rows
 
 CYCLES_AROUND_THE_LOOP = 24
 
@@ -21,8 +25,8 @@ CYCLES_AROUND_THE_LOOP = 24
 @dataclass(frozen=True, kw_only=True)
 class RecurrentLayerSpec(WeightSpec, NeuronLayerSpec):
     weight_bits: int = parameter(5, Whole(1, 32), "width of a two's-complement weight")
-    weights: tuple[int, ...] | None = parameter(
-        None, Numbers(MOST_LAYER_WEIGHTS), "for each neuron, one from each; or a test pattern"
+    weights: Collection[int] | None = parameter(
+        None, LayerWeights(), "for each neuron, one from each; or a test pattern"
     )
     parallel: int | None = parameter(
         None,
@@ -38,7 +42,7 @@ class RecurrentLayerSpec(WeightSpec, NeuronLayerSpec):
         self.feedback.check()
 
     @cached_property
-    def rows(self) -> list[tuple[int, ...]]:
+    def rows(self) -> "Rows":
         return weight_rows(self.weights, self.weight_range, self.neurons, self.neurons)
 
     @cached_property

@@ -1,7 +1,7 @@
 """The kinds of parameter. A rule takes a Python value, or its text from the command line."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -24,6 +24,10 @@ class Rule(Protocol):
     def text(self, value: Any) -> str:
         """The value as the command line takes it."""
         return str(value)
+
+    def stored(self, value: Any) -> object:
+        """The value as a file holds it."""
+        return list(value) if isinstance(value, tuple) else value
 
 
 @dataclass(frozen=True)
@@ -78,15 +82,18 @@ class Numbers(Rule):
     def allowed(self) -> str:
         return f"1 to {self.most} numbers: 1,-2,3"
 
-    def accept(self, name: str, value: Any) -> tuple[int, ...]:
+    def accept(self, name: str, value: Any) -> Collection[int]:
         if isinstance(value, str):
             value = [_number(item) for item in value.split(",")]
         if not isinstance(value, Iterable):
             raise refusal(name, value, self.allowed)
         numbers = wholes(name, value, signed_range(64))
-        if not 1 <= len(numbers) <= self.most:
-            raise refusal(f"the length of {name}", len(numbers), self.allowed)
+        self.check_length(name, len(numbers))
         return numbers
+
+    def check_length(self, name: str, length: int) -> None:
+        if not 1 <= length <= self.most:
+            raise refusal(f"the length of {name}", length, self.allowed)
 
     def text(self, value: Any) -> str:
         return ",".join(map(str, value))

@@ -41,8 +41,8 @@ class Orders:
 
 def stored_weights(spec: DenseLayerSpec) -> tuple[int, int]:
     """The offset, and the bits of a weight that has it."""
-    offset = max(0, -min(map(min, spec.rows)))
-    return offset, max(1, (max(0, *map(max, spec.rows)) + offset).bit_length())
+    offset = max(0, -int(spec.rows.min()))
+    return offset, max(1, (int(spec.rows.max(initial=0)) + offset).bit_length())
 
 
 @block

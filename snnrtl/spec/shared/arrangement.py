@@ -36,11 +36,12 @@ def even_groups(taps: int) -> list[int]:
 
 @dataclass(frozen=True, kw_only=True)
 class ArrangedSpec(WeightSpec):
-    arrangement: str = parameter("auto", Arrangement(), GROUPING)
+    arrangement: str = parameter("auto", Arrangement(), GROUPING, hardware=True)
     packing: str = parameter(
         "none",
         Choice(("none", "xc7")),
         "`xc7` builds tables and adders from Xilinx cells",
+        hardware=True,
     )
 
     @property

@@ -5,20 +5,26 @@ steps.
 """
 
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from snnrtl.errors import InputError
 from snnrtl.spec.base import Spec, parameter
 from snnrtl.spec.ports import DATA_IN, DATA_OUT, Field, Port, last_flag
 from snnrtl.spec.rules import Whole
-from snnrtl.spec.values import bits_for, signed_range, span, unsigned_range, wholes
+from snnrtl.spec.shared.weights import LayerWeights
+from snnrtl.spec.values import bits_for, signed_range, span, unsigned_range
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+    from snnrtl.spec.shared.weight_array import Rows
 
 MOST_VALUE_BITS = 48  # the models then stay exact in 64-bit numbers
 MOST_VALUES_A_STEP = 1 << 22
-MOST_LAYER_WEIGHTS = 1 << 23
+MOST_LAYER_WEIGHTS = LayerWeights.most
 MOST_LANES = 4096
 LARGEST_VALUE = (1 << MOST_VALUE_BITS - 1) - 1
 
@@ -79,9 +85,24 @@ class SteppedSpec(Spec):
 class LayerSpec(SteppedSpec):
     max_input: int = parameter(1, Whole(1, LARGEST_VALUE), "the largest input value")
 
+    @classmethod
+    def plainest(cls, function: Mapping[str, Any]) -> dict[str, Any]:
+        """Hardware parameters that are valid with any valid `function`, its other parameters."""
+        return {}
+
     @property
     def input_range(self) -> range:
         return span(0, self.max_input)
+
+    @property
+    def input_streams(self) -> tuple[Steps, ...]:
+        """One for each of its sources."""
+        return (self.input,)
+
+    @property
+    def keeps_state(self) -> bool:
+        """An output may depend on earlier steps."""
+        return False
 
     @property
     def burst(self) -> int:
@@ -113,22 +134,21 @@ class SignedLayerSpec(LayerSpec):
         return span(self.min_input, self.max_input)
 
 
-def weight_rows(
-    weights: Sequence[int] | None, values: range, rows: int, length: int
-) -> list[tuple[int, ...]]:
+def weight_rows(weights: object, values: range, rows: int, length: int) -> "Rows":
     """A row for each output. With no weights, a pattern that reaches across their range."""
+    from snnrtl.spec.shared.weight_array import WeightArray
+
     count = rows * length
     if count > MOST_LAYER_WEIGHTS:
         raise InputError(f"there are {count:,} weights; allowed: at most {MOST_LAYER_WEIGHTS:,}")
     if weights is None:
-        weights = [values[(n * n * 7919 + n * 104729) // 3 % len(values)] for n in range(count)]
-    checked = wholes("weights", weights, values, count)
-    return [checked[first : first + length] for first in range(0, count, length)]
+        weights = WeightArray.pattern(values, count)
+    return LayerWeights().accept("weights", weights).rows(values, rows, length)
 
 
-def weighted_range(rows: Iterable[Sequence[int]], max_input: int) -> range:
+def weighted_range(rows: "ArrayLike", max_input: int) -> range:
     """Of any row's sum over inputs from 0 up. It is signed, whatever the weights."""
-    totals = [(sum(row), sum(map(abs, row))) for row in rows]
-    least = min(total - size for total, size in totals) // 2
-    most = max(total + size for total, size in totals) // 2
+    from snnrtl.spec.shared.weight_array import extreme_sums
+
+    least, most = extreme_sums(rows)
     return span(min(least * max_input, -1), max(most * max_input, 1))

@@ -1,0 +1,61 @@
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from snnrtl.errors import InputError
+from snnrtl.spec.base import parameter
+from snnrtl.spec.rules import Numbers, Whole
+from snnrtl.spec.shared.layer import MOST_LANES, MOST_VALUES_A_STEP, SignedLayerSpec, Steps
+from snnrtl.spec.values import span, wholes
+
+LONGEST_DELAY = (1 << 16) - 1
+MOST_VALUES_HELD = 1 << 24
+
+
+@dataclass(frozen=True, kw_only=True)
+class DelayLayerSpec(SignedLayerSpec):
+    size: int = parameter(6, Whole(1, MOST_VALUES_A_STEP), "values in a step")
+    delays: tuple[int, ...] = parameter(
+        (2, 0, 3),
+        Numbers(MOST_VALUES_A_STEP),
+        f"the steps by which each value comes late, 0 to {LONGEST_DELAY}; the list repeats",
+    )
+    lanes: int = parameter(1, Whole(1, MOST_LANES), "values in a beat", hardware=True)
+
+    @classmethod
+    def plainest(cls, function: Mapping[str, Any]) -> dict[str, Any]:
+        return {"lanes": 1}
+
+    def check(self) -> None:
+        super().check()
+        wholes("delays", self.delays, span(0, LONGEST_DELAY))
+        if self.size % len(self.delays):
+            raise InputError(
+                f"delays has {len(self.delays)} values; allowed: a divisor of size, {self.size}"
+            )
+        if self.values_held > MOST_VALUES_HELD:
+            raise InputError(
+                f"the delays would hold {self.values_held:,} values; "
+                f"allowed: at most {MOST_VALUES_HELD:,}"
+            )
+
+    @property
+    def values_held(self) -> int:
+        return sum(self.delays) * (self.size // len(self.delays))
+
+    @property
+    def keeps_state(self) -> bool:
+        return any(self.delays)
+
+    @cached_property
+    def input(self) -> Steps:
+        return Steps(self.size, self.lanes, self.input_range)
+
+    @property
+    def output(self) -> Steps:
+        return self.input
+
+    @property
+    def step_cycles(self) -> int:
+        return self.input.beats
