@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from snnrtl.models.dense_layer import weigh
+from snnrtl.models import dense_layer
 from snnrtl.models.execution import Samples
 from snnrtl.models.neuron_layer import Neurons
 from snnrtl.spec.recurrent_layer import RecurrentLayerSpec
@@ -11,10 +11,11 @@ from snnrtl.spec.recurrent_layer import RecurrentLayerSpec
 class RecurrentNeurons(Neurons):
     def __init__(self, spec: RecurrentLayerSpec) -> None:
         super().__init__(spec.cells)
-        self._feedback, self._spikes = spec.feedback, np.zeros(spec.neurons, np.int64)
+        self._weighted = dense_layer.model(spec.feedback)
+        self._spikes = np.zeros(spec.neurons, np.int64)
 
     def step(self, inputs: Samples) -> Samples:
-        self._spikes = super().step(inputs + weigh(self._feedback, self._spikes))
+        self._spikes = super().step(inputs + self._weighted(self._spikes))
         return self._spikes
 
 

@@ -6,6 +6,7 @@ from snnrtl.rtl.dense_layer import weighted_sums
 from snnrtl.rtl.neuron_layer import neurons
 from snnrtl.rtl.parts.dataflow import Dataflow, Value, built, wire_for
 from snnrtl.rtl.parts.integration.accumulate import track_first
+from snnrtl.rtl.parts.module import module
 from snnrtl.rtl.parts.selection import inverse
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, flag, named, unsigned
 from snnrtl.rtl.parts.stream import Stream, broadcast, conveyor, mark_last
@@ -18,18 +19,21 @@ from snnrtl.spec.values import BIT
 def _with_feedback(
     clk: Wire, rst: Reset, inputs: Stream, fed_back: Stream, sums: Stream, spec: RecurrentLayerSpec
 ) -> Instances:
-    """A sample's first step drops what the last sample fed back. After a reset there is none."""
+    """Adds the weighted spikes of the step before to each input.
+
+    A sample's first step drops what the last sample fed back. After a reset there is none.
+    """
     pairs, primed, at_end, step_ends, first = Stream(), flag(), flag(), flag(), flag()
     own = [wire_for(spec.input_range) for _ in range(spec.lanes)]
     others = [wire_for(spec.feedback.output.values) for _ in own]
 
     flow, totals = Dataflow(clk, pairs.tready), []
     counts = flow.test("counts", inverse, Value(first, BIT, 0))
-    for value, other in zip(own, others, strict=True):
-        kept = flow.gate("kept", counts, Value(other, spec.feedback.output.values, 0))
-        total = flow.held(flow.add("total", Value(value, spec.input_range, 0), kept))
+    for n, (value, other) in enumerate(zip(own, others, strict=True)):
+        kept = flow.gate(f"feedback{n}", counts, Value(other, spec.feedback.output.values, 0))
+        total = flow.held(flow.add(f"current{n}", Value(value, spec.input_range, 0), kept))
         totals.append(flow.sized(total, spec.cells.input_range).wire)
-    last = flow.at(1, Value(inputs.tlast, BIT, 0))
+    last = flow.at(1, Value(inputs.tlast, BIT, 0, "last"))
 
     @always_comb
     def pair() -> None:
@@ -61,7 +65,7 @@ def _with_feedback(
     )
 
 
-@block
+@module
 def recurrent_layer(
     clk: Wire,
     rst: Reset,
@@ -70,6 +74,7 @@ def recurrent_layer(
     spec: RecurrentLayerSpec,
     clips: Wire | None = None,
 ) -> Instances:
+    """A layer of neurons that also take their own spikes of the step before, weighted."""
     fed_back = Stream(unsigned(spec.lanes * spec.feedback.output.bits))
     sums, spikes = Stream(unsigned(spec.lanes * spec.cells.input.bits), tlast=flag()), m_axis.twin()
     returning = spikes.branch()

@@ -122,7 +122,7 @@ class NeuronBench(LayerBench[NeuronT]):
 
 class Bench(NeuronBench[NeuronLayerSpec]):
     spec_type = NeuronLayerSpec
-    waves: ClassVar = {"state": ("datapath_position", "datapath_step_ends", "datapath_ends_sample")}
+    waves: ClassVar = {"state": ("datapath_position", "datapath_step_ends", "results_tlast")}
 
     def plan(self) -> list[Point]:
         spec = self.spec

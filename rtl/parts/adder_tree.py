@@ -49,6 +49,7 @@ class Term(NamedTuple):
 
 @block
 def _add_pair(terms: Sequence[Term], result: Term) -> Instances:
+    """Adds two terms, each in its place."""
     operands, placing = [], []
     for term in terms:
         lift = term.shift - result.shift
@@ -60,6 +61,7 @@ def _add_pair(terms: Sequence[Term], result: Term) -> Instances:
 
 @block
 def _add_packed(terms: Sequence[Term], result: Term) -> Instances:
+    """Adds up to three terms on one carry chain of xc7."""
     places = range(result.shift, result.shift + len(result.wire))
     columns = zip(*(term.bits(places) for term in terms), strict=True)
     return column_adder([[bit for bit in bits if bit is not None] for bits in columns], result.wire)
@@ -69,7 +71,7 @@ def _add_packed(terms: Sequence[Term], result: Term) -> Instances:
 def add_all(
     terms: Sequence[Term], total: Wire, stages: Stages | None = None, packed: bool = False
 ) -> Instances:
-    """Exact whenever the sum fits `total`. All terms are signed, or none is.
+    """Adds the terms, exactly whenever the sum fits `total`. All are signed, or none is.
 
     Plain adders take two terms each. Packed for xc7, they take three in as many LUTs.
     """

@@ -5,6 +5,7 @@ operands that are early their registers, with nothing counted by hand.
 """
 
 from collections.abc import Callable, Sequence
+from itertools import chain, count
 from typing import Any, NamedTuple
 
 from myhdl import block
@@ -12,9 +13,20 @@ from myhdl import block
 from snnrtl.rtl.parts.adder_tree import Term, add_all
 from snnrtl.rtl.parts.arithmetic import add, exceeds, subtract
 from snnrtl.rtl.parts.instance import tie
+from snnrtl.rtl.parts.labels import delay_label, labelled
 from snnrtl.rtl.parts.memory import register
 from snnrtl.rtl.parts.selection import choose, gate
-from snnrtl.rtl.parts.signals import Instance, Instances, Wire, flag, like, named, number, unsigned
+from snnrtl.rtl.parts.signals import (
+    Instance,
+    Instances,
+    Wire,
+    flag,
+    is_signed,
+    like,
+    named,
+    number,
+    unsigned,
+)
 from snnrtl.rtl.parts.stages import Stages
 from snnrtl.rtl.parts.wiring import cut, join, resize
 from snnrtl.spec.shared.stages import tree_levels
@@ -25,6 +37,12 @@ class Value(NamedTuple):
     wire: Wire
     values: range
     stage: int | None  # None for a constant
+    name: str = "operand"  # its registers are called `name_d1`, `name_d2`...
+    delay: int = 0  # stages since it had that name
+
+    @property
+    def label(self) -> str:
+        return delay_label(self.name, self.delay)
 
     def within(self, values: range) -> "Value":
         """What the logic guarantees, and ranges alone do not show."""
@@ -39,37 +57,53 @@ def covering(*ranges: range) -> range:
     return span(min(each[0] for each in ranges), max(each[-1] for each in ranges))
 
 
+def latest(*operands: Value) -> int | None:
+    """The stage in which all are ready."""
+    return max((each.stage for each in operands if each.stage is not None), default=None)
+
+
 class Dataflow:
     """Collects instances for `built`: MyHDL lets only a block make them.
 
-    An operation's `name` is that of its wires in the Verilog. None adds a stage but `held`.
+    An operation's `name` is that of its result in the Verilog. None adds a stage but `held`.
     """
 
     def __init__(self, clk: Wire, advance: Wire | None) -> None:
         self.stage = Stages(clk, advance, 1)
-        self.prefix = ""
         self.calls: list[tuple[str, Callable[..., Instance], Sequence[Any]]] = []
-        self._later: dict[int, Wire] = {}
+        self.wires: dict[str, Wire] = {}
+        self._later: dict[int, Value] = {}
 
-    def put(self, name: str, generator: Callable[..., Instance], *arguments: Any) -> None:
-        self.calls.append((self.prefix + name, generator, arguments))
+    def _put(self, result: Value, generator: Callable[..., Instance], *arguments: Any) -> Value:
+        """`generator` drives the result. A name that is in use gets a number."""
+        names = chain([result.name], (f"{result.name}{n}" for n in count(2)))
+        options = (result._replace(name=name) for name in names)
+        result = next(each for each in options if each.label not in self.wires)
+        self.wires[result.label] = result.wire
+        self.calls.append((result.label, generator, arguments))
+        return result
 
     def held(self, value: Value, stages: int = 1) -> Value:
         if value.stage is None:
             return value
-        wire = value.wire
+        late = value
         for _ in range(stages):
+            wire = late.wire
             if id(wire) not in self._later:
-                later = self._later[id(wire)] = like(wire)
-                self.put("stage", register, self.stage.clk, self.stage.advance, wire, later)
-            wire = self._later[id(wire)]
-        return Value(wire, value.values, value.stage + stages)
+                late = late._replace(wire=like(wire), delay=late.delay + 1)
+                clk, advance, _ = self.stage
+                self._later[id(wire)] = self._put(late, register, clk, advance, wire, late.wire)
+            late = self._later[id(wire)]
+        return late._replace(values=value.values, stage=value.stage + stages)
+
+    def delayed_to(self, stage: int | None, value: Value) -> Value:
+        return self.held(value, (stage or 0) - (value.stage or 0))
 
     def at(self, stage: int | None, value: Value) -> Wire:
-        return self.held(value, (stage or 0) - (value.stage or 0)).wire
+        return self.delayed_to(stage, value).wire
 
     def aligned(self, *operands: Value) -> tuple[int | None, list[Wire]]:
-        stage = max((each.stage for each in operands if each.stage is not None), default=None)
+        stage = latest(*operands)
         return stage, [self.at(stage, each) for each in operands]
 
     def apply(
@@ -78,46 +112,43 @@ class Dataflow:
         """`generator` takes the operands' wires, then the result's."""
         stage, wires = self.aligned(*operands)
         result = wire_for(values)
-        self.put(name, generator, *wires, result)
-        return Value(result, values, stage)
+        return self._put(Value(result, values, stage, name), generator, *wires, result)
 
     def constant(self, name: str, value: int) -> Value:
         wire = wire_for(span(value, value))
-        self.put(name, tie, value, wire)
-        return Value(wire, span(value, value), None)
+        return self._put(Value(wire, span(value, value), None, name), tie, value, wire)
 
     def sized(self, value: Value, values: range) -> Value:
         """On the wire that `values` need, which must include all that it takes."""
         wire = wire_for(values)
         if (len(wire), wire.min) == (len(value.wire), value.wire.min):
             return value
-        self.put("sized", cut, value.wire, 0, wire)
-        return value._replace(wire=wire)
+        name = f"{value.label}_{'s' if is_signed(wire) else 'u'}{len(wire)}"
+        return self._put(Value(wire, value.values, value.stage, name), cut, value.wire, 0, wire)
 
-    def shifted(self, value: Value, bits: int) -> Value:
+    def shifted(self, value: Value, bits: int, name: str | None = None) -> Value:
         """Times 2**bits, and rounded down."""
         if not bits:
             return value
         low, high = value.values[0], value.values[-1]
-        values = span(low << bits, high << bits) if bits > 0 else span(low >> -bits, high >> -bits)
-        if bits > 0:
-            wire = self.sized(value, value.values).wire
-            self.put("shifted", resize, wire, result := like(wire, len(wire) + bits), bits)
-        else:
-            result = wire_for(values)
-            self.put("shifted", cut, value.wire, -bits, result)
-        return Value(result, values, value.stage)
+        name = name or f"{value.label}_{'shl' if bits > 0 else 'shr'}{abs(bits)}"
+        if bits < 0:
+            values = span(low >> -bits, high >> -bits)
+            result = Value(wire_for(values), values, value.stage, name)
+            return self._put(result, cut, value.wire, -bits, result.wire)
+        wire, values = self.sized(value, value.values).wire, span(low << bits, high << bits)
+        result = Value(like(wire, len(wire) + bits), values, value.stage, name)
+        return self._put(result, resize, wire, result.wire, bits)
 
     def low_bits(self, value: Value, low: int, bits: int) -> Value:
-        part = unsigned(bits)
-        self.put("bits", cut, value.wire, low, part)
-        return Value(part, unsigned_range(bits), value.stage)
+        name = f"{value.label}_bit{low}" + f"to{low + bits - 1}" * (bits > 1)
+        part = Value(unsigned(bits), unsigned_range(bits), value.stage, name)
+        return self._put(part, cut, value.wire, low, part.wire)
 
     def joined(self, name: str, bits: Sequence[Value]) -> Value:
         """The first is the lowest."""
-        stage, wires = self.aligned(*bits)
-        self.put(name, join, wires, word := unsigned(len(bits)))
-        return Value(word, unsigned_range(len(bits)), stage)
+        (stage, wires), word = self.aligned(*bits), unsigned(len(bits))
+        return self._put(Value(word, unsigned_range(len(bits)), stage, name), join, wires, word)
 
     def add(self, name: str, a: Value, b: Value) -> Value:
         values = span(a.values[0] + b.values[0], a.values[-1] + b.values[-1])
@@ -140,8 +171,9 @@ class Dataflow:
         lowest = 1 << min(leaf.shift for leaf in leaves)
         result = wire_for(covering(values, span(-any_sign, lowest)))
         depth = stages or tree_levels(len(terms))
-        self.put(name, add_all, leaves, result, self.stage.of_depth(depth) if depth else None)
-        return Value(result, values, (stage or 0) + depth)
+        total = Value(result, values, (stage or 0) + depth, name)
+        registers = self.stage.of_depth(depth) if depth else None
+        return self._put(total, add_all, leaves, result, registers)
 
     def gate(self, name: str, enable: Value, value: Value) -> Value:
         values = covering(value.values, range(1))
@@ -149,35 +181,33 @@ class Dataflow:
 
     def choose(self, name: str, second: Value, a: Value, b: Value) -> Value:
         values = covering(a.values, b.values)
-        stage, wires = self.aligned(second, a, b)
-        options = (Value(wire, values, stage) for wire in wires[1:])
+        options = [self.delayed_to(latest(second, a, b), each) for each in (a, b)]
         return self.apply(name, choose, values, second, *(self.sized(v, values) for v in options))
 
     def exceeds(self, name: str, a: Value, b: Value) -> Value:
         values, greater = covering(a.values, b.values), flag()
-        stage, wires = self.aligned(a, b)
-        operands = (self.sized(Value(wire, values, stage), values).wire for wire in wires)
-        self.put(name, exceeds, *operands, greater)
-        return Value(greater, BIT, stage)
+        stage = latest(a, b)
+        operands = [self.sized(self.delayed_to(stage, each), values).wire for each in (a, b)]
+        return self._put(Value(greater, BIT, stage, name), exceeds, *operands, greater)
 
     def test(self, name: str, generator: Callable[..., Instance], *operands: Value) -> Value:
         """As `apply`, for a result that is true or false."""
-        stage, wires = self.aligned(*operands)
-        self.put(name, generator, *wires, result := flag())
-        return Value(result, BIT, stage)
+        (stage, wires), result = self.aligned(*operands), flag()
+        return self._put(Value(result, BIT, stage, name), generator, *wires, result)
 
     def _combined(
         self, name: str, generator: Callable[..., Instance], values: range, a: Value, b: Value
     ) -> Value:
         """The result's wire is no narrower than an operand's, so that no bit goes unread."""
         stage, wires = self.aligned(a, b)
-        is_signed = min(values[0], a.values[0], b.values[0]) < 0
-        bits = len(wire_for(covering(values, span(-is_signed, 0))))
-        result = number(max(bits, *map(len, wires)), is_signed)
-        self.put(name, generator, *wires, result)
-        return Value(result, values, stage)
+        any_sign = min(values[0], a.values[0], b.values[0]) < 0
+        bits = len(wire_for(covering(values, span(-any_sign, 0))))
+        result = number(max(bits, *map(len, wires)), any_sign)
+        return self._put(Value(result, values, stage, name), generator, *wires, result)
 
 
 @block
 def built(flow: Dataflow) -> Instances:
-    return [named(name, generator(*arguments)) for name, generator, arguments in flow.calls]
+    """The logic and the registers of a pipeline that was written as expressions."""
+    instances = [named(name, generator(*arguments)) for name, generator, arguments in flow.calls]
+    return labelled(flow.wires, instances)

@@ -13,7 +13,10 @@ Ram: TypeAlias = Callable[[Wire, Wire, Wire, Wire, Wire, Wire], Instance]
 
 @block
 def register(clk: Wire, enable: Wire | None, value: Wire, held: Wire) -> Instances:
-    """With no `enable`, it loads in every cycle."""
+    """Holds a value: from each cycle with `enable` high, or with no `enable` from every cycle.
+
+    Name the instance after the value, unless a variable of the caller names `held`.
+    """
     check_widths("register", len(value), len(held))
     if enable is None:
 
@@ -33,7 +36,7 @@ def register(clk: Wire, enable: Wire | None, value: Wire, held: Wire) -> Instanc
 
 @block
 def shift_register(clk: Wire, step: Wire, newest: Wire, row: Wire) -> Instances:
-    """The oldest value is in the low bits."""
+    """Keeps the latest values in a row, the oldest in the low bits."""
     if len(row) == len(newest):
         return register(clk, step, newest, row)
     width, oldest = len(row), len(newest)
@@ -48,7 +51,10 @@ def shift_register(clk: Wire, step: Wire, newest: Wire, row: Wire) -> Instances:
 
 @block
 def rom(address: Wire, contents: Sequence[int], entry: Wire) -> Instances:
-    """Negative contents are stored as two's complement. Addresses past the end read the last."""
+    """Looks up a constant, in logic.
+
+    Negative contents are stored as two's complement. Addresses past the end read the last.
+    """
     patterns = tuple(int(value) % (1 << len(entry)) for value in contents)
 
     @always_comb
@@ -62,7 +68,7 @@ def rom(address: Wire, contents: Sequence[int], entry: Wire) -> Instances:
 def ram(
     clk: Wire, write: Wire, write_address: Wire, value: Wire, address: Wire, entry: Wire
 ) -> Instances:
-    """One write port and one asynchronous read port, as LUT RAM has."""
+    """Stores words, with one write port and one asynchronous read port, as LUT RAM has."""
     check_widths("ram", len(value), len(entry))
     check_widths("ram's address", len(write_address), len(address))
     words = [like(entry) for _ in range(1 << len(address))]

@@ -1,7 +1,14 @@
+"""The neurons' parameters. Each state and each constant is declared here, once.
+
+The state RAM, the table of constants, the mesh's splitting, the bench and the compiler's fixed
+point all follow these declarations.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from math import lcm
-from typing import Any
+from typing import Any, NamedTuple
 
 from snnrtl.errors import InputError
 from snnrtl.spec.base import parameter
@@ -21,14 +28,71 @@ from snnrtl.spec.values import BIT, signed_range, span
 FIRINGS = ("above", "at", "multi", "never")
 RESETS = ("delayed", "subtract", "soft", "value", "late", "none")
 SUBTRACTING = RESETS[:3]
-CONSTANTS = ("threshold", "bias", "decay", "synapse_decay", "rest", "reset_value", "floor")
 MOST_DECAY_BITS = 24
 MOST_GROWTH = 2  # the largest decay factor
 MOST_LATENCY = 24  # cycles, beside one for each bit of a count
 
 
-def _each(default: tuple[int, ...] | None, meaning: str) -> Any:
-    return parameter(default, Numbers(MOST_VALUES_A_STEP), meaning)
+class State(NamedTuple):
+    """What a neuron may keep from one step for the next. It is zero at a sample's start."""
+
+    purpose: str
+    values: Callable[["NeuronLayerSpec"], range]
+    is_kept: Callable[["NeuronLayerSpec"], bool]
+
+
+STATES = {
+    "potential": State(
+        "gathers the input until the neuron fires",
+        lambda spec: spec.state_range,
+        lambda spec: any(spec.decay) or spec.reset in ("delayed", "subtract", "late"),
+    ),
+    "current": State(
+        "spreads an input over the steps that follow",
+        lambda spec: spec.state_range,
+        lambda spec: any(spec.synapse_decay or ()),
+    ),
+    "fired": State(
+        "the spike that a delayed reset answers; to keep it costs less than to compare again",
+        lambda spec: BIT,
+        lambda spec: spec.reset == "delayed" and any(spec.decay) and not spec.floor,
+    ),
+}
+
+# The kinds of constant. Both kinds of level are in the potential's unit.
+DECAY = "a factor, in units of 2^-decay_bits"
+LEVEL = "a level that a state must be able to hold"
+DRIVE = "a level that is added in every step"
+
+
+@dataclass(frozen=True)
+class Constant(Numbers):
+    """The rule of a list that has a number for each neuron, or repeats over them."""
+
+    kind: str
+    is_used: Callable[["NeuronLayerSpec"], bool] = lambda spec: True  # by the hardware
+    values: Callable[["NeuronLayerSpec"], range] | None = None  # where not all of its kind's
+
+    def allowed_in(self, spec: "NeuronLayerSpec") -> range:
+        if self.values:
+            return self.values(spec)
+        if self.kind == DECAY:
+            return span(0, MOST_GROWTH << spec.decay_bits)
+        return spec.state_range if self.kind == LEVEL else signed_range(MOST_VALUE_BITS)
+
+
+def _constant(default: int | None, kind: str, purpose: str, **more: Any) -> Any:
+    rule = Constant(MOST_VALUES_A_STEP, kind, **more)
+    return parameter(None if default is None else (default,), rule, purpose)
+
+
+def _thresholds(spec: "NeuronLayerSpec") -> range:
+    if spec.fire == "never":
+        return signed_range(MOST_VALUE_BITS)
+    low, top = spec.state_range[0], spec.state_range[-1]
+    is_an_amount = spec.fire == "multi" or spec.reset in SUBTRACTING
+    # `subtract` may give a threshold back to a potential that has just as much.
+    return span(1 if is_an_amount else low, top // 2 if spec.reset == "subtract" else top)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,15 +110,31 @@ class NeuronLayerSpec(SignedLayerSpec):
     cap_is_natural: bool = parameter(
         False, Flag(), "`max_count` is the neuron's own limit, so reaching it is no saturation"
     )
-    threshold: tuple[int, ...] = _each((50,), "this list and those below repeat over the neurons")
-    bias: tuple[int, ...] = _each((0,), "added to each step's input")
-    decay: tuple[int, ...] = _each((14,), "of the potential")
-    synapse_decay: tuple[int, ...] | None = _each(None, "of the current; without it there is none")
-    rest: tuple[int, ...] = _each((0,), "added to the potential in each step")
-    reset_value: tuple[int, ...] = _each(
-        (0,), "the potential after a spike, with `value` or `late`"
+    threshold: tuple[int, ...] = _constant(
+        50,
+        LEVEL,
+        "the potential that fires a neuron; this list and those below repeat over the neurons",
+        is_used=lambda spec: spec.fire != "never",
+        values=_thresholds,
     )
-    floor: tuple[int, ...] | None = _each(None, "the potential ends no step below this")
+    bias: tuple[int, ...] = _constant(0, DRIVE, "added to each step's input")
+    decay: tuple[int, ...] = _constant(14, DECAY, "how much of the potential a step keeps")
+    synapse_decay: tuple[int, ...] | None = _constant(
+        None, DECAY, "how much of the current a step keeps; without it there is no current"
+    )
+    rest: tuple[int, ...] = _constant(0, DRIVE, "added to the potential in each step")
+    reset_value: tuple[int, ...] = _constant(
+        0,
+        LEVEL,
+        "the potential after a spike, with `value` or `late`",
+        is_used=lambda spec: spec.reset in ("value", "late") and "potential" in spec.states,
+    )
+    floor: tuple[int, ...] | None = _constant(
+        None,
+        LEVEL,
+        "the potential ends no step below this",
+        is_used=lambda spec: "potential" in spec.states,
+    )
 
     def check(self) -> None:
         if self.reset == "subtract" and self.state_bits < 3:
@@ -63,7 +143,8 @@ class NeuronLayerSpec(SignedLayerSpec):
                 "twice a threshold"
             )
         for name, constants in self.constants.items():
-            check_repeating(name, constants, self._allowed(name), self.neurons, "neurons")
+            allowed = CONSTANTS[name].allowed_in(self)
+            check_repeating(name, constants, allowed, self.neurons, "neurons")
         if self.fire == "multi" and self.reset not in ("soft", "value"):
             raise InputError(f"reset is {self.reset}; allowed with fire=multi: soft, value")
         if self.fire == "never" and (self.floor or self.reset != "none"):
@@ -76,32 +157,39 @@ class NeuronLayerSpec(SignedLayerSpec):
             )
         super().check()
 
-    def _allowed(self, name: str) -> range:
-        state = self.state_range
-        if name.endswith("decay"):
-            return span(0, MOST_GROWTH << self.decay_bits)
-        if name == "threshold" and self.fire != "never":
-            is_an_amount = self.fire == "multi" or self.reset in SUBTRACTING
-            # `subtract` may give a threshold back to a potential that has just as much.
-            top = state[-1] // 2 if self.reset == "subtract" else state[-1]
-            return span(1 if is_an_amount else state[0], top)
-        return state if name in ("reset_value", "floor") else signed_range(MOST_VALUE_BITS)
-
     @cached_property
     def constants(self) -> dict[str, tuple[int, ...]]:
         return {name: values for name in CONSTANTS if (values := getattr(self, name))}
+
+    @cached_property
+    def varying(self) -> dict[str, tuple[int, ...]]:
+        """The constants that the neurons use and do not share, and that so need a table."""
+        return {
+            name: values
+            for name, values in self.constants.items()
+            if len(set(values)) > 1 and CONSTANTS[name].is_used(self)
+        }
+
+    @cached_property
+    def states(self) -> dict[str, range]:
+        """Those that are kept between steps, each with the values that it can take."""
+        return {name: state.values(self) for name, state in STATES.items() if state.is_kept(self)}
 
     @property
     def state_range(self) -> range:
         return signed_range(self.state_bits)
 
     @property
+    def keeps_state(self) -> bool:
+        return bool(self.states)
+
+    @property
     def keeps_potential(self) -> bool:
-        return any(self.decay) or self.reset in ("delayed", "subtract", "late")
+        return "potential" in self.states
 
     @property
     def keeps_current(self) -> bool:
-        return any(self.synapse_decay or ())
+        return "current" in self.states
 
     @cached_property
     def most_spikes(self) -> int:
@@ -135,5 +223,9 @@ class NeuronLayerSpec(SignedLayerSpec):
     @property
     def step_cycles(self) -> int:
         """A neuron's next step cannot begin until its state has been written back."""
-        waits = self.keeps_potential or self.keeps_current
-        return max(self.input.beats, self.longest_silence * waits)
+        return max(self.input.beats, self.longest_silence * bool(self.states))
+
+
+CONSTANTS = {
+    each.name: each.rule for each in NeuronLayerSpec.parameters() if isinstance(each.rule, Constant)
+}

@@ -71,6 +71,10 @@ class RecurrentLayerSpec(WeightSpec, NeuronLayerSpec):
         return self.cells.output
 
     @property
+    def keeps_state(self) -> bool:
+        return True
+
+    @property
     def longest_silence(self) -> int:
         return self.cells.longest_silence + self.feedback.step_cycles + CYCLES_AROUND_THE_LOOP
 
