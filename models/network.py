@@ -1,19 +1,14 @@
-"""The integer model of a network: its layers' models, one after another."""
+"""The integer model of a network: its layers' models, in the order of its graph."""
 
 from collections.abc import Iterator, Sequence
+from importlib import import_module
 from typing import NamedTuple
 
-from snnrtl.models.conv_layer import convolve_maps
-from snnrtl.models.dense_layer import weigh
-from snnrtl.models.execution import Samples
-from snnrtl.models.neuron_layer import fire
-from snnrtl.models.pool_layer import pool_maps
-from snnrtl.models.recurrent_layer import recur
-from snnrtl.spec.conv_layer import ConvLayerSpec
-from snnrtl.spec.dense_layer import DenseLayerSpec
-from snnrtl.spec.neuron_layer import NeuronLayerSpec
-from snnrtl.spec.pool_layer import PoolLayerSpec
-from snnrtl.spec.recurrent_layer import RecurrentLayerSpec
+from snnrtl.models.execution import NodeModel, Samples, Sources, execute
+from snnrtl.models.feedback_layer import closing_model
+from snnrtl.spec.feedback_layer import FeedbackLayerSpec
+from snnrtl.spec.network import kind_of
+from snnrtl.spec.shared.graph import chain
 from snnrtl.spec.shared.layer import LayerSpec, Steps
 
 _VALUES_AT_ONCE = 1 << 22
@@ -44,27 +39,34 @@ def admit(steps: Steps, values: Samples) -> Admitted:
     return Admitted(values.reshape(len(values), -1, steps.size), missing > 0, is_outside)
 
 
-def layer_output(spec: LayerSpec, inputs: Samples) -> LayerOutput:
-    match spec:
-        case ConvLayerSpec():
-            return LayerOutput(convolve_maps(spec, inputs))
-        case DenseLayerSpec():
-            return LayerOutput(weigh(spec, inputs))
-        case PoolLayerSpec():
-            return LayerOutput(pool_maps(spec, inputs))
-        case RecurrentLayerSpec():
-            return LayerOutput(*recur(spec, inputs))
-        case NeuronLayerSpec():
-            return LayerOutput(*fire(spec, inputs))
-    raise TypeError(f"{type(spec).__name__} has no model")
+def layer_model(spec: LayerSpec) -> NodeModel:
+    """A layer at the start of its samples. Its model is in the file of its kind's name."""
+    model: NodeModel = import_module(f"snnrtl.models.{kind_of(spec)}").model(spec)
+    return model
 
 
-def trace(layers: Sequence[LayerSpec], inputs: Samples) -> Iterator[LayerOutput]:
-    """The output of each layer in turn."""
-    for layer in layers:
-        output = layer_output(layer, inputs)
-        inputs = output.values
-        yield output
+def _output(model: NodeModel, values: Samples) -> LayerOutput:
+    return LayerOutput(values, getattr(model, "saturations", 0))
+
+
+def layer_output(spec: LayerSpec, *inputs: Samples) -> LayerOutput:
+    """From whole samples of each of its sources."""
+    model = layer_model(spec)
+    return _output(model, model(*inputs))
+
+
+def trace(
+    layers: Sequence[LayerSpec], inputs: Samples, sources: Sources | None = None
+) -> Iterator[LayerOutput]:
+    """The output of each layer in turn. Without `sources`, they form a chain."""
+    sources = sources or chain(len(layers))
+    models = [
+        closing_model(layer, len(inputs))
+        if isinstance(layer, FeedbackLayerSpec) and sources[n][0] >= n
+        else layer_model(layer)
+        for n, layer in enumerate(layers)
+    ]
+    return map(_output, models, execute(sources, models, inputs))
 
 
 def in_parts(samples: int, values_a_sample: int) -> Iterator[slice]:

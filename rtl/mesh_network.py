@@ -51,12 +51,14 @@ def _core(
     arrived, grants, sent = flit_stream(), flit_stream(), flit_stream()
     found, credit = Stream(unsigned(BASE_BITS + 1 + AXON_BITS)), flag()
     events = found.twin()
-    credits = [spec.grid.base(source.node, Marker.CREDIT) for source in spec.sources(core)]
+    credits = [spec.grid.base(source.node, Marker.CREDIT) for source in spec.feeders(core)]
     instances = []
     if core.part:
         layers = NetworkSpec(layers=core.part.layers)
         host = Side(Stream.of(layers.output.port(DATA_IN)), Stream.of(layers.input.port(DATA_IN)))
-        instances.append(network(clk, rst, host.outgoing, host.incoming, status, layers, False))
+        instances.append(
+            network(clk, rst, host.outgoing, host.incoming, status, layers, layers.identifiers)
+        )
     else:
         assert host
         outside, host = host, Side(host.incoming.twin(), host.outgoing)

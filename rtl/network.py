@@ -1,37 +1,49 @@
-"""Layers in a chain, each working on another part of the stream."""
+"""A graph of layers, each working on another part of the stream."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from importlib import import_module
 
 from myhdl import block
 
-from snnrtl.rtl.conv_layer import conv_layer
-from snnrtl.rtl.dense_layer import dense_layer
-from snnrtl.rtl.neuron_layer import neuron_layer
 from snnrtl.rtl.parts.layers.intake import intake
+from snnrtl.rtl.parts.layers.link import link, needs_link
 from snnrtl.rtl.parts.signals import Bundle, Instance, Instances, Reset, Wire, flag, named
 from snnrtl.rtl.parts.sticky import sticky
-from snnrtl.rtl.parts.stream import Stream, fifo, stage
-from snnrtl.rtl.parts.width_converter import width_converter
-from snnrtl.rtl.parts.wrapped_memory import wrapped_ram
-from snnrtl.rtl.pool_layer import pool_layer
-from snnrtl.rtl.recurrent_layer import recurrent_layer
+from snnrtl.rtl.parts.stream import Stream, fork
 from snnrtl.spec.network import NetworkSpec, kind_of
 from snnrtl.spec.neuron_layer import NeuronLayerSpec
-from snnrtl.spec.ports import DATA_IN
-
-LAYERS: dict[str, Callable[..., Instance]] = {
-    "conv_layer": conv_layer,
-    "dense_layer": dense_layer,
-    "pool_layer": pool_layer,
-    "neuron_layer": neuron_layer,
-    "recurrent_layer": recurrent_layer,
-}
+from snnrtl.spec.ports import DATA_IN, DATA_OUT
+from snnrtl.spec.shared.graph import PORT, Edge
+from snnrtl.spec.shared.layer import LayerSpec
 
 
-@block
-def _queue(clk: Wire, rst: Reset, source: Stream, sink: Stream, depth: int) -> Instances:
-    queued = source.twin()
-    return fifo(clk, rst, source, queued, depth, wrapped_ram), stage(clk, rst, queued, sink)
+def _generator(layer: LayerSpec) -> Callable[..., Instance]:
+    """A kind's generator has its name, as has its file."""
+    kind = kind_of(layer)
+    generator: Callable[..., Instance] = getattr(import_module(f"snnrtl.rtl.{kind}"), kind)
+    return generator
+
+
+class _Streams:
+    """Each source's output; its branch for each edge; and what the edge brings to its layer."""
+
+    def __init__(self, spec: NetworkSpec, port: Stream, m_axis: Stream) -> None:
+        graph, last = spec.graph, len(spec.layers) - 1
+        self.outputs = {n: Stream.of(spec.layers[n].output.port(DATA_OUT)) for n in range(last)}
+        self.outputs |= {PORT: port, last: m_axis.branch() if graph.forks(last) else m_axis}
+        self.branches: dict[Edge, Stream] = {}
+        self.inputs: dict[Edge, Stream] = {}
+        for edge in graph.edges:
+            output, wanted = self.outputs[edge.source], graph.taken(edge)
+            self.branches[edge] = output.branch() if graph.forks(edge.source) else output
+            depth = spec.queue_depths[edge.taker][edge.place]
+            is_linked = needs_link(graph.stream(edge.source), wanted, depth)
+            self.inputs[edge] = (
+                Stream.of(wanted.port(DATA_IN)) if is_linked else self.branches[edge]
+            )
+
+    def into(self, edges: Sequence[Edge]) -> Stream | list[Stream]:
+        return [self.inputs[edge] for edge in edges] if len(edges) > 1 else self.inputs[edges[0]]
 
 
 @block
@@ -42,32 +54,37 @@ def network(
     m_axis: Stream,
     status: Bundle,
     spec: NetworkSpec,
-    has_intake: bool = True,
+    share: Sequence[str] = (),
 ) -> Instances:
-    """Without an intake, it trusts its input, and `saturated` is its only flag."""
-    # In a list, so that each stream's wires are named after the layer that drives them.
-    instances, streams = [], [s_axis]
-    outputs = [*map(Stream.of, spec.inner_ports), m_axis]
-    clips: list[Wire] = []
-    if has_intake:
-        streams.append(s_axis.twin())
-        instances.append(intake(clk, rst, s_axis, streams[-1], status, spec.input))
-    for n, layer in enumerate(spec.layers):
-        before = spec.layers[n - 1] if n else None
-        if before and spec.queues_after(n - 1):
-            streams.append(streams[-1].twin())
-            instances.append(
-                named(f"queue{n}", _queue(clk, rst, streams[-2], streams[-1], before.burst))
+    """Runs each step through the layers of a network.
+
+    A core of a mesh names the layers in its `share`. It trusts its input, so it has no intake, and
+    `saturated` is its only flag.
+    """
+    graph, names, last = spec.graph, share or spec.identifiers, len(spec.layers) - 1
+    streams = _Streams(spec, s_axis if share else s_axis.twin(), m_axis)
+    clips = {n: flag() for n, layer in enumerate(spec.layers) if isinstance(layer, NeuronLayerSpec)}
+    instances = (
+        [] if share else [intake(clk, rst, s_axis, streams.outputs[PORT], status, spec.input)]
+    )
+    # A stream's wires are named after the first instance that has them, which must be its source.
+    for n in sorted(range(last + 1), key=set(graph.feedbacks).__contains__):
+        layer, more = spec.layers[n], {"clips": clips[n]} if n in clips else {}
+        ports = streams.into(graph.into(n)), streams.outputs[n]
+        instances.append(named(names[n], _generator(layer)(clk, rst, *ports, layer, **more)))
+    for n in filter(graph.forks, graph.out_of):
+        branches = [streams.branches[edge] for edge in graph.out_of[n]] + [m_axis] * (n == last)
+        name = "from_input" if n == PORT else f"from_{names[n]}"
+        instances.append(named(name, fork(clk, rst, streams.outputs[n], branches)))
+    for edge in graph.edges:
+        ends = streams.branches[edge], streams.inputs[edge]
+        if ends[0] is not ends[1]:
+            formats = graph.stream(edge.source), graph.taken(edge)
+            depth = spec.queue_depths[edge.taker][edge.place]
+            name = (
+                f"to_{edge.place}_of_{names[edge.taker]}"
+                if edge.place
+                else f"to_{names[edge.taker]}"
             )
-        if before and before.output.lanes != layer.input.lanes:
-            streams.append(Stream.of(layer.input.port(DATA_IN)))
-            instances.append(named(f"link{n}", width_converter(clk, rst, streams[-2], streams[-1])))
-        generator, more = LAYERS[kind_of(layer)], {}
-        if isinstance(layer, NeuronLayerSpec):
-            clips.append(flag())
-            more["clips"] = clips[-1]
-        instances.append(
-            named(f"layer{n}", generator(clk, rst, streams[-1], outputs[n], layer, **more))
-        )
-        streams.append(outputs[n])
-    return instances, named("saturated", sticky(clk, rst, clips, status["saturated"]))
+            instances.append(named(name, link(clk, rst, *ends, *formats, depth)))
+    return instances, named("saturated", sticky(clk, rst, [*clips.values()], status["saturated"]))

@@ -92,7 +92,7 @@ class Bench(ChainBench[NetworkSpec]):
             *(parameter_point(kind, kind in kinds, True) for kind in LAYER_TYPES),
             parameter_point("narrowing", any(a > b for a, b in lanes), True),
             parameter_point("widening", any(a < b for a, b in lanes), True),
-            parameter_point("queue", any(map(self.spec.queues_after, range(len(lanes)))), True),
+            parameter_point("queue", any(map(any, self.spec.queue_depths)), True),
         ]
 
     @staticmethod

@@ -4,6 +4,7 @@ A beat moves on a rising edge when `tvalid` and `tready` are both high. `tvalid`
 `tready`, and the payload holds until it is taken.
 """
 
+from collections.abc import Sequence
 from typing import Self
 
 from myhdl import always_comb, always_seq, block
@@ -14,6 +15,7 @@ from snnrtl.rtl.parts.memory import Ram, ram, register
 from snnrtl.rtl.parts.selection import choose
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, counter, flag, like, named, unsigned
 from snnrtl.rtl.parts.stages import Stages, delayed_valid
+from snnrtl.rtl.parts.wiring import connect, join
 from snnrtl.spec.ports import PAYLOAD_WIRES, Port
 
 
@@ -86,6 +88,8 @@ def _check_branch(part: str, source: Stream, branch: Stream) -> None:
 
 @block
 def handshake(stream: Stream, taken: Wire) -> Instances:
+    """Says that a beat moves."""
+
     @always_comb
     def drive() -> None:
         taken.next = stream.tvalid and stream.tready
@@ -188,6 +192,49 @@ def broadcast(clk: Wire, rst: Reset, source: Stream, onward: Stream, copy: Strea
         aside.tvalid.next = source.tvalid and onward.tready
 
     return fork, skid_buffer(clk, rst, aside, copy)
+
+
+@block
+def _prong(clk: Wire, rst: Reset, source: Stream, branch: Stream, waits: Wire) -> Instances:
+    """Offers the source's beat to one branch of a fork, until that has taken it."""
+    has_taken = flag()
+
+    @always_comb
+    def offer() -> None:
+        branch.tvalid.next = source.tvalid and not has_taken
+        waits.next = not (has_taken or branch.tready)
+
+    @always_seq(clk.posedge, reset=rst)
+    def remember() -> None:
+        has_taken.next = source.tvalid and not source.tready and not waits
+
+    return offer, remember
+
+
+@block
+def fork(clk: Wire, rst: Reset, source: Stream, branches: Sequence[Stream]) -> Instances:
+    """Sends each beat to several branches, each when it is ready. They share the payload."""
+    for n in range(len(branches)):
+        _check_branch("fork", source, branches[n])
+    waits, waiting = [flag() for _ in branches], unsigned(len(branches))
+
+    @always_comb
+    def let_go() -> None:
+        source.tready.next = waiting == 0
+
+    prongs = [
+        named(f"branch{n}", _prong(clk, rst, source, branches[n], waits[n]))
+        for n in range(len(branches))
+    ]
+    return let_go, prongs, join(waits, waiting)
+
+
+@block
+def pass_through(source: Stream, sink: Stream) -> Instances:
+    """Connects two streams with wires alone."""
+    check_payloads("pass_through", source, sink)
+    payload = [connect(wire, sink.payload[name]) for name, wire in source.payload.items()]
+    return payload, connect(source.tvalid, sink.tvalid), connect(sink.tready, source.tready)
 
 
 @block

@@ -14,6 +14,7 @@ from snnrtl.rtl.parts.stream import Stream, check_payloads, handshake, mark_last
 
 @block
 def _narrow(clk: Wire, rst: Reset, source: Stream, sink: Stream) -> Instances:
+    """Gives each beat in parts."""
     parts = len(source.tdata) // len(sink.tdata)
     part, taken, at_end = counter(parts), flag(), flag()
 
@@ -36,6 +37,7 @@ def _narrow(clk: Wire, rst: Reset, source: Stream, sink: Stream) -> Instances:
 
 @block
 def _widen(clk: Wire, rst: Reset, source: Stream, sink: Stream) -> Instances:
+    """Gathers several beats into one."""
     parts, taken = source.carrying(source.tdata, tlast=flag()), flag()
     return (
         mark_last(clk, rst, parts, len(sink.tdata) // len(source.tdata), parts.tlast),
@@ -47,7 +49,7 @@ def _widen(clk: Wire, rst: Reset, source: Stream, sink: Stream) -> Instances:
 
 @block
 def width_converter(clk: Wire, rst: Reset, source: Stream, sink: Stream) -> Instances:
-    """The widths differ. Where neither divides the other, it goes by way of a common part."""
+    """Changes the width of a stream; by way of a common part, if neither divides the other."""
     check_payloads("width_converter", source.without("tdata"), sink.without("tdata"))
     common = gcd(len(source.tdata), len(sink.tdata))
     if common == len(sink.tdata):

@@ -1,5 +1,6 @@
 """A network placed on the cores of a mesh."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from snnrtl.spec.network import FLAGS, Layers, NetworkSpec
 from snnrtl.spec.ports import Pin, Port
 from snnrtl.spec.rules import Pair, Whole
 from snnrtl.spec.shared import chain_cycles
+from snnrtl.spec.shared.graph import Graph
 from snnrtl.spec.shared.grid import (
     AXON_BITS,
     BASE_BITS,
@@ -57,6 +59,13 @@ class Core(NamedTuple):
     @property
     def own_layers(self) -> tuple[LayerSpec, ...]:
         return self.part.layers if self.part else ()
+
+    def cycles(self, bound: Callable[[Graph, Steps], int]) -> int:
+        return (
+            bound(NetworkSpec(layers=self.own_layers).graph, self.input)
+            if self.part
+            else self.input.beats
+        )
 
     def shares_with(self, sink: "Core") -> range:
         """Those of its outputs that `sink` takes."""
@@ -144,7 +153,7 @@ class MeshNetworkSpec(SharingSpec, GridSpec, NetworkSpec):
     def sinks(self, core: Core) -> list[Core]:
         return self._sinks[core.node]
 
-    def sources(self, core: Core) -> list[Core]:
+    def feeders(self, core: Core) -> list[Core]:
         return [each for each in self.cores if core.node in [s.node for s in self.sinks(each)]]
 
     def table(self, core: Core) -> FanOutTableSpec:
@@ -180,7 +189,7 @@ class MeshNetworkSpec(SharingSpec, GridSpec, NetworkSpec):
         return MergerSpec(targets_per_packet=longest, capacity=len(sinks))
 
     def receiver(self, core: Core) -> MergerSpec:
-        senders = map(self.sender, self.sources(core))
+        senders = map(self.sender, self.feeders(core))
         return max(senders, key=lambda sender: sender.targets_per_packet)
 
     @property
@@ -228,7 +237,7 @@ class MeshNetworkSpec(SharingSpec, GridSpec, NetworkSpec):
 
         Any two may share a link, so their sending adds up.
         """
-        working = (chain_cycles.step_cycles(core.input, core.own_layers) for core in self.cores)
+        working = (core.cycles(chain_cycles.step_cycles) for core in self.cores)
         asking = max(sum(map(self._asking, stage)) for stage in self.stages)
         sending = asking + sum(map(self._sending, self.cores))
         return max(*working, *map(self._scanning, self.cores), self._leaving, sending)
@@ -239,8 +248,7 @@ class MeshNetworkSpec(SharingSpec, GridSpec, NetworkSpec):
         total = self.input.beats + self._leaving + 2 * RESET_CYCLES * (self.grid.chips > 1)
         for stage in self.stages:
             total += sum(self._asking(core) + self._sending(core) for core in stage) + max(
-                chain_cycles.latency(core.input, core.own_layers) + self._scanning(core)
-                for core in stage
+                core.cycles(chain_cycles.latency) + self._scanning(core) for core in stage
             )
         return total + CYCLES_THROUGH_A_CORE * len(self.stages)
 

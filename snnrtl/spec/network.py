@@ -1,111 +1,125 @@
-"""A chain of layers."""
+"""A graph of layers with one input and one output. By default it is a chain."""
 
-import json
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from functools import cache, cached_property
 
 from snnrtl.errors import InputError
 from snnrtl.spec.base import parameter
-from snnrtl.spec.conv_layer import ConvLayerSpec
-from snnrtl.spec.dense_layer import DenseLayerSpec
-from snnrtl.spec.neuron_layer import NeuronLayerSpec
-from snnrtl.spec.pool_layer import PoolLayerSpec
 from snnrtl.spec.ports import DATA_IN, DATA_OUT, Pin, Port
-from snnrtl.spec.recurrent_layer import RecurrentLayerSpec
-from snnrtl.spec.rules import Rule
 from snnrtl.spec.shared import chain_cycles
-from snnrtl.spec.shared.layer import LayerSpec, SignedLayerSpec, SteppedSpec, Steps
-from snnrtl.spec.values import refusal
+from snnrtl.spec.shared.graph import (
+    PORT,
+    ByInput,
+    Graph,
+    chain,
+    check_graph,
+    check_sources,
+    identifier,
+    keeps_state,
+    label,
+)
+from snnrtl.spec.shared.graph_rules import MOST_LAYERS as MOST_LAYERS
+from snnrtl.spec.shared.graph_rules import Layers as Layers
+from snnrtl.spec.shared.graph_rules import Names, Table
+from snnrtl.spec.shared.kinds import LAYER_TYPES as LAYER_TYPES
+from snnrtl.spec.shared.kinds import build_layer as build_layer
+from snnrtl.spec.shared.kinds import following as following
+from snnrtl.spec.shared.kinds import kind_of as kind_of
+from snnrtl.spec.shared.layer import LayerSpec, SteppedSpec, Steps
+from snnrtl.spec.shared.queue_sizes import least_depths, queue_depths
 
-MOST_LAYERS = 256
-LAYER_TYPES: dict[str, type[LayerSpec]] = {
-    "conv_layer": ConvLayerSpec,
-    "dense_layer": DenseLayerSpec,
-    "pool_layer": PoolLayerSpec,
-    "neuron_layer": NeuronLayerSpec,
-    "recurrent_layer": RecurrentLayerSpec,
-}
+MOST_QUEUED_BEATS = (1 << 28) - 1
 SATURATED, FRAMING, RANGE = "status_saturated", "status_framing", "status_range"
 FLAGS = {
     SATURATED: Pin(1, "since the reset, a state or a spike count has been clipped"),
     FRAMING: Pin(1, "since the reset, `s_axis_tlast` has come in mid-step"),
     RANGE: Pin(1, "since the reset, an input has been out of range"),
 }
-_KINDS = {spec_type: kind for kind, spec_type in LAYER_TYPES.items()}
+_SOURCES = Table(PORT, MOST_LAYERS - 1)
 
 
-def kind_of(layer: LayerSpec) -> str:
-    return _KINDS[type(layer)]
-
-
-def following(before: LayerSpec | None, kind: str, settings: Mapping[str, object]) -> LayerSpec:
-    """A layer whose input range is what the one before it gives."""
-    if kind not in LAYER_TYPES:
-        raise refusal("a layer's kind", kind, ", ".join(LAYER_TYPES))
-    spec_type, inherited = LAYER_TYPES[kind], {}
-    if before:
-        inherited["max_input"] = before.output.values[-1]
-        if issubclass(spec_type, SignedLayerSpec):
-            inherited["min_input"] = before.output.values[0]
-    return spec_type.from_settings({**settings, **inherited})
-
-
-class Layers(Rule):
-    allowed = "a JSON list of layers, each a kind and its parameters"
-
-    def accept(self, name: str, value: Any) -> tuple[LayerSpec, ...]:
-        try:
-            items = json.loads(value) if isinstance(value, str) else list(value)
-        except (ValueError, TypeError, RecursionError):
-            raise refusal(name, value, self.allowed) from None
-        if not isinstance(items, list) or not 1 <= len(items) <= MOST_LAYERS:
-            raise refusal(name, value, f"{self.allowed}; 1 to {MOST_LAYERS} of them")
-        layers: list[LayerSpec] = []
-        for item in items:
-            match item:
-                case LayerSpec():
-                    layers.append(item)
-                case [str(kind), dict(settings)]:
-                    try:
-                        layers.append(following(layers[-1] if layers else None, kind, settings))
-                    except InputError as error:
-                        raise InputError(f"layer {len(layers)}: {error}") from None
-                case _:
-                    raise refusal(f"layer {len(layers)}", item, '["KIND", {"NAME": VALUE}]')
-        return tuple(layers)
-
-    def text(self, value: Any) -> str:
-        items = [(kind_of(layer), layer.settings()) for layer in value]
-        return json.dumps(items, separators=(",", ":"))
-
-
-_EXAMPLE = Layers().accept(
-    "layers",
-    [
-        ("dense_layer", {"inputs": 8, "outputs": 4, "weight_bits": 5}),
-        ("neuron_layer", {"neurons": 4, "threshold": "12,20", "bias": "7,5,27,13"}),
-    ],
-)
+@cache
+def _example() -> tuple[LayerSpec, ...]:
+    return Layers().accept(
+        "layers",
+        [
+            ("dense_layer", {"inputs": 8, "outputs": 4, "weight_bits": 5}),
+            ("neuron_layer", {"neurons": 4, "threshold": "12,20", "bias": "7,5,27,13"}),
+        ],
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
 class NetworkSpec(SteppedSpec):
-    layers: tuple[LayerSpec, ...] = parameter(_EXAMPLE, Layers(), "from the input on")
+    layers: tuple[LayerSpec, ...] = parameter(_example, Layers(), "from the input on")
+    sources: tuple[tuple[int, ...], ...] | None = parameter(
+        None, _SOURCES, "for each layer, the layers that feed it, -1 for the input; else a chain"
+    )
+    names: tuple[str, ...] | None = parameter(
+        None, Names(), "of the layers, for messages and for the Verilog"
+    )
+    queues: tuple[tuple[int, ...], ...] | None = parameter(
+        None,
+        Table(0, MOST_QUEUED_BEATS),
+        "for each source of each layer, the beats queued on the way; else what is needed",
+    )
+
+    def __post_init__(self) -> None:
+        """A layer takes its input ranges from its sources, so those are read first."""
+        if self.sources is not None:
+            sources = _SOURCES.accept("sources", self.sources)
+            object.__setattr__(self, "layers", Layers().accept("layers", self.layers, sources))
+        super().__post_init__()
 
     def check(self) -> None:
-        for n, layer in enumerate(self.layers[1:], 1):
-            offered, taken = self.layers[n - 1].output, layer.input
-            if (offered.size, offered.values) != (taken.size, taken.values):
+        for name in ("sources", "names", "queues"):
+            if (entries := getattr(self, name)) and len(entries) != len(self.layers):
                 raise InputError(
-                    f"layer {n} takes {taken.size} values from {taken.values[0]} up, and the one "
-                    f"before it gives {offered.size} from {offered.values[0]} up; make them equal"
+                    f"{name} has {len(entries)} entries; it needs one for each of the "
+                    f"{len(self.layers)} layers"
                 )
+        check_sources(self.layers, self.sources or chain(len(self.layers)), self.names)
+        check_graph(self.graph, self.names)
+        if self.queues:
+            self._check_queues(self.queues)
+
+    def _check_queues(self, queues: Sequence[Sequence[int]]) -> None:
+        for n, (depths, own) in enumerate(zip(queues, self.graph.sources, strict=True)):
+            if len(depths) != len(own):
+                raise InputError(
+                    f"{self.label(n)} has {len(depths)} queues; list one for each of its sources"
+                )
+        for edge, least in least_depths(self.graph).items():
+            if (depth := queues[edge.taker][edge.place]) < least:
+                raise InputError(
+                    f"the queue from {self.label(edge.source)} to {self.label(edge.taker)} holds "
+                    f"{depth} beats, so its branch could block another; allowed: {least} or more"
+                )
+
+    @cached_property
+    def graph(self) -> Graph:
+        sources = self.sources or chain(len(self.layers))
+        first = next(n for n, own in enumerate(sources) if PORT in own)
+        port = self.layers[first].input_streams[sources[first].index(PORT)]
+        return Graph(port, self.layers, sources)
+
+    @cached_property
+    def queue_depths(self) -> ByInput:
+        return self.queues or queue_depths(self.graph)
+
+    def label(self, n: int) -> str:
+        """A layer's number and name, for a message."""
+        return label(n, self.names)
+
+    @property
+    def identifiers(self) -> list[str]:
+        """Each layer's name in the Verilog."""
+        return [identifier(n, self.names) for n in range(len(self.layers))]
 
     @property
     def input(self) -> Steps:
-        return self.layers[0].input
+        return self.graph.port
 
     @property
     def output(self) -> Steps:
@@ -120,33 +134,32 @@ class NetworkSpec(SteppedSpec):
     def pins(self) -> dict[str, Pin]:
         return dict(FLAGS)
 
+    @cached_property
+    def inner_streams(self) -> dict[int, str]:
+        """The wires of the layers' outputs that a bench can check, by the layer's number.
+
+        A layer that feedback alone feeds runs a step ahead of the input, so it is not among them.
+        """
+        names = enumerate(self.identifiers[:-1])
+        return {n: f"{name}_{DATA_OUT}" for n, name in names if n not in self.graph.ahead}
+
     @property
     def inner_ports(self) -> list[Port]:
-        """The output of each layer but the last, by the name of its wires in the Verilog."""
-        return [layer.output.port(f"layer{n}_m_axis") for n, layer in enumerate(self.layers[:-1])]
+        return [self.layers[n].output.port(name) for n, name in self.inner_streams.items()]
 
-    def queues_after(self, n: int) -> bool:
-        """A stride gives its rows in bursts. A queue evens them out, if the next layer is slow."""
-        layer, after = self.layers[n : n + 2]
-        return layer.burst > 1 and after.step_cycles > layer.output.beats
-
-    @property
+    @cached_property
     def keeps_state(self) -> bool:
         """Without any, as in count mode, `tlast` only passes through."""
-        return any(
-            isinstance(layer, RecurrentLayerSpec) or layer.keeps_potential or layer.keeps_current
-            for layer in self.layers
-            if isinstance(layer, NeuronLayerSpec)
-        )
+        return any(map(keeps_state, self.layers))
 
     @cached_property
     def step_cycles(self) -> int:
-        return chain_cycles.step_cycles(self.input, self.layers)
+        return chain_cycles.step_cycles(self.graph, self.input)
 
     @cached_property
     def latency(self) -> int:
         """The most cycles from a lone step's first input beat to its last output beat."""
-        return chain_cycles.latency(self.input, self.layers)
+        return chain_cycles.latency(self.graph, self.input)
 
     @property
     def longest_silence(self) -> int:

@@ -18,13 +18,14 @@ from snnrtl.rtl.parts.signals import (
     unsigned,
 )
 from snnrtl.rtl.parts.sticky import sticky
-from snnrtl.rtl.parts.stream import Stream, mark_last
-from snnrtl.rtl.parts.wiring import connect, join, resize, split
+from snnrtl.rtl.parts.stream import Stream, mark_last, pass_through
+from snnrtl.rtl.parts.wiring import join, resize, split
 from snnrtl.spec.shared.layer import Steps
 
 
 @block
 def _limited(value: Wire, end: int, is_top: bool, beyond: Wire, result: Wire) -> Instances:
+    """Holds a value at one end of its range, and says when it was `beyond` that."""
     wide, limit, enough = signed(len(value) + 1), like(value), beyond if is_top else flag()
     return (
         resize(value, wide),
@@ -37,7 +38,7 @@ def _limited(value: Wire, end: int, is_top: bool, beyond: Wire, result: Wire) ->
 
 @block
 def _clamped(beats: Stream, word: Wire, is_outside: Wire, steps: Steps) -> Instances:
-    """`word` has each value of a beat, or the end of the range that it lies beyond."""
+    """Brings each value of a beat into range: one beyond it becomes the nearest end."""
     ends = [end for end in (0, -1) if steps.values[end] != steps.on_the_wires[end]]
     lanes = [[wire_for(steps.values) for _ in range(len(ends) + 1)] for _ in range(steps.lanes)]
     beyond = [[flag() for _ in ends] for _ in lanes]
@@ -68,7 +69,7 @@ def _clamped(beats: Stream, word: Wire, is_outside: Wire, steps: Steps) -> Insta
 def _padded(
     clk: Wire, rst: Reset, source: Stream, sink: Stream, padding: Wire, beats: int
 ) -> Instances:
-    """After a `tlast` in mid-step, the source waits while zeros complete that step."""
+    """Completes a step with zeros after a `tlast` in mid-step, while the source waits."""
     at_end = flag()
 
     @always_comb
@@ -90,7 +91,10 @@ def _padded(
 def intake(
     clk: Wire, rst: Reset, source: Stream, sink: Stream, status: Bundle, steps: Steps
 ) -> Instances:
-    """It drives the flags `framing` and `range`. A fault that cannot happen has no logic."""
+    """Makes whole steps of values in range from any input, and flags `framing` and `range` if not.
+
+    A fault that cannot happen has no logic.
+    """
     instances: list[Instances] = []
     outside = [flag()] if steps.values != steps.on_the_wires else []
     padding = [flag()] if steps.beats > 1 else []
@@ -100,8 +104,7 @@ def intake(
     if padding:
         instances.append(_padded(clk, rst, beats, sink, padding[0], steps.beats))
     else:
-        instances += [connect(wire, sink.payload[name]) for name, wire in beats.payload.items()]
-        instances += [connect(beats.tvalid, sink.tvalid), connect(sink.tready, beats.tready)]
+        instances.append(pass_through(beats, sink))
     return (
         instances,
         named("range", sticky(clk, rst, outside, status["range"])),

@@ -1,0 +1,66 @@
+"""What lies between two layers: a queue, a width converter, and wires that extend each value."""
+
+from functools import partial
+
+from myhdl import block
+
+from snnrtl.rtl.parts.dataflow import wire_for
+from snnrtl.rtl.parts.signals import Instances, Reset, Wire, flag, like, named, unsigned
+from snnrtl.rtl.parts.stream import Stream, conveyor, fifo, handshake, pass_through
+from snnrtl.rtl.parts.width_converter import width_converter
+from snnrtl.rtl.parts.wiring import connect, join, resize, split
+from snnrtl.rtl.parts.wrapped_memory import wrapped_ram
+from snnrtl.spec.ports import DATA_IN
+from snnrtl.spec.shared.layer import Steps
+
+
+@block
+def queue(clk: Wire, rst: Reset, source: Stream, sink: Stream, depth: int) -> Instances:
+    """Holds more than `depth` beats, in a memory that is read as block RAM is."""
+    words = source.carrying(unsigned(sum(map(len, source.payload.values()))))
+    queued, is_read = Stream(like(words.tdata)), flag()
+    return (
+        join(list(source.payload.values()), words.tdata),
+        fifo(clk, rst, words, queued, depth, partial(wrapped_ram, read=is_read)),
+        handshake(queued, is_read),
+        conveyor(clk, rst, queued, sink, 1),
+        split(queued.tdata, list(sink.payload.values())),
+    )
+
+
+@block
+def extended(word: Wire, steps: Steps, result: Wire) -> Instances:
+    """Gives each value of a beat the bits that `result` has for it, with its sign."""
+    if len(word) == len(result):
+        return connect(word, result)
+    values = [wire_for(steps.values) for _ in range(steps.lanes)]
+    wide = [like(value, len(result) // steps.lanes) for value in values]
+    return (
+        split(word, values),
+        [resize(values[n], wide[n]) for n in range(len(wide))],
+        join(wide, result),
+    )
+
+
+def needs_link(offered: Steps, wanted: Steps, depth: int) -> bool:
+    return depth > 0 or (offered.lanes, offered.bits) != (wanted.lanes, wanted.bits)
+
+
+@block
+def link(
+    clk: Wire, rst: Reset, source: Stream, sink: Stream, offered: Steps, wanted: Steps, depth: int
+) -> Instances:
+    """Brings a stream to a layer in the format that it wants, through a queue of `depth` beats."""
+    instances, streams = list[Instances](), [source]
+    regrouped = offered._replace(lanes=wanted.lanes)
+    if depth:
+        streams.append(source.twin())
+        instances.append(named("queue", queue(clk, rst, source, streams[-1], depth)))
+    if regrouped != offered:
+        streams.append(Stream.of(regrouped.port(DATA_IN)))
+        instances.append(width_converter(clk, rst, streams[-2], streams[-1]))
+    return (
+        instances,
+        extended(streams[-1].tdata, regrouped, sink.tdata),
+        pass_through(streams[-1].without("tdata"), sink.without("tdata")),
+    )

@@ -1,0 +1,31 @@
+"""A layer that closes a loop: it gives its source's step before, and zeros in a sample's first."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from snnrtl.spec.base import parameter
+from snnrtl.spec.rules import Whole
+from snnrtl.spec.shared.layer import MOST_LANES, MOST_VALUES_A_STEP, SignedLayerSpec, Steps
+
+
+@dataclass(frozen=True, kw_only=True)
+class FeedbackLayerSpec(SignedLayerSpec):
+    size: int = parameter(6, Whole(1, MOST_VALUES_A_STEP), "values in a step")
+    lanes: int = parameter(1, Whole(1, MOST_LANES), "values in a beat", hardware=True)
+
+    @cached_property
+    def input(self) -> Steps:
+        return Steps(self.size, self.lanes, self.input_range)
+
+    @property
+    def output(self) -> Steps:
+        return self.input
+
+    @property
+    def keeps_state(self) -> bool:
+        return True
+
+    @property
+    def step_cycles(self) -> int:
+        """It stores a whole step before it gives any of it."""
+        return 2 * self.input.beats

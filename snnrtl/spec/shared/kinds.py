@@ -1,0 +1,60 @@
+"""The kinds of layer that a network can hold, by name."""
+
+from collections.abc import Mapping, Sequence
+
+from snnrtl.spec.conv_layer import ConvLayerSpec
+from snnrtl.spec.delay_layer import DelayLayerSpec
+from snnrtl.spec.dense_layer import DenseLayerSpec
+from snnrtl.spec.feedback_layer import FeedbackLayerSpec
+from snnrtl.spec.global_pool_layer import GlobalPoolLayerSpec
+from snnrtl.spec.join_layer import JoinLayerSpec
+from snnrtl.spec.neuron_layer import NeuronLayerSpec
+from snnrtl.spec.pool_layer import PoolLayerSpec
+from snnrtl.spec.recurrent_layer import RecurrentLayerSpec
+from snnrtl.spec.scale_layer import ScaleLayerSpec
+from snnrtl.spec.shared.layer import LayerSpec, SignedLayerSpec, Steps
+from snnrtl.spec.slice_layer import SliceLayerSpec
+from snnrtl.spec.values import refusal
+
+LAYER_TYPES: dict[str, type[LayerSpec]] = {
+    "conv_layer": ConvLayerSpec,
+    "dense_layer": DenseLayerSpec,
+    "pool_layer": PoolLayerSpec,
+    "global_pool_layer": GlobalPoolLayerSpec,
+    "neuron_layer": NeuronLayerSpec,
+    "recurrent_layer": RecurrentLayerSpec,
+    "scale_layer": ScaleLayerSpec,
+    "delay_layer": DelayLayerSpec,
+    "join_layer": JoinLayerSpec,
+    "slice_layer": SliceLayerSpec,
+    "feedback_layer": FeedbackLayerSpec,
+}
+_KINDS = {spec_type: kind for kind, spec_type in LAYER_TYPES.items()}
+
+
+def kind_of(layer: LayerSpec) -> str:
+    return _KINDS[type(layer)]
+
+
+def build_layer(
+    kind: str, settings: Mapping[str, object], sources: Sequence[Steps] = ()
+) -> LayerSpec:
+    """With the outputs of its `sources`, it takes its input ranges from those."""
+    if kind not in LAYER_TYPES:
+        raise refusal("a layer's kind", kind, ", ".join(LAYER_TYPES))
+    spec_type, inherited = LAYER_TYPES[kind], dict[str, object]()
+    lows, highs = ([steps.values[end] for steps in sources] for end in (0, -1))
+    highs = [max(high, 1) for high in highs]
+    if sources and spec_type is JoinLayerSpec:
+        sizes = [steps.size for steps in sources]
+        inherited = {"sizes": sizes, "min_inputs": lows, "max_inputs": highs}
+    elif sources:
+        inherited = {"max_input": highs[0]}
+        if issubclass(spec_type, SignedLayerSpec):
+            inherited["min_input"] = lows[0]
+    return spec_type.from_settings({**settings, **inherited})
+
+
+def following(before: LayerSpec | None, kind: str, settings: Mapping[str, object]) -> LayerSpec:
+    """The next layer of a chain."""
+    return build_layer(kind, settings, [before.output] if before else [])
