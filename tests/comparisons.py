@@ -84,12 +84,21 @@ def watch():
     from snnrtl.flows.catalog import BLOCKS
     from snnrtl.flows.conversion import myhdl_speedups
     from snnrtl.flows.conversion.elaborate import instantiate
+    from snnrtl.flows.conversion.interface import Interface
+    from snnrtl.flows.conversion.naming import blocks_in
+    from snnrtl.rtl.parts.module import body_of
+
+    def build_all(top):
+        for _, each in blocks_in(top):
+            if (body := body_of(each)) and (outside := Interface(each)).key not in built:
+                built.add(outside.key)
+                build_all(outside.build(body)[0])
 
     myhdl_speedups.apply()
-    each_design = []
+    each_design, built = [], set()
     for block, settings in json.load(sys.stdin):
         met.clear()
-        instantiate(BLOCKS[block].design(settings=settings))
+        build_all(instantiate(block, BLOCKS[block].design(settings=settings).spec))
         each_design.append([f"{name}, {side}" for name, sides in met.items() for side in sides])
     every = [f"{name}, {side}" for name, sides in needed.items() for side in sides]
     json.dump({"needed": every, "met": each_design}, sys.stdout)

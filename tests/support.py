@@ -67,7 +67,7 @@ def wrapped_pool(**overrides):
     """
     wires = {"valid": "valid", "data": "data", "accepts": "accepts", "ready": "m_axis_tready"}
     wires |= {"rst": "rst", "more": ""} | overrides
-    inner = verilog("pool", "sum").replace("module pool", "module inner")
+    inner = generate_verilog(design("pool", "sum"), "inner")
     return f"""{inner}
 module pool (input clk, rst, s_axis_tvalid, m_axis_tready, input [31:0] s_axis_tdata,
              output s_axis_tready, m_axis_tvalid, output [9:0] m_axis_tdata);

@@ -4,6 +4,7 @@ The named configurations hold most of them; `BOUNDARIES` holds the rest.
 """
 
 import json
+import pickle
 import subprocess
 import sys
 from pathlib import Path
@@ -82,7 +83,7 @@ def test_a_design_at_a_boundary(words):
 
 def shifted_verilog(comparison, chosen):
     name = chosen.block.name
-    Path("request.json").write_text(json.dumps({"block": name, "settings": chosen.spec.settings()}))
+    Path("request.pickle").write_bytes(pickle.dumps({"block": name, "spec": chosen.spec}))
     subprocess.run([*COMPARISONS, "shift", comparison], check=True)
     text = Path("design.v").read_text().replace("module top (", f"module {name} (")
     return text + memory_wrapper("top")

@@ -11,13 +11,17 @@ from support import ALL_CONFIGS, design, verilog
 
 import snnrtl
 from snnrtl.flows.conversion.convert import memory_wrapper, with_cell_models
-from snnrtl.flows.conversion.elaborate import to_verilog
+from snnrtl.flows.conversion.hierarchy import Hierarchy
 from snnrtl.flows.simulators.base import Sources
 from snnrtl.flows.simulators.icarus import Icarus
 from snnrtl.flows.system.tools import find_tool
 from snnrtl.rtl.parts.arithmetic import add, exceeds, negate_if, reaches
 from snnrtl.rtl.parts.signals import flag, is_signed, number, signed, unsigned
 from snnrtl.rtl.parts.wiring import resize
+
+
+def to_verilog(top):
+    return Hierarchy(top).verilog
 
 
 @block
@@ -172,12 +176,12 @@ def test_output_is_the_same_bytes_whatever_the_hash_seed(monkeypatch):
 def test_the_speedups_change_no_byte(monkeypatch):
     program = """
 from snnrtl.flows import catalog
-from snnrtl.flows.conversion import elaborate
-design = catalog.BLOCKS["lut_conv"].design("9_loadable")
-print(elaborate.to_verilog(elaborate.instantiate(design)).replace(" top (", " lut_conv ("))"""
+from snnrtl.flows.conversion import elaborate, hierarchy
+spec = catalog.BLOCKS["lut_conv"].design("9_loadable").spec
+print(hierarchy.Hierarchy(elaborate.instantiate("lut_conv", spec)).verilog)"""
     monkeypatch.setenv("PYTHONHASHSEED", "0")
     plain = subprocess.check_output([sys.executable, "-c", program], text=True)
-    fast = verilog("lut_conv", "9_loadable")
+    fast = snnrtl.verilog("lut_conv", config="9_loadable", name="top")
     assert plain.split() == fast[fast.index("`timescale") :].split()
 
 

@@ -53,7 +53,7 @@ def test_stream_checks(fault, message):
         ("integrator", "default", r"loaded <= 0;", "loaded <= 1;", "random"),
         ("integrator", "radix2_lsb_signed", r"state >>> 1", "state >> 1", "examples"),
         ("rate_integrator", "short_trains", r"\(loaded \|\| \(!first\)\)", "loaded", "throughput"),
-        ("lut_conv", "4+4+1", r"13: (\w+) = \d+;", r"13: \1 = 0;", "patterns"),
+        ("lut_conv", "4+4+1", r"(4'b1101: total = W0) \+ W2", r"\1", "patterns"),
         ("lut_conv", "4+5_loadable", r"\(s_axis_tvalid && loaded\)", "s_axis_tvalid", "throughput"),
         ("line_buffer", "padded", r"\w+window_in_image \? (\w+) : 0", r"\1", "examples"),
         ("aggregator", "default", r"_slot15_base == \w+", "_slot15_base == 0", "corners"),

@@ -25,7 +25,7 @@ def cells(script, block="lut_conv", **parameters):
     ("arrangement", "adders"), [("4+4+1", 2), ("4+5", 1), ("9", 0), ("sum", 8)]
 )
 def test_adders(arrangement, adders):
-    found = cells("proc; opt_clean", weights=KERNEL, arrangement=arrangement, threshold=70)
+    found = cells("proc; flatten; opt_clean", weights=KERNEL, arrangement=arrangement, threshold=70)
     assert sum(found[cell] for cell in ARITHMETIC) == found["$add"] == adders
 
 
@@ -43,5 +43,5 @@ def test_9_has_no_carry_cell_where_4_plus_5_has(script, carry):
 
 
 def test_the_pipeline_has_no_multiplier_and_no_latch():
-    found = cells("proc; opt_clean", "pipeline")
+    found = cells("proc; flatten; opt_clean", "pipeline")
     assert found["$add"] > 0 and found["$mul"] == found["$dlatch"] == 0

@@ -1,7 +1,7 @@
 """Making signals, and naming instances."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, TypeGuard
 
 from myhdl import Constant, ResetSignal, Signal, SignalType, intbv, modbv
 
@@ -77,6 +77,11 @@ def is_signed(wire: Wire) -> bool:
     return wire.min is not None and wire.min < 0
 
 
+def is_cut_bit(value: object) -> TypeGuard[Wire]:
+    """One bit of a word, as `word(n)` gives it. It has no name of its own."""
+    return hasattr(value, "_left")
+
+
 def like(wire: Wire, bits: int | None = None) -> Wire:
     """A new signal of the same kind, by default as wide."""
     if wire.min is None and bits is None:
@@ -91,6 +96,6 @@ def check_widths(part: str, *widths: int) -> None:
 
 
 def named(name: str, instance: Instance) -> Instance:
-    """Set the prefix that the instance's signals carry in the Verilog."""
+    """Name a module's instance in the Verilog, or set the prefix of a block's wires."""
     instance.name = name
     return instance

@@ -1,5 +1,6 @@
 """The memories of layers. Each is an instance of the one module in `memory.v`."""
 
+import hashlib
 from collections.abc import Iterable, Sequence
 
 from myhdl import block
@@ -27,15 +28,20 @@ def as_word(lanes: Iterable[int], bits: int) -> int:
 def file_rom(
     clk: Wire, read: Wire | bool, address: Wire, words: Sequence[int], entry: Wire
 ) -> Instances:
-    """The entry follows its address by a cycle. The converter moves the words to a file."""
+    """A table that is read from a file. The entry follows its address by a cycle.
+
+    The file is named after its contents, so no other design's can be taken for it.
+    """
     digits, padding = -(-len(entry) // 4), [0] * (len(words) < 2)
-    text = " ".join(f"{word:0{digits}x}" for word in (*words, *padding))
+    text = "".join(f"{word:0{digits}x}\n" for word in (*words, *padding))
+    name = f"rom_{hashlib.sha256(text.encode()).hexdigest()[:12]}.hex"
     no_address, no_value = constant(0, len(address)), constant(0, len(entry))
     never: Pins = {"write": [False], "write_address": [no_address], "value": [no_value]}
     return instance(
-        _module(address, entry, len(words), f'.FILE("{text}")'),
+        _module(address, entry, len(words), f'.FILE("{name}")'),
         {"clk": [clk], **never, "read": [read], "address": [address]},
         {"entry": [entry]},
+        files={name: text},
     )
 
 
@@ -50,7 +56,7 @@ def wrapped_ram(
     read: Wire | None = None,
     depth: int | None = None,
 ) -> Instances:
-    """As `ram`; with `read`, the entry follows its address by a cycle, as in block RAM."""
+    """A RAM that a user may replace. With `read`, the entry follows its address by a cycle."""
     check_widths("wrapped_ram", len(value), len(entry))
     check_widths("wrapped_ram's address", len(write_address), len(address))
     registered = f".REGISTERED({read is not None:d})"

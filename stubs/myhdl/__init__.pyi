@@ -7,6 +7,7 @@ _P = ParamSpec("_P")
 
 class _Bits:
     min: int | None
+    max: int | None
     def __len__(self) -> int: ...
     def __int__(self) -> int: ...
     def __index__(self) -> int: ...
@@ -38,6 +39,10 @@ class SignalType(_Bits):
     next: int | _Bits
     posedge: _Edge
     driven: str | None
+    _init: bool | intbv
+    _read: bool
+    _sig: SignalType  # of a bit that is cut from a word, and its place there
+    _left: int
     def _markUsed(self) -> None: ...
     def _markRead(self) -> None: ...
     def __call__(self, bit: int) -> SignalType: ...
@@ -57,6 +62,8 @@ class _Process:
 
 class _Block:
     name: str
+    __name__: str
+    verilog_code: object
     func: Callable[..., Any]
     args: tuple[Any, ...]
     kwargs: dict[str, Any]

@@ -12,7 +12,7 @@ from snnrtl.tb.common.clocking import Clocking
 from snnrtl.tb.common.drivers import StreamDriver, StreamSink
 from snnrtl.tb.common.flags import FlagChecker
 from snnrtl.tb.common.monitor import StreamMonitor
-from snnrtl.tb.common.pins import Pin
+from snnrtl.tb.common.pins import Pin, find
 from snnrtl.tb.common.predictor import BenchFailure
 from snnrtl.tb.common.scoreboard import ModelScoreboard
 from snnrtl.tb.common.traffic import PACES, WAITING, take_cycles
@@ -26,7 +26,7 @@ _LONGEST_SETTING_PAUSE = 400
 
 def _require_inner_wires(dut: Any, bench: BlockBench[Any]) -> None:
     for name in (f"{port.name}_{wire}" for port in bench.inner_ports for wire in port.widths):
-        if not hasattr(dut, name):
+        if find(dut, name) is None:
             raise BenchFailure(
                 f"the design has no wire {name}, so its inner streams cannot be checked; restore "
                 "the wire, or give the design as --rtl to check its ports alone"

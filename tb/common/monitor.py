@@ -6,22 +6,25 @@ from cocotb_bus.monitors import BusMonitor
 
 from snnrtl.spec.ports import Port
 from snnrtl.tb.common.clocking import Clocking
-from snnrtl.tb.common.pins import Pin, require_port
+from snnrtl.tb.common.pins import Pin, find, require_port
 from snnrtl.tb.common.predictor import BenchFailure, show
 
 
 class StreamMonitor(BusMonitor):
-    """Callbacks get each beat as the port's word; `port.unpack` names its fields."""
+    """Callbacks get each beat as the port's word; `port.unpack` names its fields.
+
+    A stream inside the design has a dotted path for its name.
+    """
 
     def __init__(self, dut: Any, port: Port, clocking: Clocking) -> None:
         self._signals = require_port(dut, port)
-        super().__init__(dut, port.name, clocking.clk, clocking.rst, case_insensitive=False)
-        self.port, self.clocking = port, clocking
+        scope, _, stem = port.name.rpartition(".")
+        super().__init__(find(dut, scope), stem, clocking.clk, clocking.rst, case_insensitive=False)
+        self.name, self.port, self.clocking = port.name, port, clocking
         self.last_beat_cycle = self.idle_cycles = self.stalled_cycles = 0
-        self._valid, self._ready = Pin(self.bus.tvalid), Pin(self.bus.tready)
-        self._wires = [
-            (Pin(getattr(self.bus, wire)), bits.low) for wire, bits in port.wires.items()
-        ]
+        pins = {wire: Pin(getattr(self.bus, wire), f"{port.name}_{wire}") for wire in port.widths}
+        self._valid, self._ready = pins["tvalid"], pins["tready"]
+        self._wires = [(pins[wire], bits.low) for wire, bits in port.wires.items()]
         self._held: int | None = None
         self._is_input = port.is_input
         self._just_reset = False

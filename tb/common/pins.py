@@ -8,8 +8,8 @@ from snnrtl.tb.common.predictor import BenchFailure
 
 
 class Pin:
-    def __init__(self, signal: Any) -> None:
-        self.name = signal._name
+    def __init__(self, signal: Any, name: str | None = None) -> None:
+        self.name = name or signal._name
         # The simulator's own text: much faster than `.value`, and no setting resolves its Xs.
         self.text: Callable[[], str] = signal._handle.get_signal_val_binstr
 
@@ -33,13 +33,20 @@ class Pin:
             ) from None
 
 
+def find(dut: Any, path: str) -> Any:
+    """The wire or instance at a dotted path, or None."""
+    for name in filter(None, path.split(".")):
+        dut = getattr(dut, name, None)
+    return dut
+
+
 def require_port(dut: Any, port: Port) -> list[str]:
     """The port's wires, each of them present and as wide as documented."""
     for wire, width in port.widths.items():
         name = f"{port.name}_{wire}"
         # cocotb-bus would make a missing signal None.
-        if not hasattr(dut, name):
+        if (signal := find(dut, name)) is None:
             raise BenchFailure(f"the design has no port {name}")
-        if len(getattr(dut, name)) != width:
-            raise BenchFailure(f"{name} has {len(getattr(dut, name))} bits; it needs {width}")
+        if len(signal) != width:
+            raise BenchFailure(f"{name} has {len(signal)} bits; it needs {width}")
     return list(port.widths)

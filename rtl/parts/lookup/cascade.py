@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from myhdl import block
 
 from snnrtl.rtl.parts.memory import rom
+from snnrtl.rtl.parts.module import module
 from snnrtl.rtl.parts.signals import Instances, Wire, named, signed, unsigned
 from snnrtl.rtl.parts.wiring import join, resize
 
@@ -19,14 +20,14 @@ def cascade_bit(
     return rom(address, ones, after), join([*selectors, *before], address)
 
 
-@block
+@module
 def cascade(
     partial: Wire,
     selectors: Sequence[Sequence[Wire]],
     addends: Sequence[Sequence[int]],
     total: Wire,
 ) -> Instances:
-    """Add a second group to `partial` by tables alone.
+    """Adds a further group to the partial sum, by tables alone.
 
     Bit k of the second group's sum is `addends[k]`, addressed by `selectors[k]`.
     """

@@ -154,7 +154,7 @@ class Harness:
         for n, port in enumerate(self.inputs):
             connections += connect(port, f"in_valid[{n}]", f"in_ready[{n}]", "in_word")
         for n, port in enumerate(self.outputs):
-            word, file = f"{port.name}_word", f"{port.name}_file"
+            word, file = f"output{n}_word", f"output{n}_file"
             declarations.append(f"wire [{port.width - 1}:0] {word}; integer {file};")
             if port in self.inner:
                 wires = ", ".join(f"dut.{port.name}_{wire}" for wire in reversed(port.wires))

@@ -4,32 +4,37 @@ The datapath is the instance that the block calls `datapath`. Its wires and stre
 """
 
 from collections.abc import Sequence
-from inspect import signature
 
-from myhdl import SignalType, block
+from myhdl import block
 
 from snnrtl.errors import InputError
+from snnrtl.flows.conversion.interface import Interface
 from snnrtl.rtl.parts.instance import instance
+from snnrtl.rtl.parts.module import opened
 from snnrtl.rtl.parts.signals import Instance, Instances, Wire
-from snnrtl.rtl.parts.stream import Stream
 
 DATAPATH = "datapath"
 
 
 def datapath_of(top: Instance) -> Instance:
-    for child in top.subs:
-        if child.name == DATAPATH and isinstance(child, type(top)):
-            for wire in _ports(child).values():
-                wire._markRead()  # an unused `rst` is no fault here
-            return child
-    raise InputError(f"{top.func.__name__} has no datapath of its own; leave out --bare")
+    datapath = opened(_find_datapath(top))
+    for wire in _ports(datapath).values():
+        wire._markRead()  # an unused `rst` is no fault here
+    return datapath
 
 
 def shell_of(top: Instance, module: str, outputs: Sequence[str]) -> Instance:
     """The block, with an instance of `module` in the datapath's place."""
-    datapath = datapath_of(top)
+    datapath = _find_datapath(top)
     top.subs[top.subs.index(datapath)] = _outside(module, _ports(datapath), outputs)
     return top
+
+
+def _find_datapath(top: Instance) -> Instance:
+    for child in top.subs:
+        if child.name == DATAPATH and isinstance(child, type(top)):
+            return child
+    raise InputError(f"{top.func.__name__} has no datapath of its own; leave out --bare")
 
 
 @block
@@ -39,11 +44,4 @@ def _outside(module: str, ports: dict[str, Wire], outputs: Sequence[str]) -> Ins
 
 
 def _ports(datapath: Instance) -> dict[str, Wire]:
-    ports: dict[str, Wire] = {}
-    arguments = signature(datapath.func).bind(*datapath.args, **datapath.kwargs).arguments
-    for name, value in arguments.items():
-        if isinstance(value, Stream):
-            ports |= {f"{name}_{member}": wire for member, wire in vars(value).items()}
-        elif isinstance(value, SignalType):
-            ports[name] = value
-    return ports
+    return Interface(datapath).top_ports

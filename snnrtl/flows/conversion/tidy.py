@@ -21,12 +21,17 @@ def tidy(verilog: str) -> str:
     # Icarus starts a thread for each named block, which nearly doubles its time. Only a block
     # that declares variables needs its name.
     named_block = r"(?m)(^always .* begin): (\w+)$(?!\n +(reg|integer) )"
-    verilog = re.sub(named_block, r"\1 // \2", verilog).replace("if (rst == 1)", "if (rst)")
+    verilog = re.sub(named_block, _label_as_comment, verilog).replace("if (rst == 1)", "if (rst)")
     verilog = re.sub(r"(?<=[\[:])(\d+)-1(?=[:\]])", lambda top: str(int(top[1]) - 1), verilog)
     verilog = SYNCHRONISER.sub(r'(* ASYNC_REG = "TRUE" *) \g<0>', verilog)
     for shape in (_REGISTERS, _RESET_REGISTERS):
         verilog = _gathered(verilog, shape)
-    return re.sub(r"\n{3,}", "\n\n", _in_few_blocks(verilog))
+    verilog = re.sub(r"\n{3,}", "\n\n", _in_few_blocks(verilog))
+    return re.sub(r"(?m)^(\w.*;\n)\n(?=assign .*;|top_.*;)", r"\1", verilog)
+
+
+def _label_as_comment(block: re.Match[str]) -> str:
+    return f"{block[1]} // {'_'.join(filter(None, block[2].split('_')))}"
 
 
 def _in_few_blocks(verilog: str) -> str:

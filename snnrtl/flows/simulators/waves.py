@@ -1,6 +1,5 @@
 """A wave file with each field of each port as a signal of its own, and a GTKWave layout."""
 
-import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from vcd.gtkw import GTKWColor, GTKWSave
 from snnrtl.errors import ToolError
 from snnrtl.flows.design import Design
 from snnrtl.flows.simulators.base import PROBE_MODULE, Simulator
+from snnrtl.flows.simulators.scopes import wires_by_flat_name
 from snnrtl.flows.system.process import run_program
 from snnrtl.flows.system.tools import find_tool
 from snnrtl.spec.ports import DATA_IN, DATA_OUT, Port
@@ -108,7 +108,8 @@ class Waves:
             save.timestart(int(max(0, (failure_ns or 0) - _LEAD_IN_NS) * _PS_IN_NS))
             # Just before the edge, where the values are those that the monitors sampled.
             save.zoom_markers(_ZOOM, round(failure_ns * _PS_IN_NS) - 1 if failure_ns else -1)
-            save.sst_expanded(False)
+            save.sst_expanded(True)
+            save.treeopen(self.scope)
             save.signals_width(320)
             save.trace(f"{self.scope}.clk")
             save.trace(f"{self.scope}.rst")
@@ -147,17 +148,14 @@ class Waves:
             save.trace(_path(scope, trace.name, trace.bits), trace.label, datafmt=style)
 
     def _add_internals(self, save: GTKWSave, verilog: str) -> None:
-        declaration = r"^(?:reg|wire) (signed )?(?:\[(\d+):0\] )?(\w+);"
-        declared = {
-            name: (bool(sign), int(top or 0) + 1)
-            for sign, top, name in re.findall(declaration, verilog, re.MULTILINE)
-        }
+        declared = wires_by_flat_name(verilog, self.design.module)
         for title, names in self.design.bench().waves.items():
-            if present := [name for name in names if name in declared]:
+            flat = (name.replace(".", "_") for name in names)
+            if present := [name for name in flat if name in declared]:
                 shared = _shared_prefix(present)
                 with save.group(title):
                     for name in present:
-                        is_signed, bits = declared[name]
+                        path, bits, is_signed = declared[name]
                         style = "signed" if is_signed else "dec"
                         label = name.removeprefix(shared)
-                        save.trace(_path(self.scope, name, bits), label, GTKWColor.orange, style)
+                        save.trace(_path(self.scope, path, bits), label, GTKWColor.orange, style)
