@@ -28,7 +28,7 @@ from snnrtl.rtl.parts.signals import (
     unsigned,
 )
 from snnrtl.rtl.parts.stages import Stages
-from snnrtl.rtl.parts.wiring import cut, join, resize
+from snnrtl.rtl.parts.wiring import cut, ignore, join, resize
 from snnrtl.spec.shared.stages import tree_levels
 from snnrtl.spec.values import BIT, bits_for, span, unsigned_range
 
@@ -95,6 +95,10 @@ class Dataflow:
                 self._later[id(wire)] = self._put(late, register, clk, advance, wire, late.wire)
             late = self._later[id(wire)]
         return late._replace(values=value.values, stage=value.stage + stages)
+
+    def drop(self, value: Value) -> None:
+        """Tell lint tools that the value may go unread."""
+        self.calls.append((value.label, ignore, [[value.wire]]))
 
     def delayed_to(self, stage: int | None, value: Value) -> Value:
         return self.held(value, (stage or 0) - (value.stage or 0))

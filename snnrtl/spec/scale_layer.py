@@ -1,5 +1,6 @@
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 
 from snnrtl.errors import InputError
 from snnrtl.spec.base import parameter
@@ -13,9 +14,11 @@ from snnrtl.spec.shared.layer import (
     SignedLayerSpec,
     Steps,
 )
+from snnrtl.spec.shared.stages import tree_levels
 from snnrtl.spec.values import product_range, signed_bits, signed_range, span
 
-MOST_LATENCY = 14  # cycles
+CYCLES_AROUND_THE_ADDERS = 3  # one to subtract, and two in the output buffer
+CYCLES_FOR_THE_TABLE = 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +49,10 @@ class ScaleLayerSpec(SignedLayerSpec):
         return product_range(self.input_range, span(min(self.factors), max(self.factors)))
 
     @cached_property
+    def factors_vary(self) -> bool:
+        return len(set(self.factors)) > 1
+
+    @cached_property
     def input(self) -> Steps:
         return Steps(self.size, self.lanes, self.input_range)
 
@@ -56,9 +63,12 @@ class ScaleLayerSpec(SignedLayerSpec):
         # A lane has at least one bit, even if every result is 0.
         return Steps(self.size, self.lanes, span(min(low, 0), max(high, int(low >= 0))))
 
-    @property
+    @cached_property
     def longest_silence(self) -> int:
-        return MOST_LATENCY
+        """There is at most a term for each bit that any factor has, and one that is constant."""
+        mask = (1 << signed_bits(span(min(self.factors), max(self.factors)))) - 1
+        levels = tree_levels((reduce(or_, self.factors) & mask).bit_count() + 1)
+        return levels + CYCLES_AROUND_THE_ADDERS + CYCLES_FOR_THE_TABLE * self.factors_vary
 
     @property
     def step_cycles(self) -> int:

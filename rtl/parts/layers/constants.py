@@ -82,7 +82,7 @@ def times(
 ) -> Value:
     """value * factor / 2**shift + offset, rounded with a half up, from shifts and adders.
 
-    `factor` is one of the `factors`; it may be None if they are all the same.
+    `factor` is one of the `factors`; it is None if they are all the same.
     """
     if set(factors) == {1 << shift} and not offset:
         return value
@@ -90,7 +90,7 @@ def times(
     terms: dict[int, list[tuple[Value, int]]] = {1: [], -1: []}
     for sign, place in digits:
         term = value
-        if factor and len(set(factors)) > 1 and not always >> place & 1:
+        if factor and not always >> place & 1:
             term = flow.gate(f"{name}_part{place}", flow.low_bits(factor, place, 1), value)
         terms[sign].append((term, place))
     rounds = any(place < shift for _, place in digits)
