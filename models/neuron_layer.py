@@ -3,11 +3,14 @@
 import numpy as np
 
 from snnrtl.models.execution import Samples
-from snnrtl.spec.neuron_layer import NeuronLayerSpec
+from snnrtl.spec.neuron_layer import STATES, NeuronLayerSpec
 
 
 class Neurons:
-    """A layer at the start of its samples. Each call goes on from the last."""
+    """A layer at the start of its samples. Each call goes on from the last.
+
+    `seen` has what decided the latest step's outputs, for the report of a failure.
+    """
 
     def __init__(self, spec: NeuronLayerSpec) -> None:
         self.spec = spec
@@ -16,7 +19,8 @@ class Neurons:
             name: np.tile(np.array(values, np.int64), spec.neurons // len(values))
             for name, values in spec.constants.items()
         }
-        self._potential = self._current = np.zeros(spec.neurons, np.int64)
+        self._state = dict.fromkeys(STATES, np.zeros(spec.neurons, np.int64))
+        self.seen: dict[str, Samples] = {}
 
     def __call__(self, inputs: Samples) -> Samples:
         outputs = np.empty(inputs.shape, np.int64)
@@ -25,46 +29,47 @@ class Neurons:
         return outputs
 
     def step(self, inputs: Samples) -> Samples:
-        """The spikes; or the potentials, of neurons that never fire."""
-        spec, each = self.spec, self._constants
-        threshold = each["threshold"]
+        """The spikes, or the potentials."""
+        spec, each, state = self.spec, self._constants, self._state
+        threshold, self.seen = each["threshold"], {"input": inputs}
         drive = (inputs.astype(np.int64) << spec.fraction_bits) + each["bias"]
         if spec.synapse_decay:
-            drive = self._saturated(self._decayed(self._current, each["synapse_decay"]) + drive)
-            self._current = drive
-        potential = self._decayed(self._potential, each["decay"]) + drive + each["rest"]
+            current = self._decayed(state["current"], each["synapse_decay"]) + drive
+            drive = state["current"] = self.seen["current"] = self._saturated(current)
+        potential = self._decayed(state["potential"], each["decay"]) + drive + each["rest"]
         if spec.reset in ("delayed", "subtract"):
-            was_over = self._is_over(self._potential)
-            potential -= was_over * threshold
+            was_over = self._is_over(state["potential"], threshold)
+            potential = potential - was_over * threshold
         elif spec.reset == "late":
-            potential = np.where(self._is_over(self._potential), each["reset_value"], potential)
-        potential = self._saturated(potential)
+            was_over = self._is_over(state["potential"], threshold)
+            potential = np.where(was_over, each["reset_value"], potential)
+        potential = state["potential"] = self.seen["potential"] = self._saturated(potential)
         if spec.fire == "never":
-            self._potential = potential
             return potential
 
+        self.seen["threshold"] = threshold
         if spec.fire == "multi":
             spikes = np.zeros_like(potential)
             np.floor_divide(potential, threshold, out=spikes, where=potential >= threshold)
         else:
-            spikes = self._is_over(potential).astype(np.int64)
+            spikes = self._is_over(potential, threshold).astype(np.int64)
         if spec.reset == "value":
             potential = np.where(spikes, each["reset_value"], potential)
         elif spec.reset == "soft":
-            potential -= spikes * threshold
+            potential = potential - spikes * threshold
         elif spec.reset == "subtract":
-            potential -= (spikes - was_over) * threshold
+            potential = potential - (spikes - was_over) * threshold
         if spikes.max(initial=0) > spec.max_count:
             too_many = spikes > spec.max_count
             self.saturations += 0 if spec.cap_is_natural else int(too_many.sum())
             spikes[too_many] = spec.max_count
             if spec.reset == "soft":
                 potential[too_many] = 0
-        self._potential = np.maximum(potential, each["floor"]) if spec.floor else potential
-        return spikes
+        state["potential"] = np.maximum(potential, each["floor"]) if spec.floor else potential
+        outputs = {"potentials": state["potential"], "peaks": self.seen["potential"]}
+        return outputs.get(spec.emits, spikes)
 
-    def _is_over(self, potential: Samples) -> Samples:
-        threshold = self._constants["threshold"]
+    def _is_over(self, potential: Samples, threshold: Samples) -> Samples:
         compare = np.greater_equal if self.spec.fire == "at" else np.greater
         over: Samples = compare(potential, threshold)
         return over
@@ -86,9 +91,3 @@ class Neurons:
 
 def model(spec: NeuronLayerSpec) -> Neurons:
     return Neurons(spec)
-
-
-def fire(spec: NeuronLayerSpec, inputs: Samples) -> tuple[Samples, int]:
-    """The outputs, and how often a state or a count saturated."""
-    neurons = model(spec)
-    return neurons(inputs), neurons.saturations

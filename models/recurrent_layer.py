@@ -21,9 +21,3 @@ class RecurrentNeurons(Neurons):
 
 def model(spec: RecurrentLayerSpec) -> RecurrentNeurons:
     return RecurrentNeurons(spec)
-
-
-def recur(spec: RecurrentLayerSpec, inputs: Samples) -> tuple[Samples, int]:
-    """The spikes, and how often a state or a count saturated."""
-    neurons = model(spec)
-    return neurons(inputs), neurons.saturations

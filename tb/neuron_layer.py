@@ -5,7 +5,7 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 
 from snnrtl.models.network import layer_output
-from snnrtl.spec.neuron_layer import FIRINGS, RESETS, NeuronLayerSpec
+from snnrtl.spec.neuron_layer import FIRINGS, OUTPUTS, RESETS, NeuronLayerSpec
 from snnrtl.spec.ports import DATA_OUT
 from snnrtl.spec.values import signed_bits, span
 from snnrtl.tb.common.arrays import Array
@@ -38,6 +38,7 @@ def draw_neurons(rng: Random, neurons: int, inputs: range, fires: bool = False) 
         "decay_bits": decay_bits,
         "fire": fire,
         "reset": reset,
+        "emits": "spikes" if fires or rng.random() < 0.7 else rng.choice(OUTPUTS),
         "floor": each(-reach, 0) if fire != "never" and rng.random() < 0.3 else None,
         "max_count": draw_max_count(rng, 4),
         "threshold": each(1 + reach // 8, reach),
@@ -57,18 +58,27 @@ class NeuronBench(LayerBench[NeuronT]):
         """In a sample's first step there is only the input: it meets the threshold directly."""
         spec = self.spec
         for _ in range(LONG_RUN):
-            step, answer = draw(rng, spec.input_range, spec.neurons), []
-            for n, value in enumerate(step):
-                own = {name: values[n % len(values)] for name, values in spec.constants.items()}
-                level = value * 2**spec.fraction_bits + own["bias"]
-                level = self._held(self._held(level, bool(spec.synapse_decay)) + own["rest"], True)
-                threshold = own["threshold"]
-                if spec.reset == "late" and threshold < (spec.fire == "at"):
-                    level = own["reset_value"]  # a sample's start, zero, is over this threshold
-                answers = {"never": level, "above": level > threshold, "at": level >= threshold}
-                count = min(max(level, 0) // max(threshold, 1), spec.max_count)
-                answer.append(int(answers.get(spec.fire, count)))
-            yield self.sample([step], [answer])
+            step = draw(rng, spec.input_range, spec.neurons)
+            yield self.sample([step], [[self._first_answer(*each) for each in enumerate(step)]])
+
+    def _first_answer(self, neuron: int, value: int) -> int:
+        spec = self.spec
+        own = {name: values[neuron % len(values)] for name, values in spec.constants.items()}
+        level = value * 2**spec.fraction_bits + own["bias"]
+        level = self._held(self._held(level, bool(spec.synapse_decay)) + own["rest"], True)
+        threshold = own["threshold"]
+        if spec.reset == "late" and threshold < (spec.fire == "at"):
+            level = own["reset_value"]  # a sample's start, zero, is over this threshold
+        counts = {"never": 0, "above": level > threshold, "at": level >= threshold}
+        count = int(counts.get(spec.fire, max(level, 0) // max(threshold, 1)))
+        if spec.gives_spikes:
+            return min(count, spec.max_count)
+        if spec.emits == "peaks":
+            return level
+        left = 0 if count > spec.max_count else level - count * threshold
+        resets = {"value": own["reset_value"], "soft": left, "subtract": left}
+        level = resets.get(spec.reset, level) if count else level
+        return max(level, own.get("floor", level))
 
     def _held(self, level: int, saturates: bool) -> int:
         low, high = ends(self.spec.state_range)
@@ -115,7 +125,7 @@ class NeuronBench(LayerBench[NeuronT]):
             *super().plan(),
             self.range_point(),
             state,
-            parameter_point("synapse", spec.keeps_current, False, True),
+            parameter_point("synapse", "current" in spec.states, False, True),
             parameter_point("many_spikes", spec.fire == "multi", False, True),
         ]
 
@@ -131,7 +141,8 @@ class Bench(NeuronBench[NeuronLayerSpec]):
             parameter_point("fire", spec.fire, *FIRINGS),
             parameter_point("reset_rule", spec.reset, *RESETS),
             parameter_point("floor", bool(spec.floor), False, True),
-            parameter_point("stateless", not spec.keeps_potential, False, True),
+            parameter_point("stateless", not spec.states, False, True),
+            parameter_point("emits", spec.emits, *OUTPUTS),
         ]
 
     @staticmethod

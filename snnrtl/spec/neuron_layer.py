@@ -23,10 +23,11 @@ from snnrtl.spec.shared.layer import (
     SignedLayerSpec,
     Steps,
 )
-from snnrtl.spec.values import BIT, signed_range, span
+from snnrtl.spec.values import BIT, bits_for, signed_range, span
 
 FIRINGS = ("above", "at", "multi", "never")
 RESETS = ("delayed", "subtract", "soft", "value", "late", "none")
+OUTPUTS = ("spikes", "potentials", "peaks")
 SUBTRACTING = RESETS[:3]
 MOST_DECAY_BITS = 24
 MOST_GROWTH = 2  # the largest decay factor
@@ -106,6 +107,11 @@ class NeuronLayerSpec(SignedLayerSpec):
     decay_bits: int = parameter(4, Whole(0, MOST_DECAY_BITS), "a decay of 2^this keeps the state")
     fire: str = parameter("above", Choice(FIRINGS), "when the neuron fires, and how often")
     reset: str = parameter("delayed", Choice(RESETS), "what a spike does to the potential")
+    emits: str = parameter(
+        "spikes",
+        Choice(OUTPUTS),
+        "the spikes, or the potential after or before the reset",
+    )
     max_count: int = parameter(255, Whole(1, 2**32 - 1), "the most spikes a step, with `multi`")
     cap_is_natural: bool = parameter(
         False, Flag(), "`max_count` is the neuron's own limit, so reaching it is no saturation"
@@ -127,13 +133,13 @@ class NeuronLayerSpec(SignedLayerSpec):
         0,
         LEVEL,
         "the potential after a spike, with `value` or `late`",
-        is_used=lambda spec: spec.reset in ("value", "late") and "potential" in spec.states,
+        is_used=lambda spec: spec.reset in ("value", "late") and spec.uses_final_potential,
     )
     floor: tuple[int, ...] | None = _constant(
         None,
         LEVEL,
         "the potential ends no step below this",
-        is_used=lambda spec: "potential" in spec.states,
+        is_used=lambda spec: spec.uses_final_potential,
     )
 
     def check(self) -> None:
@@ -180,6 +186,15 @@ class NeuronLayerSpec(SignedLayerSpec):
         return signed_range(self.state_bits)
 
     @property
+    def gives_spikes(self) -> bool:
+        return self.fire != "never" and self.emits == "spikes"
+
+    @property
+    def uses_final_potential(self) -> bool:
+        """Otherwise no reset and no floor can change an output."""
+        return "potential" in self.states or self.emits == "potentials"
+
+    @property
     def keeps_state(self) -> bool:
         return bool(self.states)
 
@@ -209,16 +224,21 @@ class NeuronLayerSpec(SignedLayerSpec):
     def input(self) -> Steps:
         return Steps(self.neurons, self.lanes, self.input_range)
 
+    @property
+    def spike_range(self) -> range:
+        """Of one neuron's spikes in a step."""
+        if self.fire != "multi":
+            return BIT
+        return span(0, max(1, min(self.most_spikes, self.max_count)))
+
     @cached_property
     def output(self) -> Steps:
-        values = self.state_range if self.fire == "never" else BIT
-        if self.fire == "multi":
-            values = span(0, max(1, min(self.most_spikes, self.max_count)))
+        values = self.spike_range if self.gives_spikes else self.state_range
         return Steps(self.neurons, self.lanes, values)
 
     @property
     def longest_silence(self) -> int:
-        return MOST_LATENCY + self.output.bits * (self.fire == "multi")
+        return MOST_LATENCY + bits_for(self.spike_range) * (self.fire == "multi")
 
     @property
     def step_cycles(self) -> int:

@@ -38,6 +38,8 @@ class RecurrentLayerSpec(WeightSpec, NeuronLayerSpec):
     def check(self) -> None:
         if self.fire == "never":
             raise InputError("fire is never, and only spikes can be fed back; choose another")
+        if not self.gives_spikes:
+            raise InputError(f"emits is {self.emits}; allowed where spikes are fed back: spikes")
         super().check()
         self.feedback.check()
 

@@ -10,7 +10,7 @@ from snnrtl.rtl.parts.layers.constants import times
 from snnrtl.rtl.parts.selection import either, gate, inverse
 from snnrtl.rtl.parts.signals import Instances, Wire
 from snnrtl.spec.neuron_layer import NeuronLayerSpec
-from snnrtl.spec.values import span, unsigned_range
+from snnrtl.spec.values import bits_for, span, unsigned_range
 
 
 @block
@@ -69,17 +69,22 @@ class Neuron:
         if spec.fire == "never":
             return potential, new | {"potential": potential}
 
+        peak = potential
         if spec.fire == "multi":
             spikes, potential = self._fire_many(potential)
         else:
             spikes = flow.held(self._is_over("fires", potential))
-            if "potential" in old:
+            if spec.uses_final_potential:
                 potential = self._reset(potential, spikes, was_over)
-        if "potential" in old and spec.floor:
+        if spec.uses_final_potential and spec.floor:
             floor = self._constant("floor")
             sunk = flow.held(flow.exceeds("sunk", floor, potential))
             potential = flow.held(flow.choose("floored", sunk, potential, floor))
-        return spikes, new | {"potential": potential, "fired": spikes}
+        new |= {"potential": potential, "fired": spikes}
+        if spec.gives_spikes:
+            return spikes, new
+        flow.drop(spikes)
+        return peak if spec.emits == "peaks" else potential, new
 
     def _constant(self, name: str) -> Value:
         if name not in self._constants:
@@ -134,7 +139,7 @@ class Neuron:
     def _fire_many(self, potential: Value) -> tuple[Value, Value]:
         """Long division by the threshold, one bit of the count in each stage."""
         flow, spec, threshold = self.flow, self.spec, self._constant("threshold")
-        bits, remainders = spec.output.bits, span(0, max(spec.threshold) - 1)
+        bits, remainders = bits_for(spec.spike_range), span(0, max(spec.threshold) - 1)
         signed = flow.sized(potential, covering(potential.values, span(-1, 1 << bits)))
         negative = flow.test("negative", is_negative, signed)
         dividend = flow.gate("dividend", flow.test("positive", inverse, negative), signed)
@@ -151,7 +156,7 @@ class Neuron:
             less = flow.subtract(f"less{place}", trial, threshold)
             short = flow.test(f"short{place}", is_negative, less)
             digits.append((flow.held(flow.test(f"digit{place}", inverse, short)), place))
-            if place or ("potential" in spec.states and spec.reset == "soft"):
+            if place or (spec.uses_final_potential and spec.reset == "soft"):
                 remainder = flow.held(flow.choose(f"remainder{place}", short, less, trial))
         spikes = flow.joined("count", [digit for digit, _ in reversed(digits)])
         if spec.max_count < min(spec.most_spikes, unsigned_range(bits)[-1]):
@@ -161,7 +166,7 @@ class Neuron:
             self.clipped += [too_many] * (self._notes_clips and not spec.cap_is_natural)
             spikes = flow.choose("capped", too_many, spikes, flow.constant("cap", spec.max_count))
             spikes = flow.held(spikes)
-        if "potential" not in spec.states:
+        if not spec.uses_final_potential:
             return spikes, potential
         if spec.reset == "value":
             fired = flow.exceeds("fired", spikes, flow.constant("none", 0))
