@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 from snnrtl.models.dense_layer import weigh
 from snnrtl.spec.dense_layer import DenseLayerSpec
 from snnrtl.spec.ports import DATA_OUT
+from snnrtl.spec.shared.activity import Events
 from snnrtl.spec.values import signed_range
 from snnrtl.tb.common.arrays import Array
 from snnrtl.tb.common.bench import Stimulus, Transaction
@@ -51,7 +52,7 @@ class Bench(LayerBench[DenseLayerSpec]):
             planes = max(1, max(step).bit_length())
             beats = [beat for beat in in_rows(step, self.spec.input_lanes) if any(beat)]
             empty = sum(not any(v >> p & 1 for v in beat) for beat in beats for p in range(planes))
-            total += self.spec.cycles_for(sum(map(int.bit_count, step)), empty, planes)
+            total += self.spec.cycles_for(Events(sum(map(int.bit_count, step)) + empty, planes))
         return total
 
     def examples(self, rng: Random) -> Stimulus:

@@ -18,6 +18,7 @@ from snnrtl.models import neuron_layer
 from snnrtl.spec.network import Layers
 from snnrtl.spec.rules import Choice, Flag, Numbers, Pair, Rule, Whole
 from snnrtl.spec.shared.arrangement import Arrangement
+from snnrtl.spec.shared.graph_rules import JsonList
 from snnrtl.spec.shared.layer import LARGEST_VALUE
 from snnrtl.tb.common.traffic import list_tests
 
@@ -83,7 +84,9 @@ def wanted_values(rule):
         case Arrangement():
             return {"auto", "sum", "1", "64"}
         case Layers():
-            return {1, 256}
+            return {1, 1024}
+        case JsonList():
+            return {None}
     assert isinstance(rule, Numbers)
     return {"least", "most"}
 

@@ -8,6 +8,7 @@ from snnrtl.errors import InputError
 from snnrtl.spec.base import parameter
 from snnrtl.spec.dense_layer import DenseLayerSpec
 from snnrtl.spec.rules import Choice, Whole
+from snnrtl.spec.shared.activity import Activity
 from snnrtl.spec.shared.arrangement import ArrangedSpec, even_groups
 from snnrtl.spec.shared.digits import Digits
 from snnrtl.spec.shared.kernels import MOST_WEIGHTS, Bank
@@ -91,10 +92,13 @@ class ConvLayerSpec(ArrangedSpec, MapLayerSpec):
         starts = range(group * share, self.window_size, self.channels)
         return [tap for start in starts for tap in range(start, start + share)]
 
+    def digits_at(self, radix: int) -> Digits:
+        bits = self.input.bits
+        return Digits(bits, min(radix.bit_length() - 1, bits), msb_first=False)
+
     @property
     def digits(self) -> Digits:
-        bits = self.input.bits
-        return Digits(bits, min(self.radix.bit_length() - 1, bits), msb_first=False)
+        return self.digits_at(self.radix)
 
     @property
     def lookup_terms(self) -> int:
@@ -132,12 +136,20 @@ class ConvLayerSpec(ArrangedSpec, MapLayerSpec):
         values = weighted_range(self.rows, self.max_input)
         return Steps(self.raster.windows * self.kernels, lanes, values)
 
+    def scan_cycles(self, window_cycles: int) -> int:
+        """Of a step: one for each padded pixel, and the scan waits while a window takes more."""
+        return self.raster.padded_pixels + self.raster.windows * (window_cycles - 1)
+
+    def _window_cycles(self, activity: Activity) -> int:
+        return self.on_events.cycles_at(activity) if self.on_events else self.digits.places
+
+    def cycles_at(self, activity: Activity) -> int:
+        return self.scan_cycles(self._window_cycles(activity))
+
     @property
     def step_cycles(self) -> int:
-        window = self.on_events.step_cycles if self.on_events else self.digits.places
-        return self.raster.padded_pixels + self.raster.windows * (window - 1)
+        return self.cycles_at(Activity())
 
     @property
     def longest_silence(self) -> int:
-        window = self.on_events.step_cycles if self.on_events else self.digits.places
-        return self.raster.padded_pixels + window
+        return self.raster.padded_pixels + self._window_cycles(Activity())

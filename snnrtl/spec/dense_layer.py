@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from snnrtl.errors import InputError
 from snnrtl.spec.base import parameter
 from snnrtl.spec.rules import Whole
+from snnrtl.spec.shared.activity import Activity, Events
 from snnrtl.spec.shared.layer import (
     MOST_LANES,
     MOST_VALUES_A_STEP,
@@ -76,19 +77,29 @@ class DenseLayerSpec(WeightSpec, LayerSpec):
     def output(self) -> Steps:
         return Steps(self.outputs, self.output_lanes, weighted_range(self.rows, self.max_input))
 
-    def cycles_for(self, set_bits: int, empty_words: int, planes: int) -> int:
-        """The most for one step. An empty word is one plane of a beat that is not all zeros."""
-        return max(self.input.beats + 1, self.passes * self._pass(set_bits + empty_words, planes))
+    def filling_cycles(self, lanes: int) -> int:
+        """To take in a step, if a beat had so many lanes."""
+        return self.inputs // lanes + 1
 
-    def _pass(self, events: int, planes: int) -> int:
-        reading = self.accumulators // self.output_lanes + CYCLES_AROUND_A_PASS
-        return max(events + planes + 1, reading)
+    def summing_cycles(self, events: Events, accumulators: int, lanes: int) -> int:
+        """Of all passes over a step, if it had so many accumulators and output lanes."""
+        reading = accumulators // lanes + CYCLES_AROUND_A_PASS
+        return -(-self.outputs // accumulators) * max(events.total + events.planes + 1, reading)
+
+    def cycles_for(self, events: Events) -> int:
+        """The most for a step. It takes one in while it sums the one before."""
+        summing = self.summing_cycles(events, self.accumulators, self.output_lanes)
+        return max(self.filling_cycles(self.input_lanes), summing)
+
+    def cycles_at(self, activity: Activity) -> int:
+        return self.cycles_for(activity.events(self.input))
 
     @property
     def pass_cycles(self) -> int:
         """The most for one pass."""
-        return self._pass(self.inputs * self.input.bits, self.input.bits)
+        events = Activity().events(self.input)
+        return self.summing_cycles(events, self.accumulators, self.output_lanes) // self.passes
 
     @property
     def step_cycles(self) -> int:
-        return self.cycles_for(self.inputs * self.input.bits, 0, self.input.bits)
+        return self.cycles_at(Activity())

@@ -18,6 +18,7 @@ from snnrtl.spec.base import Parameter
 from snnrtl.spec.network import MOST_LAYERS, Layers
 from snnrtl.spec.rules import Choice, Flag, Numbers, Pair, Rule, Whole
 from snnrtl.spec.shared.arrangement import MOST_GROUP_TAPS, Arrangement
+from snnrtl.spec.shared.graph_rules import JsonList
 from snnrtl.spec.shared.layer import MOST_LANES
 from snnrtl.spec.values import signed_range
 
@@ -63,6 +64,8 @@ def ends_of(rule: Rule) -> list[Any]:
             return ["auto", "sum", "1", str(MOST_GROUP_TAPS)]
         case Layers():
             return [[_LAYER], [_LAYER] * MOST_LAYERS]
+        case JsonList():  # it must suit the layers, so only the bench draws one
+            return [None]
     raise NotImplementedError(f"a regression needs the ends of {type(rule).__name__}")
 
 
