@@ -9,7 +9,7 @@ from snnrtl.rtl.parts.dataflow import wire_for
 from snnrtl.rtl.parts.instance import tie
 from snnrtl.rtl.parts.integration.accumulate import track_first
 from snnrtl.rtl.parts.layers.constants import constant_table, extent, wires_for
-from snnrtl.rtl.parts.layers.neuron_lane import lane_timing, neuron_lane
+from snnrtl.rtl.parts.layers.neuron_lane import lane_outline, neuron_lane
 from snnrtl.rtl.parts.memory import register
 from snnrtl.rtl.parts.module import module
 from snnrtl.rtl.parts.selection import inverse
@@ -81,14 +81,15 @@ def neurons(
     `clips` is high while a result is offered for which a state or a count has saturated.
     """
     count, lanes, states = spec.input.beats, range(spec.lanes), spec.states
-    beats, (latency, can_clip) = inputs.branch(), lane_timing(spec)
+    beats, outline = inputs.branch(), lane_outline(spec)
+    latency = outline.latency
     taken, at_end, step_ends, last = flag(), flag(), flag(), flag()
     position, first, goes_on, goes_on_d1 = counter(count), flag(), flag(), flag()
     values = [wire_for(spec.input_range) for _ in lanes]
     outputs = [wire_for(spec.output.values) for _ in lanes]
     extents = {name: extent(constants) for name, constants in spec.varying.items()}
     tables, old, new = ([wires_for(each) for _ in lanes] for each in (extents, states, states))
-    clipped = [flag() for _ in lanes if can_clip and clips is not None]
+    clipped = [flag() for _ in lanes if outline.clipped and clips is not None]
 
     @always_comb
     def decode() -> None:

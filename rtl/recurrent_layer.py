@@ -76,11 +76,12 @@ def recurrent_layer(
 ) -> Instances:
     """A layer of neurons that also take their own spikes of the step before, weighted."""
     fed_back = Stream(unsigned(spec.lanes * spec.feedback.output.bits))
-    sums, spikes = Stream(unsigned(spec.lanes * spec.cells.input.bits), tlast=flag()), m_axis.twin()
-    returning = spikes.branch()
+    sums = Stream(unsigned(spec.lanes * spec.cells.input.bits), tlast=flag())
+    results = m_axis.twin()
+    returning = results.branch()
     return (
         named("merge", _with_feedback(clk, rst, s_axis, fed_back, sums, spec)),
-        named("cells", neurons(clk, rst, sums, spikes, spec.cells, clips, steps_overlap=False)),
-        broadcast(clk, rst, spikes, returning, m_axis),
+        named("cells", neurons(clk, rst, sums, results, spec.cells, clips, steps_overlap=False)),
+        broadcast(clk, rst, results, returning, m_axis),
         named("feedback", weighted_sums(clk, rst, returning, fed_back, spec.feedback)),
     )

@@ -1,4 +1,4 @@
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from random import Random
 from typing import Any, ClassVar, TypeVar
 
@@ -9,10 +9,11 @@ from snnrtl.spec.neuron_layer import FIRINGS, OUTPUTS, RESETS, NeuronLayerSpec
 from snnrtl.spec.ports import DATA_OUT
 from snnrtl.spec.values import signed_bits, span
 from snnrtl.tb.common.arrays import Array
-from snnrtl.tb.common.bench import Stimulus
+from snnrtl.tb.common.bench import NeuronSite, Stimulus
 from snnrtl.tb.common.plan import Point, Seen, parameter_point, point
 from snnrtl.tb.common.stimulus import draw, draw_max_count, ends
 from snnrtl.tb.families.layers import LayerBench, draw_divisor
+from snnrtl.tb.families.neuron_report import neuron_report
 
 NeuronT = TypeVar("NeuronT", bound=NeuronLayerSpec)
 
@@ -53,6 +54,13 @@ def draw_neurons(rng: Random, neurons: int, inputs: range, fires: bool = False) 
 class NeuronBench(LayerBench[NeuronT]):
     def model(self, samples: Array) -> Mapping[str, Array]:
         return {DATA_OUT: layer_output(self.spec, samples).values}
+
+    @property
+    def neuron_sites(self) -> Sequence[NeuronSite]:
+        return [NeuronSite("", self.spec)]
+
+    def explain(self, port: str, index: int, inputs: Array) -> Sequence[str]:
+        return neuron_report(self.spec, inputs, index, self.neuron_sites)
 
     def examples(self, rng: Random) -> Stimulus:
         """In a sample's first step there is only the input: it meets the threshold directly."""

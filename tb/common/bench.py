@@ -6,7 +6,9 @@ from random import Random
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from snnrtl.spec.base import Spec
+from snnrtl.spec.neuron_layer import NeuronLayerSpec
 from snnrtl.spec.ports import DATA_IN, Beat, Port
+from snnrtl.spec.recurrent_layer import RecurrentLayerSpec
 from snnrtl.tb.common.arrays import Arrays, Columns
 from snnrtl.tb.common.batch import Batch, as_columns
 from snnrtl.tb.common.plan import Point
@@ -41,6 +43,27 @@ class Deadline(NamedTuple):
     cycles: int
     port: str | None = None
     at_once: bool = False  # its first beat does not have to wait
+
+
+class NeuronSite(NamedTuple):
+    """Where a layer's neurons, or some of them, are in the Verilog."""
+
+    scope: str  # the path of the layer's instance with a dot after it; empty for the top
+    spec: NeuronLayerSpec  # of this instance
+    layer: int = 0  # its number in a network
+    first: int = 0  # the number of the instance's first neuron, in the whole layer
+
+    @property
+    def neurons(self) -> range:
+        return range(self.first, self.first + self.spec.neurons)
+
+    @property
+    def cells(self) -> NeuronLayerSpec:
+        return self.spec.cells if isinstance(self.spec, RecurrentLayerSpec) else self.spec
+
+    def lane_of(self, neuron: int) -> str:
+        stem = "datapath" if self.cells is self.spec else "cells"
+        return f"{self.scope}{stem}_lane{(neuron - self.first) % self.spec.lanes}"
 
 
 def as_setting(beats: Sequence[Beat]) -> Beat:
@@ -118,6 +141,17 @@ class BlockBench(ABC, Generic[SpecT]):
     def locate(self, port: str, place: int, expected: Beat, actual: Beat) -> str | None:
         """Where a wrong beat of a result lies, in the user's terms."""
         return None
+
+    def examine(
+        self, port: str, place: int, expected: Beat, actual: Beat, cause: Sequence[Beat]
+    ) -> Sequence[str]:
+        """More lines for the report of a wrong beat that `locate` has placed."""
+        return ()
+
+    @property
+    def neuron_sites(self) -> Sequence[NeuronSite]:
+        """Those whose lanes the waves follow."""
+        return ()
 
     @abstractmethod
     def predict(self, beats: Sequence[Beat], settings: Beat) -> Outputs:

@@ -41,10 +41,13 @@ class Expectation(NamedTuple):
 
     def mismatch(self, actual: Beat, bench: BlockBench[Any]) -> str:
         if where := bench.locate(self.port, self.place, self.beat, actual):
-            return (
-                f"sample {self.number} differs from the model at {where}\n"
-                f"  expected: {show(self.beat)}\n  actual:   {show(actual)}"
-            )
+            lines = [
+                f"sample {self.number} differs from the model at {where}",
+                f"  expected: {show(self.beat)}",
+                f"  actual:   {show(actual)}",
+                *bench.examine(self.port, self.place, self.beat, actual, self.cause.beats),
+            ]
+            return "\n".join(lines)
         wrong = ", ".join(name for name in actual if actual[name] != self.beat[name])
         return (
             f"{self.port} differs from the model in {wrong} (beat {self.place} of this result)\n"

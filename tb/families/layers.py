@@ -9,6 +9,7 @@ from typing import ClassVar, TypeVar
 import numpy as np
 
 from snnrtl.errors import InputError
+from snnrtl.models.network import admit
 from snnrtl.spec.ports import DATA_OUT, Beat
 from snnrtl.spec.shared.layer import SteppedSpec
 from snnrtl.tb.common.arrays import Array, Arrays, Columns, take
@@ -78,10 +79,27 @@ class LayerBench(BlockBench[SteppedT]):
         }
 
     def locate(self, port: str, place: int, expected: Beat, actual: Beat) -> str:
+        step, neuron = self._first_wrong(port, place, expected, actual)
+        return f"step {step}, neuron {neuron}"
+
+    def examine(
+        self, port: str, place: int, expected: Beat, actual: Beat, cause: Sequence[Beat]
+    ) -> Sequence[str]:
+        if expected["values"] == actual["values"]:
+            return ()
+        step, index = self._first_wrong(port, place, expected, actual)
+        sample = admit(self.spec.input, np.array([values_in(cause)])).samples
+        return self.explain(port, index, sample[:, : step + 1])
+
+    def explain(self, port: str, index: int, inputs: Array) -> Sequence[str]:
+        """How the model came by this value of the port, in the last step of one sample."""
+        return ()
+
+    def _first_wrong(self, port: str, place: int, expected: Beat, actual: Beat) -> tuple[int, int]:
+        """The step, and the value in it."""
         lanes = len(expected["values"])
         lane = next((n for n in range(lanes) if expected["values"][n] != actual["values"][n]), 0)
-        step, neuron = divmod(place * lanes + lane, self.step_size(port))
-        return f"step {step}, neuron {neuron}"
+        return divmod(place * lanes + lane, self.step_size(port))
 
     def step_size(self, port: str) -> int:
         return self.spec.output.size

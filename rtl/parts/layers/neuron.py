@@ -29,7 +29,8 @@ class Neuron:
     """Writes a neuron's rules into a dataflow.
 
     `constants` has those that differ between the neurons. The others cost less as logic.
-    If it `notes_clips`, `step` leaves a bit in `clipped` for each place that can saturate.
+    If it `notes_clips`, `step` leaves a bit in `clipped` for each place that can saturate. In
+    `seen` it leaves what decides the output, for the waves.
     """
 
     def __init__(
@@ -41,16 +42,18 @@ class Neuron:
     ) -> None:
         self.flow, self.spec, self._constants = flow, spec, dict(constants)
         self._notes_clips, self.clipped = notes_clips, list[Value]()
+        self.seen: dict[str, Value] = {}
 
     def step(self, value: Value, old: Mapping[str, Value]) -> tuple[Value, dict[str, Value]]:
         """The output, and each state for the next step. `old` has those that the spec keeps."""
         flow, spec, new = self.flow, self.spec, dict[str, Value]()
+        self.seen["input"] = value
         drive = self._plus("bias", flow.shifted(value, spec.fraction_bits))
         if spec.synapse_decay:
             if "current" in old:
                 kept = self._decayed("current", old["current"], "synapse_decay")
                 drive = flow.held(flow.add("wide_current", kept, drive))
-            drive = new["current"] = self._saturated("current", drive)
+            drive = new["current"] = self.seen["current"] = self._saturated("current", drive)
         potential, was_over = self._plus("rest", drive), None
         if spec.reset in ("delayed", "subtract"):
             was_over = old.get("fired") or flow.held(self._is_over("was_over", old["potential"]))
@@ -66,10 +69,11 @@ class Neuron:
         if fired:
             reset_value = self._constant("reset_value")
             potential = flow.held(flow.choose("late_potential", fired, potential, reset_value))
+        peak = self.seen["potential"] = potential
         if spec.fire == "never":
             return potential, new | {"potential": potential}
 
-        peak = potential
+        self.seen["threshold"] = self._constant("threshold")
         if spec.fire == "multi":
             spikes, potential = self._fire_many(potential)
         else:

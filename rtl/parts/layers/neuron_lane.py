@@ -13,13 +13,14 @@ from snnrtl.spec.neuron_layer import NeuronLayerSpec
 from snnrtl.spec.values import BIT
 
 
-class _Step(NamedTuple):
-    """What leaves the pipeline, all in the same stage."""
+class Outline(NamedTuple):
+    """The wires that leave a lane, all in its last stage; and the values worth watching in it."""
 
     latency: int
     result: Wire
     states: dict[str, Wire]
     clipped: list[Wire]
+    seen: dict[str, Value]
 
 
 def _step(
@@ -30,7 +31,7 @@ def _step(
     goes_on: Wire | None,
     stored: Bundle,
     notes_clips: bool,
-) -> _Step:
+) -> Outline:
     # Block RAM is slow to answer, so a register follows each memory.
     constants = {
         name: flow.held(Value(table[name], extent(values), 1, name))
@@ -47,20 +48,20 @@ def _step(
     new = {name: flow.sized(new[name], values) for name, values in spec.states.items()}
     latency = latest(result, *new.values())
     assert latency
-    return _Step(
+    return Outline(
         latency,
         flow.at(latency, result),
         {name: flow.at(latency, each) for name, each in new.items()},
         [flow.at(latency, each) for each in neuron.clipped],
+        neuron.seen,
     )
 
 
-def lane_timing(spec: NeuronLayerSpec) -> tuple[int, bool]:
-    """The stages of a lane, and whether anything in it can saturate. It builds no hardware."""
+def lane_outline(spec: NeuronLayerSpec) -> Outline:
+    """What a lane will be like, for those who must know beforehand. It builds no hardware."""
     table = wires_for({name: extent(values) for name, values in spec.varying.items()})
     wires = wire_for(spec.input_range), table, flag(), wires_for(spec.states)
-    step = _step(Dataflow(flag(), None), spec, *wires, notes_clips=True)
-    return step.latency, bool(step.clipped)
+    return _step(Dataflow(flag(), None), spec, *wires, notes_clips=True)
 
 
 @module

@@ -1,5 +1,6 @@
 """A wave file with each field of each port as a signal of its own, and a GTKWave layout."""
 
+import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from vcd.gtkw import GTKWColor, GTKWSave
 from snnrtl.errors import ToolError
 from snnrtl.flows.design import Design
 from snnrtl.flows.simulators.base import PROBE_MODULE, Simulator
+from snnrtl.flows.simulators.neuron_probes import Probe, probes_of
 from snnrtl.flows.simulators.scopes import wires_by_flat_name
 from snnrtl.flows.system.process import run_program
 from snnrtl.flows.system.tools import find_tool
@@ -86,7 +88,8 @@ class Waves:
     def hint(self) -> str:
         return f"  waves:    {shlex.join(['gtkwave', str(self.dump), str(self.layout)])}"
 
-    def probe(self) -> str:
+    def probe(self, verilog: str = "") -> str:
+        """The module that dumps the waves. Given the design's Verilog, it follows its neurons."""
         wires = [
             f"wire {'signed ' * trace.signed}[{trace.bits - 1}:0] {trace.name} = "
             f"{self.scope}.{trace.source};"
@@ -94,12 +97,21 @@ class Waves:
             for lanes in _traces(port)
             for trace in lanes
         ]
+        wires += [each.verilog(self.scope) for each in self._neuron_probes(verilog)]
         dump = f'$dumpfile("{self.dump.name}"); $dumpvars(0, {self.scope}, {PROBE_MODULE});'
         lines = [f"module {PROBE_MODULE};", *wires, f"initial begin {dump} end", "endmodule\n"]
         return "\n".join(lines)
 
-    def write_layout(self, verilog: str, failure_ns: float | None) -> None:
-        """The main streams, the inside, then the other ports; the marker stands on the failure."""
+    def _neuron_probes(self, verilog: str) -> list[Probe]:
+        sites = self.design.bench().neuron_sites
+        declared = wires_by_flat_name(verilog, self.design.module) if sites else {}
+        return [probe for site in sites for probe in probes_of(site, declared)]
+
+    def write_layout(self, verilog: str, failure_ns: float | None, report: str = "") -> None:
+        """The main streams, the inside, then the other ports; the marker stands on the failure.
+
+        A neuron's lane that the failure's `report` names comes first.
+        """
         ports = self.design.spec.ports
         with self.layout.open("w") as file:
             save = GTKWSave(file)
@@ -113,6 +125,8 @@ class Waves:
             save.signals_width(320)
             save.trace(f"{self.scope}.clk")
             save.trace(f"{self.scope}.rst")
+            if lane := re.search(r"(?m)^  lane: +(\S+)$", report):
+                self._add_lane(save, lane[1], verilog)
             self._add_port(save, ports[DATA_IN])
             self._add_port(save, ports[DATA_OUT])
             self._add_internals(save, verilog)
@@ -128,6 +142,12 @@ class Waves:
                 f"GTKWave did not open: {result.ending.strip()}\n"
                 f"On a machine with a display, open {self.dump} with {self.layout.name}"
             )
+
+    def _add_lane(self, save: GTKWSave, lane: str, verilog: str) -> None:
+        own = (each for each in self._neuron_probes(verilog) if each.lane == lane)
+        if traces := [Trace(p.name, p.label, "", p.wire.bits, p.wire.is_signed) for p in own]:
+            with save.group(lane):
+                self._add_traces(save, traces)
 
     def _add_port(self, save: GTKWSave, port: Port) -> None:
         with save.group(port.name):
