@@ -15,13 +15,14 @@ from snnrtl.spec.shared.grid import Node
 
 
 def stage_outputs(spec: MeshNetworkSpec, inputs: Samples) -> Iterator[LayerOutput]:
-    """The host's, which is the input; then those of each stage, with all its saturations."""
+    """The host's, which is the input; then each stage's, with the saturations since the last."""
     yield LayerOutput(inputs)
-    for stage in spec.stages[1:]:
-        saturations = 0
-        for output in trace([spec.layers[n] for n in stage[0].layers], inputs):
-            inputs, saturations = output.values, saturations + output.saturations
-        yield LayerOutput(inputs, saturations)
+    results, saturations = {stage[0].source for stage in spec.stages}, 0
+    for n, output in enumerate(trace(spec.layers, inputs, spec.sources)):
+        saturations += output.saturations
+        if n in results:
+            yield LayerOutput(output.values, saturations)
+            saturations = 0
 
 
 def a_core_saturates(spec: MeshNetworkSpec, inputs: Samples) -> bool:
@@ -30,7 +31,8 @@ def a_core_saturates(spec: MeshNetworkSpec, inputs: Samples) -> bool:
         output.saturations
         for stage, sent in zip(spec.stages[1:], stage_outputs(spec, inputs), strict=False)
         for core in stage
-        for output in trace(core.own_layers, received(core, sent.values))
+        if (own := core.network)
+        for output in trace(own.layers, received(core, sent.values), own.sources)
     )
 
 

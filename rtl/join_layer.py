@@ -101,10 +101,10 @@ def _summed(
     lanes = [[wire_for(values) for _ in range(spec.lanes)] for values in ranges]
     flow, totals = Dataflow(clk, beats.tready), []
     for n, wires in enumerate(zip(*lanes, strict=True)):
-        values = [Value(wire, each, 0) for wire, each in zip(wires, ranges, strict=True)]
+        values = [Value(wire, ranges[k], 0, f"source{k}") for k, wire in enumerate(wires)]
         total = flow.total(f"lane{n}", list(zip(values, spec.source_shifts, strict=True)))
         totals.append(flow.sized(total, spec.output.values).wire)
-    last = flow.at(spec.stages, Value(beats.tlast, BIT, 0))
+    last = flow.at(spec.stages, Value(beats.tlast, BIT, 0, "last"))
     return (
         _together(sources, beats),
         [split(sources[n].tdata, lanes[n]) for n in range(len(sources))],

@@ -1,5 +1,7 @@
 """A network on a mesh. Each core receives a step, runs its layers on it, and sends the result."""
 
+from typing import NamedTuple
+
 from myhdl import always_comb, block
 
 from snnrtl.rtl.chip_link import link_end
@@ -9,77 +11,113 @@ from snnrtl.rtl.network import network
 from snnrtl.rtl.parts.arbiter import arbiter
 from snnrtl.rtl.parts.instance import tie
 from snnrtl.rtl.parts.layers.intake import intake
+from snnrtl.rtl.parts.layers.link import extended, needs_link
+from snnrtl.rtl.parts.layers.link import link as layer_link
+from snnrtl.rtl.parts.module import module
 from snnrtl.rtl.parts.packets.core_rx import core_rx
 from snnrtl.rtl.parts.packets.core_tx import core_tx
 from snnrtl.rtl.parts.signals import Bundle, Instances, Reset, Wire, flag, named, unsigned
 from snnrtl.rtl.parts.sticky import sticky
 from snnrtl.rtl.parts.stream import Stream, skid_buffer, stage
-from snnrtl.rtl.parts.width_converter import width_converter
 from snnrtl.rtl.parts.wiring import ignore
 from snnrtl.rtl.router import Side
+from snnrtl.spec.fan_out_table import FanOutTableSpec
+from snnrtl.spec.merger import MergerSpec
 from snnrtl.spec.mesh_network import Core, MeshNetworkSpec
 from snnrtl.spec.network import NetworkSpec
 from snnrtl.spec.ports import DATA_IN
 from snnrtl.spec.router import RouterSpec
+from snnrtl.spec.shared.graph import identifier
 from snnrtl.spec.shared.grid import AXON_BITS, BASE_BITS, FLIT_BITS, Marker
+from snnrtl.spec.shared.layer import Steps
+
+
+class _Plan(NamedTuple):
+    """All that a core's hardware depends on."""
+
+    network: NetworkSpec | None
+    names: tuple[str, ...]  # of its layers
+    received: Steps
+    wanted: Steps  # the same values, as the layers or the output port take them
+    sent: Steps
+    credits: tuple[int, ...]  # the flit that asks each of its feeders for a step
+    table: FanOutTableSpec
+    sender: MergerSpec
+    receiver: MergerSpec
+
+
+def _plan(spec: MeshNetworkSpec, core: Core) -> _Plan:
+    own = core.network
+    names = [identifier(n, spec.names) for n in core.layers]
+    if own and len(own.layers) > len(names):
+        names.append("result")
+    credits = tuple(spec.grid.base(each.node, Marker.CREDIT) for each in spec.feeders(core))
+    formats = core.input, own.input if own else spec.output, core.output
+    packets = spec.table(core), spec.sender(core), spec.receiver(core)
+    return _Plan(own, tuple(names), *formats, credits, *packets)
 
 
 @block
-def _resized(clk: Wire, rst: Reset, source: Stream, sink: Stream) -> Instances:
-    if len(source.tdata) == len(sink.tdata):
+def _regrouped(clk: Wire, rst: Reset, source: Stream, sink: Stream, plan: _Plan) -> Instances:
+    """Brings what a core has received into the format that is wanted, behind a register."""
+    if not needs_link(plan.received, plan.wanted, 0):
         return skid_buffer(clk, rst, source, sink)
     fitting = sink.twin()
-    return width_converter(clk, rst, source, fitting), skid_buffer(clk, rst, fitting, sink)
+    return (
+        layer_link(clk, rst, source, fitting, plan.received, plan.wanted, 0),
+        skid_buffer(clk, rst, fitting, sink),
+    )
 
 
-@block
-def _core(
+@module
+def core(
     clk: Wire,
     rst: Reset,
     router: Side,
     host: Side | None,
     dropped: Wire,
     status: Bundle,
-    core: Core,
-    spec: MeshNetworkSpec,
+    plan: _Plan,
 ) -> Instances:
-    """With `host`, the world outside stands in the layers' place.
+    """Receives each step as packets, runs its layers on it, and sends the result as packets.
 
-    That core drives the flags of its intake, and each other core a `saturated` of its own.
+    With `host`, the world outside stands in the layers' place. That core drives the flags of its
+    intake, and each other core a `saturated` of its own.
     """
-    received = Stream.of(core.input.port(DATA_IN))
+    received = Stream.of(plan.received.port(DATA_IN))
     arrived, grants, sent = flit_stream(), flit_stream(), flit_stream()
     found, credit = Stream(unsigned(BASE_BITS + 1 + AXON_BITS)), flag()
-    events = found.twin()
-    credits = [spec.grid.base(source.node, Marker.CREDIT) for source in spec.feeders(core)]
+    events, outputs = found.twin(), Stream.of(plan.sent.port(DATA_IN))
     instances = []
-    if core.part:
-        layers = NetworkSpec(layers=core.part.layers)
-        host = Side(Stream.of(layers.output.port(DATA_IN)), Stream.of(layers.input.port(DATA_IN)))
+    if layers := plan.network:
+        inputs, results = Stream.of(plan.wanted.port(DATA_IN)), outputs
+        if layers.output.bits < plan.sent.bits:
+            results = outputs.carrying(
+                unsigned(layers.output.lanes * layers.output.bits), tlast=outputs.tlast
+            )
+            instances.append(extended(results.tdata, layers.output, outputs.tdata))
         instances.append(
-            network(clk, rst, host.outgoing, host.incoming, status, layers, layers.identifiers)
+            named("layers", network(clk, rst, inputs, results, status, layers, plan.names))
         )
     else:
         assert host
-        outside, host = host, Side(host.incoming.twin(), host.outgoing)
-        instances.append(intake(clk, rst, outside.incoming, host.incoming, status, core.output))
+        inputs = host.outgoing
+        instances.append(intake(clk, rst, host.incoming, outputs, status, plan.sent))
     return (
         instances,
         named("arrivals", skid_buffer(clk, rst, router.outgoing, arrived)),
-        named("expander", expanded(clk, rst, arrived, found, spec.receiver(core))),
+        named("expander", expanded(clk, rst, arrived, found, plan.receiver)),
         named("events", stage(clk, rst, found, events)),
-        core_rx(clk, rst, events, grants, credit, dropped, received, core.input, credits),
-        _resized(clk, rst, received, host.outgoing),
-        core_tx(
-            clk, rst, host.incoming, credit, sent, core.output, spec.table(core), spec.sender(core)
-        ),
+        core_rx(clk, rst, events, grants, credit, dropped, received, plan.received, plan.credits),
+        _regrouped(clk, rst, received, inputs, plan),
+        core_tx(clk, rst, outputs, credit, sent, plan.sent, plan.table, plan.sender),
         arbiter(clk, rst, [grants, sent], router.incoming),
     )
 
 
-@block
-def _no_core(router: Side, dropped: Wire) -> Instances:
-    """A packet for a place that has no core counts as dropped."""
+@module
+def no_core(router: Side, dropped: Wire) -> Instances:
+    """Stands where a mesh has no core, and counts each packet for that place as dropped."""
     return (
         [tie(0, wire) for wire in (router.incoming.tvalid, *router.incoming.payload.values())],
         tie(1, router.outgoing.tready),
@@ -90,6 +128,8 @@ def _no_core(router: Side, dropped: Wire) -> Instances:
 
 @block
 def _both(one: Wire, other: Wire, result: Wire) -> Instances:
+    """ANDs two flags."""
+
     @always_comb
     def drive() -> None:
         result.next = one and other
@@ -107,7 +147,10 @@ def mesh_network(
     m_axis: Stream | None = None,
     link: Bundle | None = None,
 ) -> Instances:
-    """Only the first chip has the streams, and only one of several has links."""
+    """Runs a network on a mesh of cores.
+
+    Only the first chip has the streams, and only one of several has links.
+    """
     local = {node: Side(flit_stream(), flit_stream()) for node in spec.own_nodes}
     links = links_around(local, spec.grid, FLIT_BITS)
     mesh_link = Bundle(  # noqa: F841  (it names the handshakes, for those who count flits)
@@ -118,17 +161,17 @@ def mesh_network(
         }
     )
     no_way, no_axon = ([flag() for _ in local] for _ in range(2))
-    cores, instances = {core.node: core for core in spec.cores}, []
+    cores, instances = {each.node: each for each in spec.cores}, []
     saturated: list[Wire] = []
     for (node, router), dropped in zip(local.items(), no_axon, strict=True):
         if node in cores:
-            host = Side(s_axis, m_axis) if s_axis and m_axis and not cores[node].part else None
+            host = Side(s_axis, m_axis) if s_axis and m_axis and not cores[node].network else None
             saturated += [] if host else [flag()]
             flags = status if host else Bundle(saturated=saturated[-1])
-            core = _core(clk, rst, router, host, dropped, flags, cores[node], spec)
+            own = core(clk, rst, router, host, dropped, flags, _plan(spec, cores[node]))
         else:
-            core = _no_core(router, dropped)
-        instances.append(named(f"core_{node.name}", core))
+            own = no_core(router, dropped)
+        instances.append(named(f"core_{node.name}", own))
     instances.append(named("saturated", sticky(clk, rst, saturated, status["saturated"])))
     if s_axis is None:
         instances += [tie(0, status[name]) for name in ("framing", "range")]

@@ -3,18 +3,20 @@
 from collections.abc import Callable, Sequence
 from importlib import import_module
 
-from myhdl import block
+from myhdl import always_comb, always_seq, block
 
 from snnrtl.rtl.parts.layers.intake import intake
 from snnrtl.rtl.parts.layers.link import link, needs_link
-from snnrtl.rtl.parts.signals import Bundle, Instance, Instances, Reset, Wire, flag, named
+from snnrtl.rtl.parts.signals import Bundle, Instance, Instances, Reset, Wire, counter, flag, named
 from snnrtl.rtl.parts.sticky import sticky
-from snnrtl.rtl.parts.stream import Stream, fork
+from snnrtl.rtl.parts.stream import Stream, fork, skid_buffer, stream_gate
 from snnrtl.spec.network import NetworkSpec, kind_of
 from snnrtl.spec.neuron_layer import NeuronLayerSpec
 from snnrtl.spec.ports import DATA_IN, DATA_OUT
 from snnrtl.spec.shared.graph import PORT, Edge
-from snnrtl.spec.shared.layer import LayerSpec
+from snnrtl.spec.shared.layer import LayerSpec, Steps
+
+MOST_STEPS_IN_A_LAYER = 128
 
 
 def _generator(layer: LayerSpec) -> Callable[..., Instance]:
@@ -30,7 +32,8 @@ class _Streams:
     def __init__(self, spec: NetworkSpec, port: Stream, m_axis: Stream) -> None:
         graph, last = spec.graph, len(spec.layers) - 1
         self.outputs = {n: Stream.of(spec.layers[n].output.port(DATA_OUT)) for n in range(last)}
-        self.outputs |= {PORT: port, last: m_axis.branch() if graph.forks(last) else m_axis}
+        self.exits = [*(m_axis.branch() for _ in graph.side_loops), m_axis]
+        self.outputs |= {PORT: port, last: m_axis.branch() if graph.forks(last) else self.exits[0]}
         self.branches: dict[Edge, Stream] = {}
         self.inputs: dict[Edge, Stream] = {}
         for edge in graph.edges:
@@ -44,6 +47,36 @@ class _Streams:
 
     def into(self, edges: Sequence[Edge]) -> Stream | list[Stream]:
         return [self.inputs[edge] for edge in edges] if len(edges) > 1 else self.inputs[edges[0]]
+
+
+@block
+def _buffered_intake(
+    clk: Wire, rst: Reset, source: Stream, sink: Stream, status: Bundle, steps: Steps
+) -> Instances:
+    """Takes each beat before a fork offers it, so that no branch works on one not yet taken."""
+    admitted = sink.twin()
+    return intake(clk, rst, source, admitted, status, steps), skid_buffer(clk, rst, admitted, sink)
+
+
+@block
+def _after_loop(
+    clk: Wire, rst: Reset, fed_back: Stream, source: Stream, sink: Stream, most: int
+) -> Instances:
+    """Ends a sample only once a side loop has too, so that the flags have heard from its layers."""
+    lead, arrives, leaves, is_open = counter(most), flag(), flag(), flag()
+
+    @always_comb
+    def decode() -> None:
+        arrives.next = fed_back.tvalid and fed_back.tready and fed_back.tlast
+        leaves.next = source.tvalid and source.tready and source.tlast
+        is_open.next = lead != 0 or not (source.tvalid and source.tlast)
+
+    @always_seq(clk.posedge, reset=rst)
+    def count() -> None:
+        if arrives != leaves:
+            lead.next = lead + 1 if arrives else lead - 1
+
+    return decode, count, stream_gate(is_open, source, sink)
 
 
 @block
@@ -64,16 +97,18 @@ def network(
     graph, names, last = spec.graph, share or spec.identifiers, len(spec.layers) - 1
     streams = _Streams(spec, s_axis if share else s_axis.twin(), m_axis)
     clips = {n: flag() for n, layer in enumerate(spec.layers) if isinstance(layer, NeuronLayerSpec)}
-    instances = (
-        [] if share else [intake(clk, rst, s_axis, streams.outputs[PORT], status, spec.input)]
-    )
+    instances = []
+    if not share:
+        entrance = _buffered_intake if graph.forks(PORT) else intake
+        port = entrance(clk, rst, s_axis, streams.outputs[PORT], status, spec.input)
+        instances.append(named("intake", port))
     # A stream's wires are named after the first instance that has them, which must be its source.
     for n in sorted(range(last + 1), key=set(graph.feedbacks).__contains__):
         layer, more = spec.layers[n], {"clips": clips[n]} if n in clips else {}
         ports = streams.into(graph.into(n)), streams.outputs[n]
         instances.append(named(names[n], _generator(layer)(clk, rst, *ports, layer, **more)))
     for n in filter(graph.forks, graph.out_of):
-        branches = [streams.branches[edge] for edge in graph.out_of[n]] + [m_axis] * (n == last)
+        branches = [streams.branches[edge] for edge in graph.out_of[n]] + streams.exits[: n == last]
         name = "from_input" if n == PORT else f"from_{names[n]}"
         instances.append(named(name, fork(clk, rst, streams.outputs[n], branches)))
     for edge in graph.edges:
@@ -87,4 +122,9 @@ def network(
                 else f"to_{names[edge.taker]}"
             )
             instances.append(named(name, link(clk, rst, *ends, *formats, depth)))
+    most = MOST_STEPS_IN_A_LAYER * len(spec.layers) + 2 * sum(map(sum, spec.queue_depths))
+    for k, n in enumerate(graph.side_loops):
+        ends = streams.exits[k], streams.exits[k + 1]
+        waiting = _after_loop(clk, rst, streams.inputs[graph.into(n)[0]], *ends, most)
+        instances.append(named(f"after_{names[n]}", waiting))
     return instances, named("saturated", sticky(clk, rst, [*clips.values()], status["saturated"]))

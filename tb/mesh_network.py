@@ -1,34 +1,41 @@
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
 from random import Random
 
 from snnrtl.errors import InputError
 from snnrtl.models.mesh_network import a_core_saturates, received, stage_outputs
 from snnrtl.spec.merger import SCOPES
 from snnrtl.spec.mesh_network import Core, MeshNetworkSpec
-from snnrtl.spec.network import kind_of
 from snnrtl.spec.ports import DATA_OUT, Beat, Port
+from snnrtl.spec.shared.graph import PORT
 from snnrtl.tb import network
 from snnrtl.tb.common.arrays import Array
 from snnrtl.tb.common.plan import Point, parameter_point
 from snnrtl.tb.families.layers import LayerBench
-from snnrtl.tb.families.networks import ChainBench
+from snnrtl.tb.families.networks import NetworkBench
 
 
-class Bench(ChainBench[MeshNetworkSpec]):
+class Bench(NetworkBench[MeshNetworkSpec]):
     """Inside, it follows each spike to its axon: what a core receives is what was sent to it."""
 
     spec_type = MeshNetworkSpec
 
     def __init__(self, spec: MeshNetworkSpec) -> None:
-        if spec.chip is not None and spec.grid.chips > 1:
+        if spec.chip is not None and spec.chip_count > 1:
             raise InputError("one chip has nothing to talk to; leave out chip")
         super().__init__(spec)
-        names = [port.name for port in spec.inner_ports]
-        self._receivers: dict[str, Core] = dict(zip(names, spec.cores[1:], strict=False))
 
     @property
     def inner_ports(self) -> Sequence[Port]:
-        return self.spec.inner_ports
+        """The Verilog of format 1 is one flat module."""
+        joint, ports = "_" if self.is_format_1 else ".", self.spec.inner_ports
+        return [replace(port, name=port.name.replace(".", joint)) for port in ports]
+
+    @cached_property
+    def _receivers(self) -> dict[str, Core]:
+        names = [port.name for port in self.inner_ports]
+        return dict(zip(names, self.spec.cores[1:], strict=False))
 
     @property
     def counted_links(self) -> Mapping[str, str]:
@@ -69,14 +76,10 @@ class Bench(ChainBench[MeshNetworkSpec]):
         return self._receivers.get(port, self.spec.cores[0]).input.size
 
     def locate(self, port: str, place: int, expected: Beat, actual: Beat) -> str:
-        core = self._receivers.get(port)
-        n = core.layers[0] - 1 if core else len(self.spec.layers) - 1
-        source = "the input"
-        if n >= 0:
-            label = ", ".join([kind_of(self.spec.layers[n]), *self.labels[n : n + 1]])
-            source = f"layer {n} ({label})"
+        core = self._receivers.get(port, self.spec.cores[0])
+        source = "the input" if core.source == PORT else self.layer_name(core.source)
         where = LayerBench.locate(self, port, place, expected, actual)
-        return f"{source}, as core {(core or self.spec.cores[0]).node.name} receives it, {where}"
+        return f"{source}, as core {core.node.name} receives it, {where}"
 
     def plan(self) -> list[Point]:
         spec = self.spec
@@ -84,6 +87,7 @@ class Bench(ChainBench[MeshNetworkSpec]):
             *super().plan(),
             parameter_point("scope", spec.scope, *SCOPES),
             parameter_point("split", any(len(stage) > 1 for stage in spec.stages), False, True),
+            parameter_point("branches", any(map(spec.graph.forks, spec.graph.out_of)), True),
             parameter_point(
                 "planes", any(core.output.bits > 1 for core in spec.cores), False, True
             ),
@@ -92,7 +96,7 @@ class Bench(ChainBench[MeshNetworkSpec]):
     @staticmethod
     def draw_settings(rng: Random) -> dict[str, object]:
         return network.Bench.draw_settings(rng) | {
-            "size": rng.choice(((2, 2), (3, 1), (1, 3), (2, 3))),
+            "size": rng.choice(((2, 2), (3, 1), (1, 3), (2, 3), (3, 3))),
             "scope": rng.choice(SCOPES),
             "targets_per_packet": rng.choice((1, 4, 15)),
             "core_neurons": rng.choice((4, 12, 8192)),

@@ -63,11 +63,11 @@ def test_a_layer_with_too_many_passes_is_too_slow(block, test, parallel):
 
 @pytest.mark.parametrize(
     ("block", "wire"),
-    [("network", "layer0_m_axis_tlast"), ("mesh_network", "core_x1y0_received_tlast")],
+    [("network", "layer0_m_axis_tlast"), ("mesh_network", "received_tlast")],
 )
 def test_a_missing_inner_wire_fails_unless_the_caller_expects_none(block, wire):
     renamed = verilog(block).replace(wire, "renamed")
-    assert f"no wire {wire}" in failure_of(block, renamed, tests=["examples"]).message
+    assert re.search(rf"no wire \S*{wire}", failure_of(block, renamed, tests=["examples"]).message)
     netlist = Simulation(design(block), tests=["examples"], verilog=renamed, is_netlist=True)
     assert simulate(netlist).passed
     x = np.ones((1, 1, design(block).spec.input.size), int)

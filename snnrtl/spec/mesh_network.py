@@ -1,8 +1,10 @@
 """A network placed on the cores of a mesh."""
 
-from collections.abc import Callable
+from bisect import bisect_right
+from copy import copy
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
+from math import prod
 from typing import NamedTuple
 
 from snnrtl.errors import InputError
@@ -11,12 +13,13 @@ from snnrtl.spec.chip_link import CYCLES_AROUND, RESET_CYCLES, ChipLinkSpec
 from snnrtl.spec.dense_layer import DenseLayerSpec
 from snnrtl.spec.fan_out_table import NO_TARGET, FanOutTableSpec
 from snnrtl.spec.merger import WORDS_A_PAGE, MergerSpec, SharingSpec
-from snnrtl.spec.mesh import MOST_A_SIDE, GridSpec
+from snnrtl.spec.mesh import MOST_A_SIDE, MOST_CORES, GridSpec
 from snnrtl.spec.network import FLAGS, Layers, NetworkSpec
 from snnrtl.spec.ports import Pin, Port
 from snnrtl.spec.rules import Pair, Whole
 from snnrtl.spec.shared import chain_cycles
-from snnrtl.spec.shared.graph import Graph
+from snnrtl.spec.shared.graph import PORT, ByInput
+from snnrtl.spec.shared.graph_rules import Table
 from snnrtl.spec.shared.grid import (
     AXON_BITS,
     BASE_BITS,
@@ -27,45 +30,42 @@ from snnrtl.spec.shared.grid import (
     Node,
 )
 from snnrtl.spec.shared.layer import MOST_VALUES_A_STEP, LayerSpec, Steps
-from snnrtl.spec.shared.splitting import Part, split_into_stages
+from snnrtl.spec.shared.placement import HOST, Part, Room, default_placement, placed
 
 MOST_DESTINATIONS = 64
 MOST_CORE_RX_LANES = 16
 CYCLES_FOR_A_CREDIT = 20
 CYCLES_FOR_A_HOP = 3
 CYCLES_THROUGH_A_CORE = 30
-_EXAMPLE = Layers().accept(
-    "layers",
-    [
-        (
-            "neuron_layer",
-            {"neurons": 36, "min_input": 0, "max_input": 1, "threshold": "1", "fire": "at"},
-        )
-    ],
-)
+
+
+@cache
+def _example() -> tuple[LayerSpec, ...]:
+    settings = {"neurons": 36, "min_input": 0, "max_input": 1, "threshold": "1", "fire": "at"}
+    return Layers().accept("layers", [("neuron_layer", settings)])
 
 
 class Core(NamedTuple):
-    """The host has no part: it sends the network's input, and receives its output."""
+    """The host has no network: it sends the whole network's input, and receives its output."""
 
     node: Node
-    part: Part | None
-    layers: range
+    network: NetworkSpec | None
+    layers: tuple[int, ...]  # their numbers in the whole network
+    source: int  # the layer whose outputs it receives
     input: Steps
-    inputs: range  # among the outputs of the stage before
+    inputs: range  # among those outputs
     output: Steps
     outputs: range
 
     @property
-    def own_layers(self) -> tuple[LayerSpec, ...]:
-        return self.part.layers if self.part else ()
+    def step_cycles(self) -> int:
+        own = self.network
+        return chain_cycles.step_cycles(own.graph, self.input) if own else self.input.beats
 
-    def cycles(self, bound: Callable[[Graph, Steps], int]) -> int:
-        return (
-            bound(NetworkSpec(layers=self.own_layers).graph, self.input)
-            if self.part
-            else self.input.beats
-        )
+    @property
+    def latency(self) -> int:
+        own = self.network
+        return chain_cycles.latency(own.graph, self.input) if own else self.input.beats
 
     def shares_with(self, sink: "Core") -> range:
         """Those of its outputs that `sink` takes."""
@@ -79,10 +79,15 @@ def _for_core_rx(steps: Steps) -> Steps:
 
 @dataclass(frozen=True, kw_only=True)
 class MeshNetworkSpec(SharingSpec, GridSpec, NetworkSpec):
-    layers: tuple[LayerSpec, ...] = parameter(_EXAMPLE, Layers(), "from the input on")
+    layers: tuple[LayerSpec, ...] = parameter(_example, Layers(), "from the input on")
     size: tuple[int, int] = parameter((2, 1), Pair(1, MOST_A_SIDE), "cores, as width x height")
     core_axons: int = parameter(MOST_AXONS, Whole(1, MOST_AXONS), "inputs of one core")
     core_neurons: int = parameter(8192, Whole(1, MOST_VALUES_A_STEP), "neurons of one core")
+    placement: tuple[tuple[int, ...], ...] | None = parameter(
+        None,
+        Table(0, MOST_VALUES_A_STEP, MOST_CORES),
+        "for each core: x, y, its first and last layer, its first and last output; else in order",
+    )
     link_bits: int = parameter(8, Whole(1, 64), "data wires between chips, in each direction")
     chip: int | None = parameter(
         None,
@@ -93,68 +98,91 @@ class MeshNetworkSpec(SharingSpec, GridSpec, NetworkSpec):
     def check(self) -> None:
         NetworkSpec.check(self)
         GridSpec.check(self)
-        if (self.chip or 0) >= self.grid.chips:
-            raise InputError(f"chip is {self.chip}; allowed: 0 to {self.grid.chips - 1}")
+        self._check_chip()
         if self.output.size > self.core_axons:
             raise InputError(
-                f"the output needs {self.output.size:,} axons, and a core has {self.core_axons:,}"
+                f"the output, {self.label(len(self.layers) - 1)}, needs {self.output.size:,} "
+                f"axons, and a core has {self.core_axons:,}; raise --core-axons, or compile "
+                "without --mesh"
             )
         for core in self.cores:
-            if (count := len(self.sinks(core))) > MOST_DESTINATIONS:
+            if len(sinks := self.sinks(core)) > MOST_DESTINATIONS:
                 raise InputError(
-                    f"a layer is split over {count} cores; allowed: at most {MOST_DESTINATIONS}"
+                    f"{self.label(sinks[0].layers[0])} is split over {len(sinks)} cores that take "
+                    f"the same spikes; allowed: at most {MOST_DESTINATIONS}. Raise --core-neurons"
                 )
+
+    def _check_chip(self) -> None:
+        if not 0 <= (self.chip or 0) < self.chip_count:
+            raise InputError(f"chip is {self.chip}; allowed: 0 to {self.chip_count - 1}")
+
+    @property
+    def chip_count(self) -> int:
+        return prod(self.chips)
+
+    @property
+    def _room(self) -> Room:
+        return Room(self.core_axons, self.core_neurons)
+
+    @cached_property
+    def seats(self) -> ByInput:
+        """The placement, stated or not."""
+        return self.placement or tuple(map(tuple, default_placement(self, self.grid, self._room)))
 
     @cached_property
     def stages(self) -> list[list[Core]]:
-        """The host first. Cores follow each other along the rows, back and forth."""
-        stages = split_into_stages(self.layers, self.core_axons, self.core_neurons)
-        nodes = sorted(self.grid.nodes, key=lambda node: (node.y, node.x * (-1) ** node.y))
-        if (needed := 1 + sum(len(stage.parts) for stage in stages)) > len(nodes):
-            shares = ", ".join(f"{len(each.parts)} for layer {each.numbers[0]}" for each in stages)
-            raise InputError(
-                f"the network needs {needed} cores (1 for its ports, {shares}), and a mesh of "
-                f"{self.size[0]}x{self.size[1]} has {len(nodes)}; choose a larger one"
-            )
-        free, given, taken = iter(nodes), self.output, self.input
-        host = Core(
-            next(free),
-            None,
-            range(0),
-            _for_core_rx(given),
-            range(given.size),
-            taken,
-            range(taken.size),
-        )
+        """The cores that share each run of layers. The host comes first."""
+        last, inputs, outputs = len(self.layers) - 1, _for_core_rx(self.output), self.input
+        host = Core(HOST, None, (), last, inputs, range(inputs.size), outputs, range(outputs.size))
+        parts = placed(self, self.seats, self.grid, self._room)
+        return [[host], *([self._core(part) for part in stage] for stage in parts)]
 
-        def core(part: Part, layers: range) -> Core:
-            first, *others = part.layers
-            steps = _for_core_rx(first.input), part.layers[-1].output
-            if isinstance(first, DenseLayerSpec) and steps[0].lanes % first.input_lanes:
-                # Lanes with no common factor would be regrouped one by one.
-                part = part._replace(layers=(replace(first, input_lanes=steps[0].lanes), *others))
-            return Core(next(free), part, layers, steps[0], part.inputs, steps[1], part.outputs)
+    def _core(self, part: Part) -> Core:
+        node, stage, share, network = part
+        received = _for_core_rx(self.graph.stream(stage.source)._replace(size=len(share.inputs)))
+        (first, *others), takes_port = network.layers, network.graph.sources[0] == (PORT,)
+        if takes_port and isinstance(first, DenseLayerSpec) and received.lanes % first.input_lanes:
+            # Lanes with no common factor would be regrouped one by one.
+            first = replace(first, input_lanes=received.lanes)
+            network = replace(network, layers=(first, *others), queues=None)
+        sent = network.output
+        if sent.values[0] < 0:
+            # A receiver takes the planes that are not sent as zeros, so a sign must fill them all.
+            sent = sent._replace(values=self.graph.stream(stage.result).values)
+        shares = received, share.inputs, sent, share.outputs
+        return Core(node, network, stage.numbers, stage.source, *shares)
 
-        return [[host], *([core(part, each.numbers) for part in each.parts] for each in stages)]
-
-    @property
+    @cached_property
     def cores(self) -> list[Core]:
         return [core for stage in self.stages for core in stage]
 
     @cached_property
     def _sinks(self) -> dict[Node, list[Core]]:
         """A core whose outputs nobody takes must still be told when to go on."""
-        return {
-            core.node: [sink for sink in after if core.shares_with(sink)] or after[-1:]
-            for stage, after in zip(self.stages, [*self.stages[1:], self.stages[0]], strict=True)
-            for core in stage
-        }
+        sinks: dict[Node, list[Core]] = {}
+        for stage, after in zip(self.stages, [*self.stages[1:], self.stages[0]], strict=True):
+            starts = [sink.inputs.start for sink in after]
+            stops = [sink.inputs.stop for sink in after]
+            for core in stage:
+                first = bisect_right(stops, core.outputs[0])
+                sinks[core.node] = (
+                    after[first : bisect_right(starts, core.outputs[-1])] or after[-1:]
+                )
+        return sinks
+
+    @cached_property
+    def _feeders(self) -> dict[Node, list[Core]]:
+        feeders: dict[Node, list[Core]] = {core.node: [] for core in self.cores}
+        for core in self.cores:
+            for sink in self.sinks(core):
+                feeders[sink.node].append(core)
+        return feeders
 
     def sinks(self, core: Core) -> list[Core]:
         return self._sinks[core.node]
 
     def feeders(self, core: Core) -> list[Core]:
-        return [each for each in self.cores if core.node in [s.node for s in self.sinks(each)]]
+        return self._feeders[core.node]
 
     def table(self, core: Core) -> FanOutTableSpec:
         """A row for each output; then one for each kind of marker, to all its sinks."""
@@ -198,10 +226,15 @@ class MeshNetworkSpec(SharingSpec, GridSpec, NetworkSpec):
 
     @property
     def is_board(self) -> bool:
-        return self.chip is None and self.grid.chips > 1
+        return self.chip is None and self.chip_count > 1
 
     def one_chip(self, chip: int) -> "MeshNetworkSpec":
-        return replace(self, chip=chip)
+        """A copy, so that a board's chips do not each place the network again."""
+        spec = copy(self)
+        vars(spec).pop("ports", None)
+        vars(spec)["chip"] = chip
+        spec._check_chip()
+        return spec
 
     @property
     def own_nodes(self) -> list[Node]:
@@ -227,9 +260,9 @@ class MeshNetworkSpec(SharingSpec, GridSpec, NetworkSpec):
 
     @property
     def inner_ports(self) -> list[Port]:
-        """What each core has received, by the name of its wires in the Verilog."""
+        """What each core has received, by the path of its wires in the Verilog."""
         cores = [] if self.is_board else self.cores[1:]
-        return [core.input.port(f"core_{core.node.name}_received") for core in cores]
+        return [core.input.port(f"core_{core.node.name}.received") for core in cores]
 
     @cached_property
     def step_cycles(self) -> int:
@@ -237,7 +270,7 @@ class MeshNetworkSpec(SharingSpec, GridSpec, NetworkSpec):
 
         Any two may share a link, so their sending adds up.
         """
-        working = (core.cycles(chain_cycles.step_cycles) for core in self.cores)
+        working = (core.step_cycles for core in self.cores)
         asking = max(sum(map(self._asking, stage)) for stage in self.stages)
         sending = asking + sum(map(self._sending, self.cores))
         return max(*working, *map(self._scanning, self.cores), self._leaving, sending)
@@ -245,10 +278,10 @@ class MeshNetworkSpec(SharingSpec, GridSpec, NetworkSpec):
     @cached_property
     def latency(self) -> int:
         """It holds straight after a reset too, when the links between chips are still down."""
-        total = self.input.beats + self._leaving + 2 * RESET_CYCLES * (self.grid.chips > 1)
+        total = self.input.beats + self._leaving + 2 * RESET_CYCLES * (self.chip_count > 1)
         for stage in self.stages:
             total += sum(self._asking(core) + self._sending(core) for core in stage) + max(
-                core.cycles(chain_cycles.latency) + self._scanning(core) for core in stage
+                core.latency + self._scanning(core) for core in stage
             )
         return total + CYCLES_THROUGH_A_CORE * len(self.stages)
 
@@ -259,7 +292,7 @@ class MeshNetworkSpec(SharingSpec, GridSpec, NetworkSpec):
     @property
     def _flit_cycles(self) -> int:
         """Between chips, with room for a clock that is slower, and for the link's own credits."""
-        return self.chip_link.flit_cycles * 2 if self.grid.chips > 1 else 1
+        return self.chip_link.flit_cycles * 2 if self.chip_count > 1 else 1
 
     def _scanning(self, core: Core) -> int:
         """A cycle for each target of each bit, or for a bit that has none."""
@@ -270,7 +303,7 @@ class MeshNetworkSpec(SharingSpec, GridSpec, NetworkSpec):
     def _asking(self, core: Core) -> int:
         """A credit's way to it, and its first flit's way back."""
         hops = max(len([*self.grid.path(core.node, sink.node)]) for sink in self.sinks(core))
-        crossing = CYCLES_AROUND * (self.grid.chips > 1)
+        crossing = CYCLES_AROUND * (self.chip_count > 1)
         return CYCLES_FOR_A_CREDIT + 2 * hops * (CYCLES_FOR_A_HOP + self._flit_cycles + crossing)
 
     def _sending(self, core: Core) -> int:

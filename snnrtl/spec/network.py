@@ -11,12 +11,12 @@ from snnrtl.spec.shared import chain_cycles
 from snnrtl.spec.shared.graph import (
     PORT,
     ByInput,
+    Edge,
     Graph,
     chain,
     check_graph,
     check_sources,
     identifier,
-    keeps_state,
     label,
 )
 from snnrtl.spec.shared.graph_rules import MOST_LAYERS as MOST_LAYERS
@@ -90,7 +90,7 @@ class NetworkSpec(SteppedSpec):
                 raise InputError(
                     f"{self.label(n)} has {len(depths)} queues; list one for each of its sources"
                 )
-        for edge, least in least_depths(self.graph).items():
+        for edge, least in self.least_depths.items():
             if (depth := queues[edge.taker][edge.place]) < least:
                 raise InputError(
                     f"the queue from {self.label(edge.source)} to {self.label(edge.taker)} holds "
@@ -103,6 +103,10 @@ class NetworkSpec(SteppedSpec):
         first = next(n for n, own in enumerate(sources) if PORT in own)
         port = self.layers[first].input_streams[sources[first].index(PORT)]
         return Graph(port, self.layers, sources)
+
+    @cached_property
+    def least_depths(self) -> dict[Edge, int]:
+        return least_depths(self.graph)
 
     @cached_property
     def queue_depths(self) -> ByInput:
@@ -150,7 +154,7 @@ class NetworkSpec(SteppedSpec):
     @cached_property
     def keeps_state(self) -> bool:
         """Without any, as in count mode, `tlast` only passes through."""
-        return any(map(keeps_state, self.layers))
+        return any(layer.keeps_state for layer in self.layers)
 
     @cached_property
     def step_cycles(self) -> int:

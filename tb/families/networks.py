@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from snnrtl.models.network import admit
-from snnrtl.spec.network import FLAGS, FRAMING, RANGE, SATURATED, NetworkSpec
+from snnrtl.spec.network import FLAGS, FRAMING, RANGE, SATURATED, NetworkSpec, kind_of
 from snnrtl.spec.ports import Beat
 from snnrtl.tb.common.arrays import Array, Columns
 from snnrtl.tb.common.batch import Batch, batch_of
@@ -39,7 +39,7 @@ def _cut(sample: Transaction, beats: int) -> Transaction:
     return Transaction([*sample.beats[: beats - 1], {**sample.beats[beats - 1], "last": 1}])
 
 
-class ChainBench(LayerBench[NetworkT]):
+class NetworkBench(LayerBench[NetworkT]):
     """A sample ends with its first `tlast`, on whichever beat that is."""
 
     ignores_a_stray_last = False
@@ -50,6 +50,11 @@ class ChainBench(LayerBench[NetworkT]):
 
     def model(self, samples: Array) -> Mapping[str, Array]:
         return self.traced(samples)[0]
+
+    def layer_name(self, n: int) -> str:
+        """For a failure: its number, its kind, and the user's name for it."""
+        names = (self.spec.names or self.labels)[n : n + 1]
+        return f"layer {n} ({', '.join([kind_of(self.spec.layers[n]), *filter(None, names)])})"
 
     def shows_a_saturation(self, samples: Array) -> bool:
         """Of samples in which the model has one."""
@@ -104,7 +109,7 @@ class ChainBench(LayerBench[NetworkT]):
         """Only a named configuration has a worked answer. Nothing before it may change that."""
         yield self.sample([self._full_step] * 3)
         for worked in WORKED:
-            if worked.is_for(self.spec.layers):
+            if worked.is_for(self.spec):
                 yield self.sample(worked.steps, worked.answer)
         yield self.sample([self.random_step(rng) for _ in range(LONG_SAMPLE)])
 

@@ -7,8 +7,8 @@ threshold, which comes off in the next step. The weights are those of the test p
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from snnrtl.spec.network import Layers
-from snnrtl.spec.shared.layer import LayerSpec
+from snnrtl.spec.network import Layers, NetworkSpec
+from snnrtl.spec.shared.graph import ByInput
 from snnrtl.tb.common.stimulus import alone
 from snnrtl.tb.families.layers import Step
 
@@ -17,11 +17,13 @@ class Worked(NamedTuple):
     layers: Sequence[str]  # each a kind, and its settings
     steps: Sequence[Step]
     answer: Sequence[Step]
+    sources: ByInput | None = None
 
-    def is_for(self, layers: Sequence[LayerSpec]) -> bool:
+    def is_for(self, spec: NetworkSpec) -> bool:
         words = (layer.split() for layer in self.layers)
         own = [(kind, dict(word.split("=") for word in settings)) for kind, *settings in words]
-        return Layers().accept("layers", own) == tuple(layers)
+        is_alike = self.sources == spec.sources and len(own) == len(spec.layers)
+        return is_alike and Layers().accept("layers", own, self.sources or ()) == spec.layers
 
 
 _THIRDS = [[int(n % 3 == step) for n in range(36)] for step in (0, 0, 1)]

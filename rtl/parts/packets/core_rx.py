@@ -42,7 +42,7 @@ def _half(
     last: Wire,
     beats: int,
 ) -> Instances:
-    """Reading clears it. It starts full, so that the first reading does."""
+    """Holds one step's spikes. Reading clears it, and it starts full to get that done."""
     write, address, marked, value = flag(), like(store.read_beat), like(word), like(word)
     has_room = flag()
 
@@ -75,7 +75,7 @@ def _half(
 def _stored(
     clk: Wire, rst: Reset, store: _Store, has_room: Wire, is_set: Wire, beats: Stream, steps: Steps
 ) -> Instances:
-    """`is_set` says that the spike's bit was there already."""
+    """Fills one step while the one before is read. `is_set`: the spike's bit was there already."""
     full, lasts = [flag(initial=True), flag(initial=True)], [flag(), flag()]
     words = [like(store.spike), like(store.spike)]
     has_step, is_taken, at_end, last, is_clean = flag(), flag(), flag(), flag(), flag()
@@ -134,7 +134,10 @@ def core_rx(
     steps: Steps,
     sources: Sequence[int],
 ) -> Instances:
-    """`sources` are the flits of its credits. `credit` is one that came for the core's sender."""
+    """Asks each source for its share of a step, and gathers the spikes into beats of values.
+
+    `sources` are the flits of its credits. `credit` is one that came for the core's sender.
+    """
     store, unbuffered = _Store(steps), beats.twin()
     page, marker, low_axon = unsigned(PAGE_BITS), flag(), unsigned(AXON_BITS)
     axon, plane, source = counter(MOST_AXONS), counter(steps.bits + 1), counter(len(sources))

@@ -33,7 +33,7 @@ FLITS_READY = 63  # the next step's, made while this one's credits are on their 
 
 @block
 def _table_rows(clk: Wire, rst: Reset, beats: Stream, rows: Stream, steps: Steps) -> Instances:
-    """A spike's row is its neuron's. The markers' rows come after all of those."""
+    """Gives the fan-out table's row for each spike, its neuron's; the markers' come after those."""
     scan = Scan(steps, lowest_first=True, has_samples=True)
     events, place = Stream(counter(steps.lanes + 1), tlast=flag()), Place(scan)
     ends_step = constant_flag(True) if place.ends_pass is None else place.ends_pass
@@ -55,7 +55,12 @@ def _table_rows(clk: Wire, rst: Reset, beats: Stream, rows: Stream, steps: Steps
 
     flow, numbers = Dataflow(clk, events.tready), span(0, end_of_sample)
     neuron = flow.sized(event_number(flow, events, place, scan), numbers).within(numbers)
-    row = flow.choose("row", Value(is_marker, BIT, 0), neuron, Value(marker_row, numbers, 0))
+    row = flow.choose(
+        "row",
+        Value(is_marker, BIT, 0, "is_marker"),
+        neuron,
+        Value(marker_row, numbers, 0, "marker_row"),
+    )
     row = flow.held(row)
     assert row.stage
     return (
@@ -71,7 +76,7 @@ def _table_rows(clk: Wire, rst: Reset, beats: Stream, rows: Stream, steps: Steps
 def _on_credit(
     clk: Wire, rst: Reset, flits: Stream, allowed: Stream, credit: Wire, sinks: int
 ) -> Instances:
-    """It opens once each sink has sent a credit, and closes behind the step's last marker."""
+    """Lets a step's flits through, up to its last marker, once each sink has sent a credit."""
     is_open, taken, first, ends, is_last_end = flag(), flag(), flag(), flag(), flag()
     credits, ended = counter(sinks + 1), counter(sinks)
     code_high = BASE_BITS + 1 + AXON_BITS
@@ -114,6 +119,7 @@ def core_tx(
     table: FanOutTableSpec,
     sharing: MergerSpec,
 ) -> Instances:
+    """Sends each step's values as packets of spikes, once every sink has sent a `credit`."""
     rows, targets = Stream(counter(table.neurons)), Stream.of(table.ports[DATA_OUT])
     events, made, queued = targets.twin(), flit_stream(), flit_stream()
     allowed = queued.branch()

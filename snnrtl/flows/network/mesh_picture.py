@@ -19,8 +19,7 @@ class Link(NamedTuple):
 
 
 def _work(core: Core) -> str:
-    first, last = core.layers[:1], core.layers[-1:]
-    return f"layers {first[0]} to {last[0]}" if core.part else "the ports"
+    return f"layers {core.layers[0]} to {core.layers[-1]}" if core.layers else "the ports"
 
 
 def core_table(spec: MeshNetworkSpec) -> Table:

@@ -9,7 +9,6 @@ from typing import NamedTuple, TypeAlias
 
 from snnrtl.errors import InputError
 from snnrtl.spec.feedback_layer import FeedbackLayerSpec
-from snnrtl.spec.neuron_layer import NeuronLayerSpec
 from snnrtl.spec.shared.layer import LayerSpec, Steps
 from snnrtl.spec.values import describe
 
@@ -30,12 +29,6 @@ class Edge(NamedTuple):
 
 def chain(count: int) -> ByInput:
     return tuple((n - 1,) for n in range(count))
-
-
-def keeps_state(layer: LayerSpec) -> bool:
-    if isinstance(layer, NeuronLayerSpec):
-        return type(layer) is not NeuronLayerSpec or layer.keeps_potential or layer.keeps_current
-    return layer.keeps_state
 
 
 def label(n: int, names: Sequence[str] | None) -> str:
@@ -100,6 +93,24 @@ class Graph:
                 found.add(n)
         return frozenset(found)
 
+    def upstream(self, through_feedback: bool) -> set[int]:
+        """The sources that the output depends on: in any step, or else within one step."""
+        found, reached = set[int](), [len(self.layers) - 1]
+        while reached:
+            if (n := reached.pop()) not in found:
+                found.add(n)
+                if n != PORT and (
+                    through_feedback or not isinstance(self.layers[n], FeedbackLayerSpec)
+                ):
+                    reached += self.sources[n]
+        return found
+
+    @cached_property
+    def side_loops(self) -> list[int]:
+        """The feedback layers whose source a step's output does not wait for."""
+        awaited = self.upstream(through_feedback=False)
+        return [n for n in self.feedbacks if self.sources[n][0] not in awaited]
+
 
 def check_sources(
     layers: Sequence[LayerSpec], sources: ByInput, names: Sequence[str] | None
@@ -124,15 +135,17 @@ def check_sources(
 def check_graph(graph: Graph, names: Sequence[str] | None) -> None:
     for edge in graph.edges:
         _check_edge(graph, edge, names)
-    for n in range(len(graph.layers) - 1):
-        if not graph.out_of[n]:
-            raise InputError(f"nothing takes {label(n, names)}; remove it, or make it a source")
+    if idle := set(range(len(graph.layers))) - graph.upstream(through_feedback=True):
+        raise InputError(
+            f"{label(max(idle), names)} does not lead to the output, the last layer; remove it, or "
+            "make it a source"
+        )
     remedy = "put a join_layer before it, with a source that comes from the input"
     for n in sorted(graph.ahead):
         if isinstance(graph.layers[n], FeedbackLayerSpec):
             needs_ends = graph.sources[n][0] in graph.ahead
         else:
-            needs_ends = keeps_state(graph.layers[n])
+            needs_ends = graph.layers[n].keeps_state
         if needs_ends or n == len(graph.layers) - 1:
             raise InputError(
                 f"{label(n, names)} must know where a sample ends, and only feedback reaches "

@@ -29,6 +29,8 @@ LAYER_TYPES: dict[str, type[LayerSpec]] = {
     "slice_layer": SliceLayerSpec,
     "feedback_layer": FeedbackLayerSpec,
 }
+# Each value of their output comes from the same value of their input.
+ELEMENTWISE = NeuronLayerSpec | ScaleLayerSpec | DelayLayerSpec
 _KINDS = {spec_type: kind for kind, spec_type in LAYER_TYPES.items()}
 
 

@@ -23,12 +23,12 @@ from snnrtl.spec.recurrent_layer import RecurrentLayerSpec
 from snnrtl.spec.scale_layer import ScaleLayerSpec
 from snnrtl.spec.shared.chain_cycles import CYCLES_THROUGH_A_LAYER
 from snnrtl.spec.shared.graph import PORT, ByInput, Edge, Graph
+from snnrtl.spec.shared.kinds import ELEMENTWISE
 from snnrtl.spec.shared.layer import LayerSpec
 from snnrtl.spec.shared.map_layer import MapLayerSpec
 from snnrtl.spec.shared.raster import Axis, Raster
 from snnrtl.spec.slice_layer import SliceLayerSpec
 
-ELEMENTWISE = NeuronLayerSpec | ScaleLayerSpec | DelayLayerSpec
 BEATS_IN_A_LAYER = 2  # at the least: each ends in a skid buffer
 STEPS_IN_A_DENSE_LAYER = 2  # one arrives while another is summed
 WINDOWS_IN_AN_ACCUMULATOR = 3  # and a third is read

@@ -1,119 +1,128 @@
-"""Cuts a network into parts that each fit a core.
+"""Splits a stage that is too large for one core by its outputs: by neurons, or a map by rows.
 
-A stage is a layer of neurons, with what leads to it and the pooling behind it. One that is too
-large is split by its outputs: a dense one by neurons, and a map by rows.
+Only a chain is split. Layers that treat each value alone are split along with what feeds them.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import fields
-from itertools import pairwise
 from math import gcd
 from typing import Any, NamedTuple
 
-from snnrtl.errors import InputError
+from snnrtl.spec.delay_layer import DelayLayerSpec
 from snnrtl.spec.dense_layer import DenseLayerSpec
-from snnrtl.spec.network import following, kind_of
+from snnrtl.spec.network import NetworkSpec
 from snnrtl.spec.neuron_layer import NeuronLayerSpec
 from snnrtl.spec.pool_layer import PoolLayerSpec
 from snnrtl.spec.recurrent_layer import RecurrentLayerSpec
+from snnrtl.spec.scale_layer import ScaleLayerSpec
+from snnrtl.spec.shared.graph import chain
+from snnrtl.spec.shared.kinds import ELEMENTWISE, build_layer, kind_of
 from snnrtl.spec.shared.layer import LayerSpec
 from snnrtl.spec.shared.map_layer import MapLayerSpec
 
 
-class Part(NamedTuple):
-    """Its inputs and outputs, among those of its stage. Inputs past either end are padding."""
+class Share(NamedTuple):
+    """What one core has of a stage. Inputs past either end of the stage's are padding."""
 
-    layers: tuple[LayerSpec, ...]
-    inputs: range
-    outputs: range
-
-
-class Stage(NamedTuple):
-    numbers: range  # of its layers
-    parts: list[Part]
-
-
-class _Cut(NamedTuple):
-    """What changes in each layer of a part."""
-
-    changes: list[dict[str, Any]]
+    changes: list[dict[str, Any]]  # to each layer; none for the whole stage
     inputs: range
     outputs: range
     neurons: int
 
 
-def split_into_stages(layers: Sequence[LayerSpec], axons: int, neurons: int) -> list[Stage]:
-    starts, has_neurons = [0], False
-    for n, layer in enumerate(layers):
-        if has_neurons and not isinstance(layer, PoolLayerSpec):
-            starts.append(n)
-            has_neurons = False
-        has_neurons |= isinstance(layer, NeuronLayerSpec)
-    numbers = [range(*ends) for ends in pairwise([*starts, len(layers)])]
-    return [Stage(each, _parts(layers, each, axons, neurons)) for each in numbers]
+def count_neurons(layers: Sequence[LayerSpec]) -> int:
+    return sum(layer.neurons for layer in layers if isinstance(layer, NeuronLayerSpec))
 
 
-def _parts(network: Sequence[LayerSpec], numbers: range, axons: int, neurons: int) -> list[Part]:
-    layers = [network[n] for n in numbers]
-    size = sum(layer.neurons for layer in layers if isinstance(layer, NeuronLayerSpec))
-    whole = Part(tuple(layers), range(layers[0].input.size), range(layers[-1].output.size))
-    needs = len(whole.inputs), size
-    if needs[0] <= axons and needs[1] <= neurons:
-        return [whole]
-    units, cut = _ways_to_cut(layers)
-    for share in sorted({-(-units // parts) for parts in range(2, units + 1)}, reverse=True):
-        first = cut(layers, range(share))
-        needs = len(first.inputs), first.neurons
-        if needs[0] <= axons and needs[1] <= neurons:
-            shares = (range(start, min(start + share, units)) for start in range(0, units, share))
-            return [_built(layers, cut(layers, each)) for each in shares]
-    how = "however it is split"
-    if units == 1:
-        how = "and it cannot be split, as it is recurrent or has no weights or rows to split by"
-    raise InputError(
-        f"layer {numbers[0]} needs {needs[0]:,} axons and {needs[1]:,} neurons on one core, {how}; "
-        f"a core has {axons:,} axons and {neurons:,} neurons. Raise --core-axons or --core-neurons"
-    )
+class Splitter:
+    def __init__(self, stage: NetworkSpec) -> None:
+        self._stage = stage
+        self.units, self._cut, self.obstacle = _way_to_split(stage)
+        self.unit = stage.output.size // self.units  # outputs that stay together
+
+    def share(self, units: range) -> Share:
+        stage = self._stage
+        if len(units) < self.units:
+            return self._cut(stage.layers, units)
+        whole = range(stage.input.size), range(stage.output.size)
+        return Share([], *whole, count_neurons(stage.layers))
+
+    def network(self, share: Share) -> NetworkSpec:
+        if not share.changes:
+            return self._stage
+        layers: list[LayerSpec] = []
+        for layer, changes in zip(self._stage.layers, share.changes, strict=True):
+            settings = {item.name: getattr(layer, item.name) for item in fields(layer)}
+            before = [each.output for each in layers[-1:]]
+            layers.append(build_layer(kind_of(layer), settings | changes, before))
+        return NetworkSpec(layers=tuple(layers))
 
 
-def _ways_to_cut(layers: Sequence[LayerSpec]) -> tuple[int, Any]:
-    """Into how many pieces at most, and the function that cuts one out."""
-    others = [layer for layer in layers if not isinstance(layer, NeuronLayerSpec)]
+def _way_to_split(stage: NetworkSpec) -> tuple[int, Callable[..., Share], str]:
+    """Into how many pieces at most; what cuts one out; and why it cannot be split, if so."""
+    layers = stage.layers
+    others = [layer for layer in layers if not isinstance(layer, ELEMENTWISE)]
     maps = [layer for layer in others if isinstance(layer, MapLayerSpec)]
-    if not any(isinstance(layer, RecurrentLayerSpec) for layer in layers):
-        if len(others) == 1 and isinstance(layers[0], DenseLayerSpec):
-            return layers[0].outputs, _some_neurons
-        # Zeros between two layers would have to come from nowhere.
-        if maps == others != [] and not any(m.padding[0] for m in maps if m is not layers[0]):
-            return maps[-1].raster.rows.windows, _some_rows
-    return 1, None
+    if stage.graph.sources != chain(len(layers)) or stage.graph.feedbacks:
+        obstacle = "its branches or its loop must stay on one core"
+    elif any(isinstance(layer, RecurrentLayerSpec) for layer in layers):
+        obstacle = "it is recurrent"
+    elif not others or isinstance(others[-1], DenseLayerSpec):
+        return stage.output.size, _some_neurons, ""
+    elif maps != others:
+        obstacle = "it has no weights or rows to split by"
+    elif any(map(_pads_rows, layers[1:])) or _pads_with_nothing(layers[0]):
+        # The receiver gives zeros for the first layer's padding. Nothing gives any other.
+        obstacle = "a map in it is padded"
+    else:
+        return maps[-1].raster.rows.windows, _some_rows, ""
+    return 1, _some_neurons, obstacle
 
 
-def _of_neurons(layer: NeuronLayerSpec, some: range) -> dict[str, Any]:
-    def repeats(values: Sequence[int]) -> bool:
-        return some.start % len(values) == len(some) % len(values) == 0
-
-    constants = {
-        name: values if repeats(values) else [values[n % len(values)] for n in some]
-        for name, values in layer.constants.items()
-    }
-    return constants | {"neurons": len(some), "lanes": gcd(layer.lanes, len(some))}
+def _pads_rows(layer: LayerSpec) -> bool:
+    return isinstance(layer, MapLayerSpec) and layer.padding[0] > 0
 
 
-def _some_neurons(layers: Sequence[LayerSpec], some: range) -> _Cut:
-    dense, *rest = layers
-    assert isinstance(dense, DenseLayerSpec)
-    changes = {
-        "outputs": len(some),
-        "weights": [weight for n in some for weight in dense.rows[n]],
-        "output_lanes": gcd(dense.output_lanes, len(some)),
-        "parallel": min(dense.accumulators, len(some)),
-    }
-    cells = [_of_neurons(layer, some) for layer in rest if isinstance(layer, NeuronLayerSpec)]
-    return _Cut([changes, *cells], range(dense.inputs), some, len(some) * len(cells))
+def _pads_with_nothing(layer: LayerSpec) -> bool:
+    """A zero in the place of its padding could be the largest value of a window."""
+    is_max = isinstance(layer, PoolLayerSpec) and layer.mode == "max"
+    return is_max and _pads_rows(layer) and layer.input.values[0] < 0
 
 
-def _some_rows(layers: Sequence[LayerSpec], rows: range) -> _Cut:
+def _of_values(layer: LayerSpec, some: range) -> dict[str, Any]:
+    """The changes that leave an elementwise layer with some of its values."""
+
+    def own(values: Sequence[int]) -> Sequence[int]:
+        repeats = some.start % len(values) == len(some) % len(values) == 0
+        return values if repeats else [values[n % len(values)] for n in some]
+
+    lanes = {"lanes": gcd(layer.input.lanes, len(some))}
+    if isinstance(layer, ScaleLayerSpec):
+        return lanes | {"size": len(some), "factors": own(layer.factors)}
+    if isinstance(layer, DelayLayerSpec):
+        return lanes | {"size": len(some), "delays": own(layer.delays)}
+    assert isinstance(layer, NeuronLayerSpec)
+    constants = {name: own(values) for name, values in layer.constants.items()}
+    return lanes | constants | {"neurons": len(some)}
+
+
+def _some_neurons(layers: Sequence[LayerSpec], some: range) -> Share:
+    """Each core has the whole of what comes before the last dense layer."""
+    changes: list[dict[str, Any]] = []
+    inputs, neurons = some, 0
+    for n, layer in reversed(list(enumerate(layers))):
+        if isinstance(layer, DenseLayerSpec):
+            own = {"outputs": len(some), "weights": layer.rows[some.start : some.stop]}
+            own["output_lanes"] = gcd(layer.output_lanes, len(some))
+            changes += [own | {"parallel": min(layer.accumulators, len(some))}, *[{}] * n]
+            inputs, neurons = range(layers[0].input.size), neurons + count_neurons(layers[:n])
+            break
+        changes.append(_of_values(layer, some))
+        neurons += len(some) * isinstance(layer, NeuronLayerSpec)
+    return Share(changes[::-1], inputs, some, neurons)
+
+
+def _some_rows(layers: Sequence[LayerSpec], rows: range) -> Share:
     def values_of(size: int, height: int) -> range:
         return range(rows.start * (size // height), rows.stop * (size // height))
 
@@ -124,17 +133,7 @@ def _some_rows(layers: Sequence[LayerSpec], rows: range) -> _Cut:
             height, kernel, stride, padding = layer.raster.rows
             rows = range(rows.start * stride - padding, rows[-1] * stride - padding + kernel)
             changes.append({"height": len(rows), "padding": (0, layer.padding[1])})
-        elif isinstance(layer, NeuronLayerSpec):
-            changes.append(_of_neurons(layer, some := values_of(layer.neurons, height)))
-            neurons += len(some)
-    return _Cut(changes[::-1], values_of(layers[0].input.size, height), outputs, neurons)
-
-
-def _built(layers: Sequence[LayerSpec], cut: _Cut) -> Part:
-    def chained() -> Iterator[LayerSpec]:
-        before = None
-        for layer, changes in zip(layers, cut.changes, strict=True):
-            settings = {item.name: getattr(layer, item.name) for item in fields(layer)}
-            yield (before := following(before, kind_of(layer), settings | changes))
-
-    return Part(tuple(chained()), cut.inputs, cut.outputs)
+        else:
+            changes.append(_of_values(layer, some := values_of(layer.input.size, height)))
+            neurons += len(some) * isinstance(layer, NeuronLayerSpec)
+    return Share(changes[::-1], values_of(layers[0].input.size, height), outputs, neurons)
