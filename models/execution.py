@@ -23,16 +23,16 @@ def execute(sources: Sources, models: Sequence[NodeModel], inputs: Samples) -> I
     """
     last_use = {source: n for n, own in enumerate(sources) for source in own}
     values = {INPUT: inputs}
-    for nodes, is_loop in _regions(sources):
+    for nodes, is_loop in regions(sources):
         if is_loop:
-            values |= _step_by_step(nodes, sources, models, values, inputs.shape[:2])
+            values |= _step_by_step(nodes, sources, models, values, inputs.shape[1])
         else:
             values[nodes[0]] = models[nodes[0]](*(values[each] for each in sources[nodes[0]]))
         yield from (values[n] for n in nodes)
         values = {n: each for n, each in values.items() if last_use.get(n, INPUT) >= nodes.stop}
 
 
-def _regions(sources: Sources) -> Iterator[tuple[range, bool]]:
+def regions(sources: Sources) -> Iterator[tuple[range, bool]]:
     """Single nodes, and the runs of nodes that lie within a loop."""
     start = reach = 0
     for n, own in enumerate(sources):
@@ -47,15 +47,15 @@ def _step_by_step(
     sources: Sources,
     models: Sequence[NodeModel],
     known: dict[int, Samples],
-    lengths: tuple[int, ...],
+    steps: int,
 ) -> dict[int, Samples]:
     latest: dict[int, Samples] = {}
     outputs: dict[int, Samples] = {}
-    for step in range(lengths[1]):
+    for step in range(steps):
         latest |= {n: each[:, step : step + 1] for n, each in known.items()}
         for n in nodes:
             latest[n] = models[n](*map(latest.get, sources[n]))
             if not step:
-                outputs[n] = np.empty((*lengths, latest[n].shape[2]), latest[n].dtype)
+                outputs[n] = np.repeat(latest[n], steps, axis=1)
             outputs[n][:, step : step + 1] = latest[n]
     return outputs

@@ -96,8 +96,10 @@ def applied(fields, x):
             rows |= {"weight": fields["weight"][:, :, None], "padding": (0, fields["padding"])}
             return _convolved(fields | rows, x[:, None])[:, 0]
     padding = [(each, each) for each in fields["padding"]]
+    if fields["type"] == "MaxPool2d":
+        x, padding = np.pad(x, [(0, 0), *padding], constant_values=-np.inf), [(0, 0)] * 2
     windows, shape = _slide(x, fields["kernel_size"], fields["stride"], padding)
-    pool = np.sum if fields["type"] == "SumPool2d" else np.mean
+    pool = {"SumPool2d": np.sum, "AvgPool2d": np.mean, "MaxPool2d": np.max}[fields["type"]]
     return np.transpose([pool(window, axis=(1, 2)) for window in windows]).reshape(len(x), *shape)
 
 

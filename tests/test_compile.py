@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 from pathlib import Path
@@ -105,8 +106,10 @@ def test_a_scale_for_each_channel_goes_into_the_kernels(pool):
         ("apart", apart),
         ("one", [node("Conv2d", weight=kernels * scale[:, None])]),
     ):
-        unchecked(write(chain([2, 6, 8], *nodes, *after)), name, framework="sinabs")
-    assert contents("apart")["layers.json"] == contents("one")["layers.json"]
+        done = unchecked(write(chain([2, 6, 8], *nodes, *after)), name, framework="sinabs")
+        assert done["layers"][0]["block"] == "conv_layer"
+    apart, one = (outputs(name, spikes(size=96))["spikes"] for name in ("apart", "one"))
+    assert one.any() and np.array_equal(apart, one)
 
 
 def test_linear_nodes_in_a_row_and_after_the_last_neurons():
@@ -291,7 +294,9 @@ def test_node_names_stay_text():
     nodes = {"in": node("Input", shape=[1]), name: neurons(), "out": node("Output", shape=[1])}
     unchecked(write(graph(nodes, [("in", name), (name, "out")])), "net", framework="sinabs")
     assert outputs("net", [[[1], [0]]], "icarus")["counts"] == 1
-    assert "owned" not in Path("net/network.v").read_text()
+    assert not {"$(", "<b>", "\x1b"} & set(
+        re.findall(r"\$\(|<b>|\x1b", Path("net/network.v").read_text())
+    )
     report = Path("net/report.html").read_text()
     assert "owned" in report and "\x1b" not in report and "| <b>" not in report
 
@@ -332,7 +337,9 @@ def test_bad_samples_are_refused(compiled, x, message):
             lambda text: text.replace('"checked": false', '"checked": true'),
             "damaged",
         ),
-        ("layers.json", lambda text: text.replace('"decay":"', '"decay":"1'), "was changed"),
+        ("layers.json", lambda text: text.replace('"decay":[', '"decay":[1'), "was changed"),
+        ("plan.json", lambda text: text.replace('"lanes":', '"lanes":1'), "was changed"),
+        ("weights.npz", None, "is missing"),
         ("layers.json", lambda text: text[:40], "layers.json was changed"),
         ("network_memory.v", None, "is missing"),
     ],
@@ -348,7 +355,9 @@ def test_a_damaged_folder_is_refused(compiled, name, damage, message):
         assert outputs(again, spikes())
 
 
-@pytest.mark.parametrize("name", ["net.nir", "net/network.v", "net/manifest.json", "check.npz"])
+@pytest.mark.parametrize(
+    "name", ["net.nir", "net/network.v", "net/manifest.json", "net/weights.npz", "check.npz"]
+)
 def test_outputs_replace_nothing_but_outputs(cli, compiled, name):
     for each in ("in.npz", "check.npz"):
         np.savez(each, x=spikes())

@@ -13,9 +13,9 @@ from nir_graphs import chain, linear, neurons, node, small_mlp, write
 import snnrtl
 from snnrtl.compiler.frontend.dynamics import apply_rules
 from snnrtl.compiler.frontend.frameworks import Hints
-from snnrtl.compiler.frontend.normalise import normalise
+from snnrtl.compiler.frontend.from_nir import from_nir
 from snnrtl.compiler.frontend.read import read
-from snnrtl.flows.network.matching import run_floats
+from snnrtl.compiler.interpret import float_outputs
 from snnrtl.flows.network.statistics import beats_chance, percentage_bound, ratio_and_bound
 
 CONV = DATA / "trained" / "snntorch_conv.nir"
@@ -104,8 +104,8 @@ def test_the_rules_are_those_of_the_frameworks_own_neurons(name):
         for word, after in pairwise([*words, "--"])
         if word[:2] == "--"
     }
-    layers = apply_rules(normalise(read(Path(f"{name}.nir"))).stages, Hints(**hints).rules())
-    assert wanted.any() and np.allclose(run_floats(layers, x).outputs, wanted, atol=1e-4)
+    graph = apply_rules(from_nir(read(Path(f"{name}.nir"))).graph, Hints(**hints).rules())
+    assert wanted.any() and np.allclose(float_outputs(graph, x), wanted, atol=1e-4)
 
 
 def single_spikes(x, weight, threshold=10):

@@ -8,10 +8,9 @@ import pytest
 from support import design, plant, verilog
 
 from snnrtl.flows.benches import simulate as simulate_flow
-from snnrtl.flows.benches import waves
 from snnrtl.flows.benches.simulate import Simulation, simulate
 from snnrtl.flows.catalog import BLOCKS
-from snnrtl.flows.simulators import base
+from snnrtl.flows.simulators import base, waves
 from snnrtl.flows.simulators.icarus import Icarus
 
 

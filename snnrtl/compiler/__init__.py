@@ -1,6 +1,6 @@
-"""A NIR file becomes an integer network in these passes:
+"""From a trained network to a hardware plan, by way of two graphs.
 
-read > chain > normalise > dynamics > (count_mode) > simplify > quantise > schedule
+    front end > float graph > fuse, quantise > integer graph > choose_engines, fold, buffer, place
 
-`interpret` runs the float network, and `reach` bounds what any input could make it do.
+Each pass has a module of its name. The integer graph alone decides the outputs.
 """

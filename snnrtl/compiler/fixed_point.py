@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snnrtl.compiler.frontend.dynamics import Cells, FloatLayer
-from snnrtl.compiler.frontend.nodes import Floats
+from snnrtl.compiler.graph import FloatNode
+from snnrtl.compiler.layout import shortest
+from snnrtl.compiler.nodes import Floats
 from snnrtl.compiler.reach import HORIZON
+from snnrtl.compiler.rounding import ROUNDING_ERROR, are_whole, fewest_fraction_bits
 from snnrtl.spec.neuron_layer import (
     MOST_DECAY_BITS,
     MOST_PRODUCT_BITS,
@@ -21,7 +23,6 @@ from snnrtl.spec.values import signed_bits, span
 HEADROOM = 4  # thresholds that a state of the user's width should hold
 _MOST_FRACTION_BITS = 24
 _HELD = ("threshold", "reset_value", "floor")
-_ROUNDING_ERROR = 1e-12
 
 
 class Precision(NamedTuple):
@@ -45,22 +46,13 @@ def widest_state(decay_bits: int) -> int:
     return min(MOST_VALUE_BITS, MOST_PRODUCT_BITS - decay_bits)
 
 
-def shortest(values: Floats, channels: int) -> Floats:
-    """One for all neurons, one for each channel, or one each."""
-    periods = (n for n in (1, channels, len(values)) if (values.reshape(-1, n) == values[:n]).all())
-    return values[: next(periods)]
-
-
-def _are_whole(values: Floats) -> bool:
-    return bool(np.allclose(values, np.rint(values), rtol=_ROUNDING_ERROR, atol=0))
-
-
 class FixedPoint:
     """Precision follows the weights': more bits there give more in the state and the decay."""
 
-    def __init__(self, layer: FloatLayer, sums: Sums, given: Precision) -> None:
-        self.layer, self.sums, self.given = layer, sums, given
-        cells: Cells = layer.cells
+    def __init__(self, node: FloatNode, sums: Sums, given: Precision) -> None:
+        assert node.cells
+        self.node, self.cells, self.sums, self.given = node, node.cells, sums, given
+        cells = node.cells
         levels = {
             "threshold": cells.threshold,
             "bias": sums.bias,
@@ -84,8 +76,8 @@ class FixedPoint:
     def is_exact(self) -> bool:
         """It rounds nothing that could change an output."""
         rounded = (v for name, v in self.levels.items() if name != "threshold" or self.is_an_amount)
-        are_whole = all(_are_whole(values * 2.0**self.fraction_bits) for values in rounded)
-        return self.sums.is_exact and not self.decay_bits and are_whole
+        all_whole = all(are_whole(values * 2.0**self.fraction_bits).all() for values in rounded)
+        return self.sums.is_exact and not self.decay_bits and all_whole
 
     def _fraction_bits(self, for_leak: int) -> int:
         def to_resolve(values: Floats) -> int:
@@ -104,7 +96,7 @@ class FixedPoint:
         bits = min(max(bits, for_leak * bool(self.decay_bits)), _MOST_FRACTION_BITS)
         if not self.decay_bits:
             every = np.concatenate(list(self.levels.values()))
-            bits = next((n for n in range(bits) if _are_whole(every * 2.0**n)), bits)
+            bits, _ = fewest_fraction_bits(every, bits)
         widest = self.given.state_bits or widest_state(self.decay_bits)
         lists = self.levels | {n: v * 2.0**self.decay_bits for n, v in self.decays.items()}
         spare = widest - self._worst_bits(lists, 0)
@@ -116,16 +108,16 @@ class FixedPoint:
 
     def _worst_bits(self, lists: Mapping[str, Floats], fraction_bits: int) -> int:
         drive = max(-self.sums.values[0], self.sums.values[-1]) << fraction_bits
-        fire = self.layer.cells.fire
+        fire = self.cells.fire
         return _worst_bits(lists, drive, fire, self.decay_bits, self.given.horizon)
 
     def settings(self) -> Iterator[tuple[str, object]]:
-        cells, node = self.layer.cells, self.layer.node
+        cells, node = self.cells, self.node.origin
         lists = {name: np.rint(v * 2.0**self.decay_bits) for name, v in self.decays.items()}
         lists |= {name: np.rint(v * 2.0**self.fraction_bits) for name, v in self.levels.items()}
         # Rounded so that a whole potential fires just when it would against the true threshold.
         exact = self.levels["threshold"] * 2.0**self.fraction_bits
-        is_whole = np.abs(exact - lists["threshold"]) <= _ROUNDING_ERROR * np.abs(exact)
+        is_whole = np.abs(exact - lists["threshold"]) <= ROUNDING_ERROR * np.abs(exact)
         safe = {"above": np.floor, "at": np.ceil}.get(cells.fire, np.rint)(exact)
         safe = np.where(is_whole, lists["threshold"], safe)
         lists["threshold"] = np.maximum(safe, 1) if self.is_an_amount else safe
@@ -135,7 +127,7 @@ class FixedPoint:
                     f"has a {name} of {np.abs(values).max():.3g} steps of its weights; allowed: "
                     f"at most 2^{MOST_VALUE_BITS - 2}. Check --from and --dt"
                 )
-            yield name, tuple(map(int, shortest(values, self.layer.stage.output.layout.channels)))
+            yield name, tuple(map(int, shortest(values, self.node.form.layout.channels)))
         held = max(np.abs(lists[name]).max() for name in lists if name in _HELD)
         needed = signed_bits(span(-1, int(held) * (1 + (cells.reset == "subtract"))))
         if (self.given.state_bits or needed) < needed:

@@ -1,9 +1,13 @@
 """How a compiled network's streams stand for the trained one's arrays."""
 
+from collections.abc import Iterator, Sequence
 from math import isfinite, prod
 from typing import NamedTuple
 
-from snnrtl.compiler.operations import Layout
+import numpy as np
+
+from snnrtl.compiler.layout import Layout
+from snnrtl.models.execution import Samples
 
 LAYOUTS = ("samples-first", "steps-first")
 UNCHECKED = (
@@ -12,14 +16,33 @@ UNCHECKED = (
 )
 
 
+class Tensor(NamedTuple):
+    """One of the network's inputs or outputs."""
+
+    name: str
+    shape: tuple[int, ...]
+    layout: Layout
+    are_spikes: bool = True  # or else potentials
+
+
+def placed(tensors: Sequence[Tensor]) -> Iterator[tuple[Tensor, slice]]:
+    """Each with its values' places in a step, where they lie one after another."""
+    start = 0
+    for tensor in tensors:
+        yield tensor, slice(start, start := start + tensor.layout.size)
+
+
+def _joined(parts: Sequence[Samples]) -> Samples:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
+
+
 class Interface(NamedTuple):
     mode: str
     steps: int | None  # T in count mode; in step mode, the number that it was compiled for
     max_input: int  # in one step
-    input_shape: tuple[int, ...]
-    input_layout: Layout
-    output_layout: Layout
-    # With scales, an output is a potential: `value * scale + offset`. Without, it is spikes.
+    inputs: tuple[Tensor, ...]
+    outputs: tuple[Tensor, ...]
+    # A potential is `value * scale + offset`. There are no scales where all outputs are spikes.
     # Both lists repeat over the outputs, in the stream's order.
     output_scale: tuple[float, ...] | None = None
     output_offset: tuple[float, ...] = (0.0,)
@@ -29,12 +52,15 @@ class Interface(NamedTuple):
 
     def check(self) -> None:
         """For one that was read from a file. It raises ValueError or TypeError."""
-        sizes = (self.steps or 1, self.max_input, *self.input_layout, *self.output_layout)
+        tensors = (*self.inputs, *self.outputs)
+        sizes = [size for each in tensors for size in (*each.shape, *each.layout)]
         if not (
             self.mode in ("step", "count")
-            and all(type(size) is int and size > 0 for size in (*sizes, *self.input_shape))
+            and all(
+                type(size) is int and size > 0 for size in (self.steps or 1, self.max_input, *sizes)
+            )
             and self.layout in (None, *LAYOUTS)
-            and prod(self.input_shape) == self.input_layout.size
+            and all(prod(each.shape) == each.layout.size for each in tensors)
             and all(map(isfinite, (*(self.output_scale or ()), *self.output_offset)))
         ):
             raise ValueError(self)
@@ -43,3 +69,29 @@ class Interface(NamedTuple):
     def largest_input(self) -> int:
         """On the stream."""
         return self.max_input * ((self.steps or 1) if self.mode == "count" else 1)
+
+    @property
+    def input_size(self) -> int:
+        return sum(each.layout.size for each in self.inputs)
+
+    @property
+    def output_size(self) -> int:
+        return sum(each.layout.size for each in self.outputs)
+
+    @property
+    def input_shape(self) -> tuple[int, ...]:
+        """Of one step of `x`."""
+        return self.inputs[0].shape if len(self.inputs) == 1 else (self.input_size,)
+
+    def in_stream_order(self, x: Samples) -> Samples:
+        return _joined([each.layout.to_stream(x[..., own]) for each, own in placed(self.inputs)])
+
+    def in_framework_terms(self, stream: Samples) -> Samples:
+        """The output stream in NIR's order, and in the framework's unit."""
+        if self.output_scale is not None:
+            lists = self.output_scale, self.output_offset
+            scale, offset = (np.resize(each, stream.shape[2]) for each in lists)
+            stream = stream * scale + offset
+        return _joined(
+            [each.layout.from_stream(stream[..., at]) for each, at in placed(self.outputs)]
+        )

@@ -1,169 +1,170 @@
-"""Float layers become integer ones, with a scale for each neuron.
+"""The pass `quantise`: each node of a fused float graph becomes one integer layer, or a few."""
 
-No multiplier undoes a scale: the neuron's threshold and bias are in the same unit as its weights.
-"""
-
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 
-from snnrtl.compiler.fixed_point import HEADROOM, FixedPoint, Precision, Sums, shortest
-from snnrtl.compiler.frontend.dynamics import FloatLayer
-from snnrtl.compiler.frontend.nodes import Floats, Node
-from snnrtl.compiler.operations import Conv, Dense, Pool
-from snnrtl.compiler.reach import built_up
-from snnrtl.compiler.rounding import are_whole, best_scales, exact_scales, full_scales, rounded
-from snnrtl.compiler.simplify import Synapses, simplify
-from snnrtl.errors import InputError
-from snnrtl.spec.network import following
-from snnrtl.spec.shared.kernels import MOST_WEIGHTS
-from snnrtl.spec.shared.layer import MOST_VALUE_BITS, LayerSpec, weighted_range
-from snnrtl.spec.shared.raster import Raster
-from snnrtl.spec.values import signed_range, span
-
-_SHARED_SPREAD = 4  # a readout's rows share a scale, if none loses over two bits by it
-# How far a neuron's constants may outweigh all its inputs before its weights give up bits.
-_SLACK, _READOUT_SLACK = 4, 1 << 12
+from snnrtl.compiler.conversions import Assembly, whole_list
+from snnrtl.compiler.fixed_point import FixedPoint, Precision, Sums
+from snnrtl.compiler.float_neurons import Cells
+from snnrtl.compiler.graph import FloatGraph, FloatNode
+from snnrtl.compiler.integer_graph import Edge, IntegerGraph
+from snnrtl.compiler.integer_sums import IntegerSum, Source, add_pool
+from snnrtl.compiler.nodes import Node
+from snnrtl.compiler.operations import Concat, Delay, Dense, Feedback, Input, Layer, MaxPool
+from snnrtl.models.execution import INPUT
+from snnrtl.spec.shared.layer import weighted_range
+from snnrtl.spec.values import bits_for, span
 
 
-class IntegerLayer(NamedTuple):
-    spec: LayerSpec
-    node: Node
-    is_exact: bool  # nothing in it was rounded
+def quantise(graph: FloatGraph, precision: Precision) -> IntegerGraph:
+    return _Quantiser(graph, precision).graph()
 
 
-class Quantised(NamedTuple):
-    layers: list[IntegerLayer]
-    output_scale: tuple[float, ...] | None  # of potentials, repeating; None for spikes
+def needs_peaks(graph: FloatGraph) -> bool:
+    """Currents or potentials pass between its layers, and only data shows how large they get."""
+    sources = (graph.nodes[n] for node in graph.nodes for n in node.sources if n != INPUT)
+    return any(
+        isinstance(each.operation, Layer) and not (each.cells and each.cells.gives_spikes)
+        for each in sources
+    )
 
 
-def quantise(layers: Sequence[FloatLayer], precision: Precision) -> Quantised:
-    chain = _Chain(precision)
-    units = [chain.add_stage(layer) for layer in layers]
-    scales = tuple(shortest(units[-1], layers[-1].stage.output.layout.channels).tolist())
-    return Quantised(chain.layers, scales if layers[-1].cells.fire == "never" else None)
+class _Quantiser:
+    def __init__(self, floats: FloatGraph, precision: Precision) -> None:
+        self.nodes, self.outputs, self.uses = floats.nodes, floats.outputs, floats.uses()
+        self.precision, self.assembly = precision, Assembly(precision.weight_bits)
+        ones = np.ones(sum(node.size for node in floats.inputs))
+        self.edges = {INPUT: Edge(INPUT, span(0, precision.max_input), ones, 0 * ones)}
 
+    def graph(self) -> IntegerGraph:
+        open_loops = defaultdict(list)
+        for n, node in enumerate(self.nodes):
+            if isinstance(node.operation, Feedback):
+                open_loops[node.sources[0]].append(n)
+                continue
+            self.edges[n] = edge = self._node(n, node)
+            for late in (self.edges[each] for each in open_loops[n] if each in self.edges):
+                if not late.is_plain:
+                    edge = self.assembly.in_unit(
+                        node, self.edges[n], late.unit, bits_for(late.values)
+                    )
+                self.assembly.close_loop(late, edge)
+        origin = Node(next(iter(self.outputs)), "Output", {})
+        output = self._concatenated(origin, 1, [self.edges[n] for n in self.outputs.values()])
+        if output.layer == INPUT or output.layer != len(self.assembly.layers) - 1:
+            output = self._slice(origin, output, slice(0, output.size))
+        return IntegerGraph(tuple(self.assembly.layers), output)
 
-def _raster_settings(raster: Raster, channels: int) -> dict[str, Any]:
-    (height, width), kernel, stride, padding = zip(*raster, strict=True)
-    shape = {"height": height, "width": width, "channels": channels}
-    return shape | {"kernel": kernel, "stride": stride, "padding": padding}
-
-
-class _Chain:
-    def __init__(self, precision: Precision) -> None:
-        self.precision, self.layers = precision, list[IntegerLayer]()
-
-    def add_stage(self, layer: FloatLayer) -> Floats:
-        """Returns what one step of each neuron's integer state is worth."""
-        synapses, bits = simplify(layer), self.precision.weight_bits
-        weighted, units, is_exact, feedback = synapses.weighted, synapses.gain, True, None
-        weights: Floats = np.ones((1, 1))
-        if weighted:
-            others = [] if synapses.feedback is None else [synapses.feedback]
-            scales, units, is_exact = self._scales(layer, synapses, [weighted.rows, *others])
-            weights, *others = (
-                rounded(rows, scales, signed_range(bits)) for rows in (weighted.rows, *others)
+    def _source(self, n: int) -> Source:
+        """A feedback layer is made when it is first needed, as a `recurrent_layer` has its own."""
+        node = self.nodes[n]
+        if n not in self.edges:
+            late = self._fed_back(n)
+            edge = self.assembly.add(
+                node.origin, "late", "feedback_layer", {"size": late.size}, [late]
             )
-            feedback = others[0].astype(int) if others else None
-        size = layer.stage.input.layout.size
-        for operation in synapses.operations:
-            kind, settings = self._settings(operation, weights, size)
-            self._add(kind, settings, operation.node, is_exact or operation is not weighted)
-            size = self.layers[-1].spec.output.size
+            self.edges[n] = late._replace(layer=edge.layer)
+        return Source(node, self.edges[n])
 
-        inputs = self._offered
-        extra: dict[str, Any] = {"neurons": size}
-        if feedback is not None:
-            most = layer.cells.max_count if layer.cells.fire == "multi" else 1
-            back = weighted_range(feedback.tolist(), most)
+    def _fed_back(self, n: int) -> Edge:
+        node = source = self.nodes[n]
+        while isinstance(source.operation, Feedback | Delay | MaxPool):
+            source = self.nodes[source.sources[0]]
+        if not (source.cells and source.cells.gives_spikes):
+            return self.assembly.format_for(node)
+        most = source.cells.max_count if source.cells.fire == "multi" else 1
+        return Edge(
+            len(self.assembly.layers), span(0, most), np.ones(node.size), np.zeros(node.size)
+        )
+
+    def _node(self, n: int, node: FloatNode) -> Edge:
+        assembly, origin = self.assembly, node.origin
+        match operation := node.operation:
+            case Layer():
+                return self._layer(n, node, operation)
+            case Input():
+                port, own = self.edges[INPUT], slice(operation.start, operation.stop)
+                return port if node.size == port.size else self._slice(origin, port, own)
+            case Concat():
+                edges = [self._source(each).edge for each in node.sources]
+                return self._concatenated(origin, operation.pixels, edges)
+            case MaxPool():
+                edge = assembly.comparable(*self._source(*node.sources))
+                pooled = add_pool(assembly, origin, operation.raster, "max", edge)
+                return pooled._replace(unit=edge.unit[: node.size], offset=edge.offset[: node.size])
+            case Delay():
+                edge = assembly.true_at_zero(*self._source(*node.sources))
+                delays = whole_list(operation.steps.astype(float), node.form.layout.channels)
+                late = assembly.add(
+                    origin, "", "delay_layer", {"size": edge.size, "delays": delays}, [edge]
+                )
+                return edge._replace(layer=late.layer)
+        raise TypeError(f"{type(operation).__name__} is no operation of a fused graph")
+
+    def _slice(self, origin: Node, edge: Edge, own: slice) -> Edge:
+        function = {"size": edge.size, "start": own.start, "outputs": own.stop - own.start}
+        part = self.assembly.add(origin, "", "slice_layer", function, [edge])
+        return part._replace(unit=edge.unit[own], offset=edge.offset[own])
+
+    def _concatenated(self, origin: Node, pixels: int, edges: list[Edge]) -> Edge:
+        if len(edges) == 1:
+            return edges[0]
+        joined = self.assembly.add(
+            origin, "", "join_layer", {"mode": "concat", "pixels": pixels}, edges
+        )
+        units, offsets = [edge.unit for edge in edges], [edge.offset for edge in edges]
+        return joined._replace(unit=Concat(pixels)(*units), offset=Concat(pixels)(*offsets))
+
+    def _own_feedback(self, n: int, node: FloatNode, layer: Layer) -> int | None:
+        """The branch that a `recurrent_layer` can take: dense, from these neurons' own spikes."""
+        own = [
+            place
+            for place, source in enumerate(node.sources)
+            if self.nodes[source].sources == (n,) and self.uses[source] == 1
+            if [type(each) for each in layer.branches[place].operations] == [Dense]
+        ]
+        if len(own) != 1 or not (layer.cells and layer.cells.gives_spikes):
+            return None
+        others = (place for place in range(len(node.sources)) if place not in own)
+        are_alike = all(
+            layer.branches[place].weighted and self._source(node.sources[place]).edge.is_plain
+            for place in others
+        )
+        return own[0] if are_alike else None
+
+    def _layer(self, n: int, node: FloatNode, layer: Layer) -> Edge:
+        is_output, recurrent = n in self.outputs.values(), self._own_feedback(n, node, layer)
+        if (
+            is_output
+            and not layer.cells
+            and (layer.bias.any() or any(b.operations for b in layer.branches))
+        ):
+            node = node._replace(operation=replace(layer, cells=Cells.passing(node.size)))
+        sources = [
+            Source(self.nodes[each], self._fed_back(each))
+            if place == recurrent
+            else self._source(each)
+            for place, each in enumerate(node.sources)
+        ]
+        is_readout = is_output and not (node.cells and node.cells.gives_spikes)
+        total = IntegerSum(self.assembly, node, self.precision, recurrent).build(
+            sources, is_readout
+        )
+        if not (cells := node.cells):
+            return total.edge
+        inputs, function = total.edge.values, dict[str, object](neurons=node.size)
+        if recurrent is not None and total.recurrent is not None:
+            rows = total.recurrent.astype(np.int32)
+            back = weighted_range(rows, sources[recurrent].edge.values[-1])
             inputs = span(inputs[0] + back[0], inputs[-1] + back[-1])
-            extra |= {"weights": feedback.ravel().tolist(), "weight_bits": bits, "parallel": 1}
-        largest = np.abs(weights).max(axis=1)
-        faintest = largest.min(where=largest > 0, initial=1 << bits)
-        sums = Sums(inputs, units, synapses.bias, is_exact, faintest)
-        neurons = FixedPoint(layer, sums, self.precision)
-        kind = "neuron_layer" if feedback is None else "recurrent_layer"
-        self._add(kind, dict(neurons.settings()) | extra, layer.node, neurons.is_exact)
-        return units / 2.0**neurons.fraction_bits
-
-    def _scales(
-        self, layer: FloatLayer, synapses: Synapses, parts: list[Floats]
-    ) -> tuple[Floats, Floats, bool]:
-        """The scale of each row, the unit of each neuron, and whether no weight is rounded."""
-        rows, values = np.hstack(parts), signed_range(self.precision.weight_bits)
-        least, gain = self._least_scales(layer, synapses, rows), synapses.gain
-        exact = exact_scales(rows, values)
-        if exact is not None and (are_whole(rows, values) or (exact >= least)[exact > 0].all()):
-            is_idle = ~rows.any(axis=1) & ((exact == 0) | (layer.cells.fire == "never"))
-            scales = np.where(is_idle, least, exact)
-            return scales, gain * np.resize(scales, len(gain)), True
-        gains = gain.reshape(-1, len(rows))
-        sizes = np.maximum(full_scales(rows, values), least) * gains[0]
-        is_alike = sizes.max() <= _SHARED_SPREAD * sizes.min() and (gains == gains[0]).all()
-        if layer.cells.fire == "never" and is_alike:
-            [unit, *_] = best_scales(rows * gains[0, :, None], values, True, sizes)
-            return unit / gains[0], np.full(len(gain), unit), False
-        scales = best_scales(rows, values, False, least)
-        return scales, gain * np.resize(scales, len(gain)), False
-
-    def _least_scales(self, layer: FloatLayer, synapses: Synapses, rows: Floats) -> Floats:
-        """A neuron whose weights hardly matter must not widen the state of all.
-
-        Each row is measured against its own constants, so its size beside the others is nothing.
-        """
-
-        def of_rows(each_neuron: Floats) -> Floats:
-            most: Floats = each_neuron.reshape(-1, len(rows)).max(axis=0)
-            return most
-
-        cells, given, values = layer.cells, self.precision, signed_range(self.precision.weight_bits)
-        lasting = built_up(np.minimum(cells.decay, 1), given.horizon)
-        steady = np.abs([synapses.bias, cells.rest]).max(axis=0) * lasting
-        levels = of_rows(np.maximum(np.abs(cells.threshold), steady) / synapses.gain)
-        if cells.synapse_decay is not None:
-            lasting = lasting * built_up(np.minimum(cells.synapse_decay, 1), given.horizon)
-        slack = _READOUT_SLACK if cells.fire == "never" else _SLACK
-        reach = slack * np.abs(rows).sum(axis=1) * self._offered[-1] * of_rows(lasting)
-        full, is_used = full_scales(rows, values), rows.any(axis=1)
-        idle = 2.0 ** np.floor(np.log2(np.where(levels, levels, 1) / values[-1]))
-        least = np.divide(full * levels, reach, out=idle, where=is_used)
-        # And the state must hold the threshold; but no row gets coarser than the coarsest is.
-        thresholds = of_rows(np.abs(cells.threshold) / synapses.gain)
-        room = 2.0 ** ((given.state_bits or MOST_VALUE_BITS) - 1) / HEADROOM
-        fewest = min(thresholds[is_used] / full[is_used], default=0)
-        scales: Floats = np.maximum(least, thresholds / max(room, fewest))
-        return scales
-
-    @property
-    def _offered(self) -> range:
-        last = self.layers[-1].spec.output.values if self.layers else None
-        return last or span(0, self.precision.max_input)
-
-    def _settings(
-        self, operation: Dense | Conv | Pool, weights: Floats, size: int
-    ) -> tuple[str, dict[str, Any]]:
-        """Parallelism is the least; `schedule` raises it."""
-        own = {"weights": weights.astype(int).ravel().tolist()}
-        own_bits = {"weight_bits": self.precision.weight_bits}
-        if isinstance(operation, Dense):
-            sizes = {"inputs": size, "outputs": len(weights), "input_lanes": 1, "parallel": 1}
-            return "dense_layer", {**own, **own_bits, **sizes}
-        raster = operation.raster
-        shape = _raster_settings(raster, size // (raster.rows.size * raster.columns.size))
-        if isinstance(operation, Pool):
-            return "pool_layer", shape
-        shape |= {"kernels": len(weights), "groups": operation.groups}
-        shape["parallel"] = 1 if weights.size > MOST_WEIGHTS else None
-        return "conv_layer", {**own, **own_bits, **shape}
-
-    def _add(self, kind: str, settings: dict[str, Any], node: Node, is_exact: bool) -> None:
-        before = self.layers[-1].spec if self.layers else None
-        if not before:
-            settings["max_input"] = self.precision.max_input
-            settings |= {"min_input": 0} if kind == "neuron_layer" else {}
-        try:
-            self.layers.append(IntegerLayer(following(before, kind, settings), node, is_exact))
-        except InputError as error:
-            raise node.refusal(f"does not fit a {kind}: {error}") from None
+            function |= {"weights": rows, "weight_bits": self.precision.weight_bits}
+        sums = Sums(inputs, total.edge.unit, total.edge.offset, total.is_exact, total.faintest)
+        neurons = FixedPoint(node, sums, self.precision)
+        kind = "neuron_layer" if recurrent is None else "recurrent_layer"
+        function |= neurons.settings()
+        edge = self.assembly.add(node.origin, "", kind, function, [total.edge], neurons.is_exact)
+        if cells.gives_spikes:
+            return edge._replace(is_exact=True)
+        return edge._replace(unit=total.edge.unit / 2.0**neurons.fraction_bits, offset=cells.offset)

@@ -1,14 +1,14 @@
 """What a float network could do on any input at all. Each bound is safe, and may be loose."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from snnrtl.compiler.frontend.dynamics import Cells, FloatLayer
-from snnrtl.compiler.frontend.nodes import Floats
-from snnrtl.compiler.operations import Conv, Dense, Gain, Operation, Pool, through
+from snnrtl.compiler.float_neurons import Cells
+from snnrtl.compiler.graph import FloatGraph
+from snnrtl.compiler.nodes import Floats
+from snnrtl.compiler.operations import Conv, Delay, Dense, Feedback, Gain, Input, Operation
 from snnrtl.errors import InputError
 
 HORIZON = 1024  # the fewest steps that a sample is taken to have
@@ -32,38 +32,65 @@ def built_up(decay: Floats, steps: int) -> Floats:
     return state
 
 
-def reach(layers: Sequence[FloatLayer], max_input: int, steps: int) -> Iterator[Reach]:
-    """Of each layer in turn, in samples of this many steps."""
-    inputs: Floats = np.full(layers[0].stage.input.layout.size, float(max_input))
-    for layer in layers:
-        stage, cells = layer.stage, layer.cells
-        sums = _sums(stage.operations, inputs)
-        found = _reach(cells, sums, stage.feedback, 0 * cells.gain, steps)
-        if stage.feedback is not None and found.most_spikes.any():
-            spikes = np.full(cells.gain.shape, cells.max_count if cells.fire == "multi" else 1.0)
-            found = _reach(cells, sums, stage.feedback, spikes, steps)
-        inputs = found.most_spikes
-        yield found
+def reach(graph: FloatGraph, max_input: int, steps: int) -> dict[int, Reach]:
+    """Of each layer of neurons, before `fuse`, in samples of this many steps.
+
+    A loop feeds nothing back until its source can give something, and then the most there is.
+    """
+    woken, late = set[int](), [n for n, node in enumerate(graph.nodes) if max(node.sources) > n]
+    while True:
+        bounds, found = list[Floats](), dict[int, Reach]()
+        for n, node in enumerate(graph.nodes):
+            if isinstance(operation := node.operation, Input):
+                own = np.outer([0, max_input], np.ones(node.size))
+            elif isinstance(operation, Feedback):
+                ends = _anything(graph.nodes[node.sources[0]].cells) if n in woken else (0, 0)
+                own = np.outer(ends, np.ones(node.size))
+            elif isinstance(operation, Cells):
+                found[n] = _reach(operation, bounds[node.sources[0]], steps)
+                own = _outputs(operation, found[n], steps)
+            else:
+                own = _through(operation, [bounds[source] for source in node.sources])
+            bounds.append(own.clip(-_LARGEST, _LARGEST))
+        if woken == (now := {n for n in late if bounds[graph.nodes[n].sources[0]].any()} | woken):
+            return found
+        woken = now
 
 
-def _sums(operations: Sequence[Operation], most: Floats) -> Floats:
-    """The middle of each sum's range, and half its width, for inputs from 0 to `most`."""
-    sizes: list[Operation] = []
-    for each in operations:
-        if isinstance(each, Dense | Conv):
-            sizes.append(replace(each, rows=np.abs(each.rows)))
-        elif isinstance(each, Gain):
-            sizes.append(replace(each, factors=np.abs(each.factors)))
-        elif isinstance(each, Pool):
-            sizes.append(each)
-    return np.concatenate([through(chain, most[None] / 2) for chain in (operations, sizes)])
+def _anything(cells: Cells | None) -> tuple[float, float]:
+    if cells and cells.gives_spikes:
+        return 0, cells.max_count if cells.fire == "multi" else 1
+    return -_LARGEST, _LARGEST
 
 
-def _reach(
-    cells: Cells, sums: Floats, feedback: Sequence[Operation] | None, spikes: Floats, steps: int
-) -> Reach:
-    middle, half = sums if feedback is None else sums + _sums(feedback, spikes)
-    low, high = (middle * cells.gain + sign * half * np.abs(cells.gain) for sign in (-1, 1))
+def _with_zero(bounds: Floats) -> Floats:
+    return np.array([np.minimum(bounds[0], 0), np.maximum(bounds[1], 0)])
+
+
+def _through(operation: Operation, sources: list[Floats]) -> Floats:
+    """Bounds are two rows: the least of each value, and the most."""
+    if isinstance(operation, Delay):
+        return _with_zero(sources[0])
+    if isinstance(operation, Gain):
+        return np.sort(operation(sources[0]), axis=0)
+    if isinstance(operation, Dense | Conv):
+        middle, half = sources[0].mean(axis=0)[None], np.diff(sources[0], axis=0) / 2
+        spread = replace(operation, rows=np.abs(operation.rows))(half)
+        return np.concatenate([operation(middle) + sign * spread for sign in (-1, 1)])
+    assert callable(operation)  # and it keeps the order of its inputs
+    bounds: Floats = operation(*sources)
+    return bounds
+
+
+def _outputs(cells: Cells, found: Reach, steps: int) -> Floats:
+    if cells.gives_spikes:
+        return np.array([0 * found.most_spikes, found.most_spikes])
+    drives = _with_zero(np.array([found.least_drive, found.most_drive]))
+    return drives * built_up(cells.decay, steps) + cells.offset
+
+
+def _reach(cells: Cells, inputs: Floats, steps: int) -> Reach:
+    low, high = np.sort(inputs * cells.gain, axis=0)
     if cells.synapse_decay is not None:
         lasting = built_up(cells.synapse_decay, steps)
         low, high = np.minimum(low, low * lasting), np.maximum(high, high * lasting)
@@ -86,19 +113,20 @@ def _after_a_reset(cells: Cells, drive: Floats) -> Floats:
     return potential
 
 
-def check_alive(layers: Sequence[FloatLayer], max_input: int, steps: int, dt: float) -> None:
-    for layer, found in zip(layers, reach(layers, max_input, steps), strict=True):
-        if layer.cells.fire != "never" and not found.most_spikes.any():
-            raise layer.node.refusal(
+def check_alive(graph: FloatGraph, max_input: int, steps: int, dt: float) -> None:
+    cells = graph.neurons
+    for n, found in reach(graph, max_input, steps).items():
+        if cells[n].fire != "never" and not found.most_spikes.any():
+            raise graph.nodes[n].origin.refusal(
                 f"cannot fire in {steps:,} steps, whatever the input, with a time step of {dt:g} "
                 f"and inputs up to {max_input}; check --dt, --from and --max-input"
             )
 
 
-def check_time_step(layers: Sequence[FloatLayer], steps: int, dt: float) -> None:
+def check_time_step(graph: FloatGraph, steps: int, dt: float) -> None:
     """A time step that is far too short leaves every neuron with next to no leak and no gain."""
-    leaky = [each for each in layers if (each.cells.decay % 1).any()]
-    changes = (np.abs([1 - each.cells.decay, each.cells.gain]).max() for each in leaky)
+    leaky = [cells for cells in graph.neurons.values() if (cells.decay % 1).any()]
+    changes = (np.abs([1 - cells.decay, cells.gain]).max() for cells in leaky)
     if leaky and max(changes) < 1 / steps:
         raise InputError(
             f"with a time step of {dt:g}, every time constant lasts over {steps:,} steps. Give the "

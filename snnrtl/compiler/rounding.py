@@ -5,8 +5,9 @@ from itertools import takewhile
 import numpy as np
 from numpy.typing import NDArray
 
-from snnrtl.compiler.frontend.nodes import Floats
+from snnrtl.compiler.nodes import Floats
 
+ROUNDING_ERROR = 1e-12
 _FLOAT32_ERROR = 3e-7  # of a ratio of two weights
 _PROBES = 16  # weights that rule out most grids, before all are tried
 _LARGEST_SCALE = 1.25  # of the one that just clips nothing
@@ -14,7 +15,19 @@ _TRIALS = 1 << 21  # weights rounded in all, where that allows more scales than 
 _FEWEST_SCALES, _MOST_SCALES = 12, 256
 
 
-def are_whole(rows: Floats, values: range) -> bool:
+def fewest_fraction_bits(numbers: Floats, most: int) -> tuple[int, bool]:
+    """That make all of them whole, or else `most`; and which of the two it is."""
+    for bits in range(most + 1):
+        if are_whole(numbers * 2.0**bits).all():
+            return bits, True
+    return most, False
+
+
+def are_whole(numbers: Floats, error: float = ROUNDING_ERROR) -> NDArray[np.bool_]:
+    return np.isclose(numbers, np.rint(numbers), rtol=error, atol=0)
+
+
+def fit_as_they_are(rows: Floats, values: range) -> bool:
     return bool((np.rint(rows).clip(values[0], values[-1]) == rows).all())
 
 
@@ -23,7 +36,7 @@ def exact_scales(rows: Floats, values: range) -> Floats | None:
 
     It is one for all rows if that will do. A row of zeros that needs none has 0.
     """
-    if scale := 1.0 if are_whole(rows, values) else _grid(rows.ravel(), values):
+    if scale := 1.0 if fit_as_they_are(rows, values) else _grid(rows.ravel(), values):
         return np.full(len(rows), scale)
     scales = list(takewhile(lambda each: each is not None, (_grid(row, values) for row in rows)))
     return np.array(scales) if len(scales) == len(rows) else None
@@ -36,16 +49,12 @@ def _grid(weights: Floats, values: range) -> float | None:
         return 0.0
     top, sizes = np.abs(used).max(), np.arange(1, 1 - values[0])
     for weight in used[:: -(-len(used) // _PROBES)]:
-        sizes = sizes[_is_whole(sizes * (weight / top))]
+        sizes = sizes[are_whole(sizes * (weight / top), _FLOAT32_ERROR)]
     for size in sizes:
         exact = used * (size / top)
-        if _is_whole(exact).all() and are_whole(np.rint(exact), values):
+        if are_whole(exact, _FLOAT32_ERROR).all() and fit_as_they_are(np.rint(exact), values):
             return float(top / size)
     return None
-
-
-def _is_whole(numbers: Floats) -> NDArray[np.bool_]:
-    return np.isclose(numbers, np.rint(numbers), rtol=_FLOAT32_ERROR, atol=0)
 
 
 def full_scales(rows: Floats, values: range) -> Floats:

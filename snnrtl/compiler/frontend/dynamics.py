@@ -1,58 +1,50 @@
 """Applies a framework's rules: NIR's time constants become what happens in one step."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping
 
 import numpy as np
 
-from snnrtl.compiler.frontend.chain import SPIKING
+from snnrtl.compiler.float_neurons import Cells
 from snnrtl.compiler.frontend.frameworks import FRAMEWORKS, Rules
-from snnrtl.compiler.frontend.nodes import Floats, Node
-from snnrtl.compiler.frontend.normalise import Stage
+from snnrtl.compiler.frontend.wiring import SPIKING
+from snnrtl.compiler.graph import FloatGraph
+from snnrtl.compiler.layout import Form
+from snnrtl.compiler.nodes import Floats, Node
+from snnrtl.compiler.operations import Delay, Timed
 from snnrtl.spec.neuron_layer import MOST_GROWTH, SUBTRACTING
 
 _FLOAT32_ERROR = 5e-7
 MOST_SPIKES_A_STEP = 65535
 MOST_SPIKES_FED_BACK = 255
+MOST_DELAY = 1024
 
 
-class Cells(NamedTuple):
-    """The fields of `neuron_layer`, in floats, with a value for each neuron.
-
-    The input, with its bias, is multiplied by `gain`. The true potential is `offset` higher.
-    """
-
-    fire: str
-    reset: str
-    floor: Floats | None
-    max_count: int
-    gain: Floats
-    threshold: Floats
-    decay: Floats
-    synapse_decay: Floats | None
-    rest: Floats
-    reset_value: Floats
-    offset: Floats
-    bias_times: int = 1
-    cap_is_natural: bool = False
+def timed_nodes(graph: FloatGraph) -> list[int]:
+    """Those that need rules."""
+    return [n for n, node in enumerate(graph.nodes) if isinstance(node.operation, Timed)]
 
 
-class FloatLayer(NamedTuple):
-    stage: Stage
-    cells: Cells
-
-    @property
-    def node(self) -> Node:
-        """The one to name in a message."""
-        stage = self.stage
-        return stage.neurons or (stage.operations[-1].node if stage.operations else _OUTPUT)
-
-
-_OUTPUT = Node("output", "Output", {})
+def apply_rules(graph: FloatGraph, rules: Rules | Mapping[int, Rules]) -> FloatGraph:
+    """One set of rules for all nodes, or one for each."""
+    operations = {}
+    for n in timed_nodes(graph):
+        node, timed, _, form, _ = graph.nodes[n]
+        assert isinstance(timed, Timed)
+        own = rules if isinstance(rules, Rules) else rules[n]
+        is_delay = node.kind == "Delay"
+        operations[n] = _delay(node, form, own.dt) if is_delay else _cells(node, form, timed, own)
+    return graph.with_operations(operations)
 
 
-def apply_rules(stages: Sequence[Stage], rules: Rules) -> list[FloatLayer]:
-    return [FloatLayer(stage, _cells(stage, rules)) for stage in stages]
+def _delay(node: Node, form: Form, dt: float) -> Delay:
+    steps = _snapped(form.each(node, "delay") / dt)
+    is_unusable = (steps % 1 != 0) | (steps < 0) | (steps > MOST_DELAY)
+    if is_unusable.any():
+        raise node.refusal(
+            f"has a delay of {steps[is_unusable][0]:g} steps of {dt:g}; allowed: whole steps, up "
+            f"to {MOST_DELAY:,}. Check --from and --dt"
+        )
+    return Delay(steps.astype(np.int64))
 
 
 def _snapped(values: Floats) -> Floats:
@@ -61,9 +53,9 @@ def _snapped(values: Floats) -> Floats:
     return np.where(np.abs(values - whole) < _FLOAT32_ERROR * np.maximum(whole, 0), whole, values)
 
 
-def _leak(node: Node, stage: Stage, tau: str, factor: str, rules: Rules) -> tuple[Floats, Floats]:
+def _leak(node: Node, form: Form, tau: str, factor: str, rules: Rules) -> tuple[Floats, Floats]:
     """The decay, and the input's gain."""
-    times, factors = (stage.output.each(node, f, 1, infinite=True) for f in (tau, factor))
+    times, factors = (form.each(node, f, 1, infinite=True) for f in (tau, factor))
     if tau not in node.fields or not times.all():
         raise node.refusal(f"has a {tau} of 0, or none; export it again")
     if (np.isinf(times) != np.isinf(factors)).any():
@@ -85,18 +77,19 @@ def _leak(node: Node, stage: Stage, tau: str, factor: str, rules: Rules) -> tupl
     return decay.clip(0, 1) if rules.clamps else decay, _snapped(np.where(steps, gain, 1))
 
 
-def _cells(stage: Stage, rules: Rules) -> Cells:
-    node, form = stage.neurons, stage.output
+def _cells(node: Node, form: Form, timed: Timed, rules: Rules) -> Cells:
     zeros, ones = np.zeros(form.layout.size), np.ones(form.layout.size)
-    if node is None:
-        return Cells("never", "none", None, 1, ones, zeros, zeros, None, zeros, zeros, zeros)
+    if node.kind == "Threshold":
+        return Cells.passing(len(ones))._replace(
+            fire="above", threshold=form.each(node, "threshold")
+        )
     synapse_decay, leaks = None, node.kind not in ("I", "IF")
     if not leaks:
         decay, gain = ones, _snapped(form.each(node, "r") * (1 if rules.plain_if else rules.dt))
     else:
-        decay, gain = _leak(node, stage, "tau_mem" if "Cuba" in node.kind else "tau", "r", rules)
+        decay, gain = _leak(node, form, "tau_mem" if "Cuba" in node.kind else "tau", "r", rules)
     if "Cuba" in node.kind:
-        synapse_decay, synapse_gain = _leak(node, stage, "tau_syn", "w_in", rules)
+        synapse_decay, synapse_gain = _leak(node, form, "tau_syn", "w_in", rules)
         is_released_norse = rules.plain_synapse and rules.dt == FRAMEWORKS["norse"].dt
         if is_released_norse and (form.each(node, "w_in", 1) != 1).any():
             raise node.refusal(
@@ -118,10 +111,10 @@ def _cells(stage: Stage, rules: Rules) -> Cells:
     if not isinstance(rules.floor, str) and (rules.floors_leaky or not leaks):
         floor = rules.floor * ones
     # snnTorch's plain Leaky resets before it integrates, whatever its delay.
-    is_plain = synapse_decay is None and stage.feedback is None
+    is_plain = synapse_decay is None and not timed.feeds_itself
     reset = "value" if rules.reset == "late" and is_plain else rules.reset
     # Its RSynaptic takes reset_delay=False, and does nothing with it.
-    if rules.late_in_loops and synapse_decay is not None and stage.feedback is not None:
+    if rules.late_in_loops and synapse_decay is not None and timed.feeds_itself:
         reset = {"subtract": "delayed", "value": "late"}.get(reset, reset)
     if (rules.fire == "multi" or reset in SUBTRACTING) and (threshold <= 0).any():
         raise node.refusal(f"has a threshold of {threshold.min():g}; these rules need one above 0")
@@ -129,7 +122,7 @@ def _cells(stage: Stage, rules: Rules) -> Cells:
         fire=rules.fire,
         reset=reset,
         floor=None if floor is None else floor - offset,
-        max_count=MOST_SPIKES_A_STEP if stage.feedback is None else MOST_SPIKES_FED_BACK,
+        max_count=MOST_SPIKES_FED_BACK if timed.is_in_loop else MOST_SPIKES_A_STEP,
         gain=gain,
         threshold=threshold - offset,
         decay=decay,
@@ -140,15 +133,15 @@ def _cells(stage: Stage, rules: Rules) -> Cells:
     )
 
 
-def describe_time_constants(layers: Sequence[FloatLayer]) -> list[str]:
+def describe_time_constants(graph: FloatGraph) -> list[str]:
     """A wrong dt shows here first."""
     lines = []
-    for layer in (each for each in layers if each.stage.neurons):
-        figures = {"decay": layer.cells.decay, "current's decay": layer.cells.synapse_decay}
+    for n, cells in graph.neurons.items():
+        figures = {"decay": cells.decay, "current's decay": cells.synapse_decay}
         parts = [
             f"{name} {values.min():.4g}" + f" to {values.max():.4g}" * bool(np.ptp(values) > 1e-5)
-            for name, values in (figures | {"input gain": layer.cells.gain}).items()
+            for name, values in (figures | {"input gain": cells.gain}).items()
             if values is not None
         ]
-        lines.append(f"{layer.node.label} has {', '.join(parts)}")
+        lines.append(f"{graph.nodes[n].origin.label} has {', '.join(parts)}")
     return lines

@@ -10,8 +10,8 @@ import h5py
 import numpy as np
 from nir.serialization import hdf2dict
 
-from snnrtl.compiler.frontend.nodes import Graph, Node, quoted
 from snnrtl.compiler.frontend.pointers import refuse_lfs_pointer
+from snnrtl.compiler.nodes import Graph, Node, quoted
 from snnrtl.errors import InputError
 
 MOST_NODES = 2048

@@ -11,6 +11,7 @@ import numpy as np
 
 from snnrtl.compiler.frontend.pointers import refuse_lfs_pointer
 from snnrtl.errors import InputError
+from snnrtl.flows.system.names import WEIGHTS, is_compiled
 from snnrtl.tb.common.arrays import Array, Arrays
 
 MOST_ARRAY_BYTES = 4 << 30
@@ -72,8 +73,10 @@ def check_replaceable(path: Path) -> None:
     with suppress(*_DAMAGE), zipfile.ZipFile(path) as archive:
         names = archive.namelist()
         is_npz = all(name.endswith(".npy") for name in names)
-    if not is_npz or "x.npy" in names:
+    is_weights = path.name == WEIGHTS and is_compiled(path.parent)
+    if not is_npz or is_weights or any(name.startswith(("x.", "x_")) for name in names):
         what = "holds samples, x" if is_npz else "is no .npz file"
+        what = "belongs to a compiled network" if is_weights else what
         raise InputError(f"--output {path} {what}, and would be lost; choose another file")
 
 

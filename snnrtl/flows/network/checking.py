@@ -1,83 +1,31 @@
-"""The checks of a compile: the rules against the framework, and the integers against the floats."""
+"""The checks of a compile: the integer network against the float one."""
 
-from collections.abc import Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
-from snnrtl.compiler.frontend.dynamics import FloatLayer, apply_rules
-from snnrtl.compiler.frontend.frameworks import Hints, Rules
-from snnrtl.compiler.frontend.normalise import Stage
+from snnrtl.compiler.graph import FloatGraph
+from snnrtl.compiler.integer_graph import IntegerGraph
 from snnrtl.compiler.interface import Interface
-from snnrtl.compiler.quantise import IntegerLayer
+from snnrtl.compiler.interpret import float_outputs
 from snnrtl.errors import CheckError, InputError
-from snnrtl.flows.network.check_data import Data
-from snnrtl.flows.network.comparison import Comparison, Judge
+from snnrtl.flows.network.comparison import Comparison, Panel
 from snnrtl.flows.network.evidence import Evidence, run_integers
-from snnrtl.flows.network.matching import find_rules, run_floats
-from snnrtl.flows.network.rasters import rasters
-from snnrtl.flows.network.running import in_framework_terms
+from snnrtl.flows.network.finding import Found
 from snnrtl.flows.network.samples import as_stream
-from snnrtl.flows.network.saturation import remedy, unsaturated
+from snnrtl.flows.network.saturation import harm_of_saturation
 from snnrtl.flows.network.statistics import CONFIDENCE, FEWEST_SAMPLES
-from snnrtl.flows.network.ties import settle
-from snnrtl.spec.shared.layer import LayerSpec
+from snnrtl.spec.network import NetworkSpec
 from snnrtl.tb.common.arrays import Array
 
 _ROUNDING = 1e-9
 
 
-class Found(NamedTuple):
-    """The float network, and what it should give on the data."""
-
-    data: Data
-    rules: Rules
-    layers: list[FloatLayer]
-    outputs: Array | None  # step by step; or, where x has no steps, the framework's counts as one
-    remarks: list[str]
-
-
-def find_network(hints: Hints, stages: Sequence[Stage], readings: Sequence[Data]) -> Found:
-    """For the first reading of the data under which some rules give the framework's outputs."""
-    try:
-        return _found(hints, stages, readings[0])
-    except CheckError as error:
-        if len(readings) == 1:
-            raise
-        try:
-            return _found(hints, stages, readings[1])
-        except CheckError:
-            raise error from None
-
-
-def _found(hints: Hints, stages: Sequence[Stage], data: Data) -> Found:
-    stream = data.interface.input_layout.to_stream(data.x)
-    if data.has_steps and data.framework:
-        trials = find_rules(hints, stages, stream, data.framework)
-        trial, ties = settle(trials, hints, data.interface.max_input)
-        remark = (
-            f"the float rules give the framework's {' and '.join(data.framework)} exactly on "
-            f"{(~trial.wrong).sum()} of {len(stream)} samples"
-            + "; in the others a potential comes within rounding of its threshold"
-            * bool(trial.wrong.any())
-        )
-        return Found(data, trial.rules, trial.layers, trial.run.outputs, [remark, *ties])
-    lack = "no outputs of the framework" if data.has_steps else "counts in x, and no steps"
-    if not hints.framework:
-        raise InputError(f"the check data has {lack}, so it cannot show the rules; give --from too")
-    layers = apply_rules(stages, hints.rules())
-    theirs = None if data.counts is None else data.counts[:, None]
-    outputs = run_floats(layers, stream).outputs if data.has_steps else theirs
-    return Found(
-        data, hints.rules(), layers, outputs, [f"the rules are yours: the data has {lack}"]
-    )
-
-
 class Measured(NamedTuple):
     """An integer network on the check data."""
 
-    layers: list[LayerSpec]
+    network: NetworkSpec
     interface: Interface
     outputs: Array  # as the stream has them
     evidence: Evidence
@@ -88,20 +36,16 @@ class Measured(NamedTuple):
 class Check:
     """What the float network gives on the data, for integer ones to be measured against."""
 
-    def __init__(self, found: Found, floats: Sequence[FloatLayer]) -> None:
-        data, last = found.data, found.layers[-1].cells
-        self.stream, self._remarks = as_stream(data.x, data.interface), list(found.remarks)
-        self.largest: list[float] = []  # in count mode, the largest output of each layer
-        counted = None
-        if data.interface.mode == "count":
-            run = run_floats(floats, self.stream)
-            counted, self.largest = run.outputs, run.largest.tolist()
+    def __init__(self, found: Found, interface: Interface, floats: FloatGraph) -> None:
+        data = found.data
+        self.stream, self._remarks = as_stream(data.x, interface), list(found.remarks)
+        counted = float_outputs(floats, self.stream) if interface.mode == "count" else None
         wanted = counted if found.outputs is None else found.outputs
         assert wanted is not None
         if not np.isfinite(wanted.sum()):
             raise InputError("the float network's outputs grow to infinity; check --from and --dt")
-        self.judge = judge = Judge.of(wanted.sum(axis=1), data.labels, last.fire != "never")
-        if data.labels is not None and judge.labels is None:
+        self.judge = judge = Panel(interface, wanted.sum(axis=1), data.labels)
+        if data.labels is not None and all(each.labels is None for each in judge.judges):
             self._remarks.append(
                 "the labels count as none: the network meets them no more often than chance could"
             )
@@ -113,15 +57,18 @@ class Check:
             if counted is None and self._comparisons[0].same_counts < len(wanted):
                 self._theirs = data.counts[:, None]
         if counted is not None and found.outputs is not None:
-            if not judge.are_classes and not judge.are_spikes and (last.decay == 1).all():
-                wanted = wanted[:, -1:]  # count mode gives the last potential
+            wanted = wanted.copy()
+            for name, own, each in judge.seats:
+                last = found.graph.nodes[found.graph.outputs[name]].cells
+                if not (each.are_classes or each.are_spikes) and last and (last.decay == 1).all():
+                    wanted[:, :-1, own] = 0  # count mode gives the last potential
             self._counting.append(judge.compare("steps against counts", wanted, counted))
         self._wanted, self._floats = wanted, wanted if counted is None else counted
 
-    def measure(self, integers: Sequence[IntegerLayer], interface: Interface) -> Measured:
-        layers = [layer.spec for layer in integers]
-        outputs, activity = run_integers(layers, self.stream)
-        ours = in_framework_terms(outputs, interface)
+    def measure(self, integers: IntegerGraph, interface: Interface) -> Measured:
+        network = integers.plainest_plan()
+        outputs, activity = run_integers(network, self.stream)
+        ours = interface.in_framework_terms(outputs)
         rounding = self.judge.compare("float against integer", self._floats, ours)
         overall = self.judge.compare("", self._wanted, ours) if self._counting else rounding
         if self._theirs is not None:
@@ -130,7 +77,7 @@ class Check:
             )
         is_exact = (
             interface.mode == "step"
-            and all(layer.is_exact for layer in integers)
+            and integers.is_exact
             and overall.same_counts == overall.samples
             and self._theirs is None
         )
@@ -141,9 +88,8 @@ class Check:
             if is_exact
             else _confidence(overall),
             activity,
-            list(rasters(layers, self.stream)),
         )
-        return Measured(layers, interface, outputs, evidence, overall, is_exact)
+        return Measured(network, interface, outputs, evidence, overall, is_exact)
 
     def blames_rounding(self, measured: Measured, tolerance: float) -> bool:
         """It loses too much, and more bits could mend that."""
@@ -174,17 +120,18 @@ class Check:
 
     def _check_saturation(self, measured: Measured) -> None:
         """In states of the user's width, spikes may shift as long as the predictions stay."""
-        layers, interface, outputs, evidence, *_ = measured
-        if not any(each.saturations for each in evidence.activity):
-            return
-        wide = unsaturated(layers, self.stream, keeps_states=False)
-        if wide is not None and interface.chose_state_bits and self.judge.are_classes:
-            counts = (in_framework_terms(each, interface).sum(axis=1) for each in (wide, outputs))
-            wide, outputs = (each.argmax(axis=1) for each in counts)
-        if wide is None or not np.array_equal(wide, outputs):
-            advice = remedy(layers, self.stream, interface)
-            verb = "may change" if wide is None else "changes"
-            raise CheckError(f"a saturation {verb} the results: {advice}. Nothing was written")
+        network, interface, outputs, evidence, *_ = measured
+
+        def what_counts(stream: Array) -> Array:
+            steps = interface.in_framework_terms(stream)
+            return self.judge.decisions(steps) if interface.chose_state_bits else stream
+
+        if any(each.saturations for each in evidence.activity) and (
+            harm := harm_of_saturation(network, interface, self.stream, outputs, False, what_counts)
+        ):
+            raise CheckError(
+                f"a saturation {harm.verb} the results: {harm.remedy}. Nothing was written"
+            )
 
 
 def _confidence(overall: Comparison) -> str:

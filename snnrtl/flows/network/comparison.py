@@ -1,9 +1,12 @@
 """Two networks' outputs side by side: classes by their predictions, values by their errors."""
 
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
+from snnrtl.compiler.interface import Interface, placed
+from snnrtl.compiler.nodes import quoted
 from snnrtl.flows.network.statistics import (
     FEWEST_SAMPLES,
     beats_chance,
@@ -99,6 +102,40 @@ class Judge(NamedTuple):
             step_error = float(by_step.max())
         errors = float(error.max()), step_error, int(worst.argmax()), float(bound.max())
         return Comparison(*counted, None, None, *errors)
+
+
+class Panel:
+    """A judge for each of a network's outputs. Labels count for those that beat chance on them."""
+
+    def __init__(self, interface: Interface, counts: Array, labels: Array | None) -> None:
+        self.seats = [
+            (output.name, own, Judge.of(counts[:, own], labels, output.are_spikes))
+            for output, own in placed(interface.outputs)
+        ]
+
+    @property
+    def judges(self) -> list[Judge]:
+        return [judge for *_, judge in self.seats]
+
+    def compare(self, title: str, before: Array, after: Array) -> Comparison:
+        """That of the output that loses the most; of equal ones, that with the fewest same."""
+        found = [
+            judge.compare(
+                title + f", in {quoted(name)}" * (len(self.seats) > 1),
+                before[..., own],
+                after[..., own],
+            )
+            for name, own, judge in self.seats
+        ]
+        return max(sorted(found, key=attrgetter("same_counts")), key=attrgetter("loss"))
+
+    def decisions(self, outputs: Array) -> Array:
+        """For each sample: the predictions of outputs that are classes, and the others' values."""
+        parts = [
+            outputs[..., own].sum(axis=1).argmax(axis=1) if judge.are_classes else outputs[..., own]
+            for _, own, judge in self.seats
+        ]
+        return np.hstack([part.reshape(len(outputs), -1) for part in parts])
 
 
 def _errors(before: Array, after: Array, are_spikes: bool) -> tuple[Array, Array]:

@@ -5,43 +5,42 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from snnrtl.compiler.count_mode import on_counts, sized_for
-from snnrtl.compiler.fixed_point import Precision, shortest
-from snnrtl.compiler.frontend.dynamics import FloatLayer, apply_rules, describe_time_constants
+from snnrtl.compiler.count_mode import on_counts, sized_for_peaks
+from snnrtl.compiler.engines import choose_engines
+from snnrtl.compiler.fixed_point import Precision
+from snnrtl.compiler.folding import fold
 from snnrtl.compiler.frontend.frameworks import Rules
-from snnrtl.compiler.frontend.normalise import normalise
-from snnrtl.compiler.frontend.read import read
+from snnrtl.compiler.fuse import fuse
+from snnrtl.compiler.graph import FloatGraph
+from snnrtl.compiler.integer_graph import IntegerGraph
 from snnrtl.compiler.interface import Interface
-from snnrtl.compiler.quantise import IntegerLayer, quantise
-from snnrtl.compiler.reach import HORIZON, check_alive, check_time_step
-from snnrtl.compiler.schedule import schedule
-from snnrtl.errors import InputError, SnnrtlError
+from snnrtl.compiler.interpret import random_stream, with_peaks
+from snnrtl.compiler.layout import shortest
+from snnrtl.compiler.quantise import needs_peaks, quantise
+from snnrtl.errors import SnnrtlError
 from snnrtl.flows.bulk.run import run
-from snnrtl.flows.network.check_data import plain_interface, read_check
-from snnrtl.flows.network.checking import Check, find_network
+from snnrtl.flows.network.checking import Check, Measured
 from snnrtl.flows.network.evidence import Evidence
 from snnrtl.flows.network.folder import (
-    LAYERS,
-    MANIFEST,
     Compiled,
     check_free,
-    folder_texts,
+    folder_files,
     stored_design,
     write_folder,
 )
+from snnrtl.flows.network.importing import Trained, import_nir
 from snnrtl.flows.network.mesh_picture import core_table
 from snnrtl.flows.network.options import Options
-from snnrtl.flows.network.report import REPORT, LayerRow, layer_table, report_page, with_area
+from snnrtl.flows.network.report import REPORT, LayerRow, layer_rows, layer_table, report_page
 from snnrtl.flows.network.streams_page import STREAMS, streams_page
-from snnrtl.flows.system.process import in_parallel
-from snnrtl.progress import progress_bar
 from snnrtl.spec.mesh_network import MeshNetworkSpec
 from snnrtl.spec.network import NetworkSpec
 from snnrtl.tb.common.arrays import Array
 
 CYCLES_TO_SIMULATE = 300_000
 WEIGHT_BITS = (8, 10, 12, 14, 16)  # by default, the first that keeps the tolerance
-_ROOM = 2  # a state is sized for this many times the check data's steps
+
+Say = Callable[[str], None]
 
 
 @dataclass(frozen=True)
@@ -69,90 +68,95 @@ class Compilation:
 
 
 def compile_network(
-    source: Path, folder: Path, options: Options, say: Callable[[str], None] = lambda text: None
+    source: Path, folder: Path, options: Options, say: Say = lambda text: None
 ) -> Compilation:
     """`say` gets each finding as it comes, so that a failure follows all that led to it."""
-    check_free(
-        folder,
-        options.name,
-        [MANIFEST, LAYERS, f"{options.name}.v", f"{options.name}.core", REPORT, STREAMS],
-    )
-    stages, assumptions = normalise(read(source))
-    readings, hints = read_check(stages, options), options.hints
-    found = find_network(hints, stages, readings) if readings else None
-    interface = found.data.interface if found else plain_interface(stages, options)
-    rules = found.rules if found else hints.rules()
-    floats = found.layers if found else apply_rules(stages, rules)
-    steps = max(interface.steps or 0, found.data.x.shape[1] if found else 0)
-    horizon = max(HORIZON, _ROOM * steps)
-    check_alive(floats, interface.max_input, horizon, rules.dt)
-    if not options.dt and not (found and found.data.framework):
-        check_time_step(floats, horizon, rules.dt)
-    assumptions += [*rules.describe(), *describe_time_constants(floats)]
-    assumptions += _of_interface(interface, horizon)
-    say("\n  ".join([f"Rules: {rules.options}", *assumptions]))
+    check_free(folder, options.name, [REPORT, STREAMS])
+    trained = import_nir(source, options)
+    say("\n  ".join([f"Rules: {trained.rules.options}", *trained.assumptions]))
 
-    if interface.mode == "count":
-        floats = on_counts(floats, interface.steps or 1)
-    check = Check(found, floats) if found else None
-    if check and interface.mode == "count":
-        floats = sized_for(floats, check.largest)
-    for bits in [options.weight_bits] if options.weight_bits else WEIGHT_BITS:
-        precision = Precision(bits, options.state_bits, interface.largest_input, horizon)
-        integers, interface = _integers(floats, interface, precision)
-        measured = check.measure(integers, interface) if check else None
-        if not (check and measured and check.blames_rounding(measured, options.tolerance)):
-            break
-    for line in _choices(interface, None if options.weight_bits else bits):
-        assumptions.append(line)
-        say(f"  {line}")
-    evidence = measured.evidence if measured else None
-    specs = [layer.spec for layer in integers]
-    scheduled = schedule(specs, options.speed, interface.mode == "count", options.packing)
-    spec = NetworkSpec(layers=tuple(each.spec for each in scheduled))
-    if options.mesh is not None:
-        spec = MeshNetworkSpec.from_settings({**options.mesh_settings, "layers": spec.layers})
-    rows = list(map(LayerRow, integers, scheduled))
-    if options.area:
-        rows = list(progress_bar(len(rows), "layers", in_parallel(with_area, rows)))
-    say(layer_table(rows, evidence).as_text())
-    if isinstance(spec, MeshNetworkSpec):
-        say(core_table(spec).as_text())
+    floats = fuse(_in_its_mode(trained))
+    check = trained.found and Check(trained.found, trained.interface, floats)
+    integers, interface, measured = _quantised(floats, trained, check, options, say)
+    plan = choose_engines(integers.plainest_plan(), options.goal)
+    plan = fold(plan, options.goal)
+    plan = (
+        plan
+        if options.mesh is None
+        else MeshNetworkSpec.from_settings(
+            {
+                **options.mesh_settings,
+                "layers": plan.layers,
+                "sources": plan.sources,
+                "names": plan.names,
+            }
+        )
+    )
+
+    rows, evidence = layer_rows(integers, plan, options), measured and measured.evidence
+    _show_plan(plan, rows, evidence, say)
     if check and measured:
         try:
             check.verdict(measured, options.tolerance)
         except SnnrtlError:
             say("\n".join(measured.evidence.lines()))
             raise
-
-    labels = [layer.node.label for layer in integers]
-    compiled = Compiled(stored_design(spec, folder, options.name, labels), spec, interface)
+    labels = [layer.origin.label for layer in integers.layers]
+    compiled = Compiled(stored_design(plan, folder, options.name, labels), plan, interface)
     if check and evidence:
-        slowest = max(each.cycles for each in scheduled)
-        _check_verilog(compiled, check.stream, slowest, options, evidence)
+        _check_verilog(compiled, check.stream, max(row.cycles for row in rows), options, evidence)
         say("\n".join(evidence.lines()))
-    report = report_page(compiled, rules, assumptions, rows, evidence)
-    texts = folder_texts(compiled, {REPORT: report, STREAMS: streams_page(compiled)})
-    write_folder(folder, options.name, texts)
+    report = report_page(compiled, trained, rows, evidence, check.stream if check else None)
+    files = folder_files(compiled, {REPORT: report, STREAMS: streams_page(compiled)})
+    write_folder(folder, options.name, files)
     return Compilation(
-        folder, rules, assumptions, rows, evidence, list(texts), not options.unchecked
+        folder,
+        trained.rules,
+        trained.assumptions,
+        rows,
+        evidence,
+        list(files),
+        not options.unchecked,
     )
 
 
-def _of_interface(interface: Interface, horizon: int) -> list[str]:
-    lines = [f"an input is at most {interface.max_input} in a step (--max-input)"]
-    if interface.mode == "step" and not interface.chose_state_bits:
-        lines.append(f"states are sized for {horizon:,} steps of the worst input")
-    if interface.mode == "count":
-        if not interface.steps:
-            raise InputError(
-                "count mode needs the number of steps that a count is out of; give --steps"
-            )
-        lines.append(
-            f"count mode: each layer runs once, on counts out of {interface.steps} steps. Leaks, "
-            "resets and the order of spikes are ignored, so results differ from the framework's"
-        )
-    return lines
+def _in_its_mode(trained: Trained) -> FloatGraph:
+    graph, interface = trained.graph, trained.interface
+    return on_counts(graph, interface.steps or 1) if interface.mode == "count" else graph
+
+
+def _quantised(
+    floats: FloatGraph, trained: Trained, check: Check | None, options: Options, say: Say
+) -> tuple[IntegerGraph, Interface, Measured | None]:
+    """With the fewest bits that pass the check. The interface gains what the outputs are worth."""
+    interface = trained.interface
+    if check and interface.mode == "count":
+        floats = sized_for_peaks(with_peaks(floats, check.stream), interface.steps or 1)
+    elif needs_peaks(floats):
+        floats = with_peaks(floats, check.stream if check else random_stream(interface))
+    for bits in [options.weight_bits] if options.weight_bits else WEIGHT_BITS:
+        precision = Precision(bits, options.state_bits, interface.largest_input, trained.horizon)
+        integers = quantise(floats, precision)
+        interface = _with_scales(trained.interface, integers)
+        measured = check.measure(integers, interface) if check else None
+        if not (check and measured and check.blames_rounding(measured, options.tolerance)):
+            break
+    for line in _choices(interface, None if options.weight_bits else bits):
+        trained.assumptions.append(line)
+        say(f"  {line}")
+    return integers, interface, measured
+
+
+def _with_scales(interface: Interface, integers: IntegerGraph) -> Interface:
+    if integers.output.is_plain and all(each.are_spikes for each in interface.outputs):
+        return interface
+    first, *others = interface.outputs
+    period = 1 if others else first.layout.channels
+    scale, offset = (
+        tuple(shortest(each, period).tolist())
+        for each in (integers.output.unit, integers.output.offset)
+    )
+    return interface._replace(output_scale=scale, output_offset=offset)
 
 
 def _choices(interface: Interface, chosen_bits: int | None) -> Iterator[str]:
@@ -162,15 +166,12 @@ def _choices(interface: Interface, chosen_bits: int | None) -> Iterator[str]:
         yield "the outputs' scales differ: apply them before you compare values on the port"
 
 
-def _integers(
-    floats: Sequence[FloatLayer], interface: Interface, precision: Precision
-) -> tuple[list[IntegerLayer], Interface]:
-    """The interface gains what the outputs are worth."""
-    integers, scales = quantise(floats, precision)
-    offsets = shortest(floats[-1].cells.offset, interface.output_layout.channels).tolist()
-    if scales:
-        interface = interface._replace(output_scale=scales, output_offset=tuple(offsets))
-    return integers, interface
+def _show_plan(
+    plan: NetworkSpec, rows: Sequence[LayerRow], evidence: Evidence | None, say: Say
+) -> None:
+    say(layer_table(rows, evidence).as_text())
+    if isinstance(plan, MeshNetworkSpec):
+        say(core_table(plan).as_text())
 
 
 def _check_verilog(

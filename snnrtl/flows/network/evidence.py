@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from snnrtl.flows.network.comparison import Comparison
-from snnrtl.flows.network.rasters import Raster
 from snnrtl.models.network import in_parts, trace
+from snnrtl.spec.network import NetworkSpec
 from snnrtl.spec.shared.layer import LayerSpec
 from snnrtl.tb.common.arrays import Array
 
@@ -27,7 +27,6 @@ class Evidence:
     remarks: list[str]
     confidence: str  # what so many samples show
     activity: list[Activity]
-    rasters: list[Raster]
     verilog_samples: int = 0
     cycles_a_step: float = 0
     link_flits: dict[str, float] = field(default_factory=dict)  # in a step
@@ -43,11 +42,16 @@ class Evidence:
         return [*self.remarks, *compared, self.confidence, verilog]
 
 
-def run_integers(layers: Sequence[LayerSpec], stream: Array) -> tuple[Array, list[Activity]]:
+def run_integers(
+    network: NetworkSpec, stream: Array, layers: Sequence[LayerSpec] | None = None
+) -> tuple[Array, list[Activity]]:
+    """With `layers` in the place of the network's own."""
+    layers = layers or network.layers
     widest = max(stream.shape[2], *(layer.output.size for layer in layers))
     outputs, totals = [], np.zeros((len(layers), 3), np.int64)
     for part in in_parts(len(stream), stream.shape[1] * widest):
-        for total, (values, saturations) in zip(totals, trace(layers, stream[part]), strict=True):
+        traced = trace(layers, stream[part], network.sources)
+        for total, (values, saturations) in zip(totals, traced, strict=True):
             total += np.array([np.count_nonzero(values), 0, saturations])
             total[1] = max(total[1], values.max(), -values.min())
         outputs.append(values)

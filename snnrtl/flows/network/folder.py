@@ -1,14 +1,13 @@
 """A compiled network's folder: writing it so that nothing is lost, and reading it back."""
 
 import json
-import re
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from snnrtl.compiler.interface import Interface
-from snnrtl.compiler.operations import Layout
+from snnrtl.compiler.interface import Interface, Tensor
+from snnrtl.compiler.layout import Layout
 from snnrtl.errors import InputError
 from snnrtl.flows.catalog import BLOCKS
 from snnrtl.flows.conversion.convert import (
@@ -19,19 +18,22 @@ from snnrtl.flows.conversion.convert import (
 from snnrtl.flows.conversion.output_folder import design_files
 from snnrtl.flows.design import Block, Design, Stored
 from snnrtl.flows.network.migration import from_format_1
-from snnrtl.flows.system.files import (
-    check_lasting,
-    not_ours,
-    replace_texts,
-    text_digest,
+from snnrtl.flows.network.stored_plan import network_files, read_network
+from snnrtl.flows.system.files import Files, check_lasting
+from snnrtl.flows.system.names import LAYERS, NETWORK_FILES
+from snnrtl.flows.system.ownership import (
+    PLAIN_NAME,
+    check_replaceable,
+    receipt,
+    receipts,
+    replace_own,
+    unchanged,
 )
 from snnrtl.spec.mesh_network import MeshNetworkSpec
-from snnrtl.spec.network import Layers, NetworkSpec
+from snnrtl.spec.network import NetworkSpec
 
 FORMAT = 2
 MANIFEST = "manifest.json"
-LAYERS = "layers.json"
-_PLAIN_NAME = re.compile(r"\w+\.\w+")
 _WAY_OUT = "restore it, or compile the network into a new folder"
 _DAMAGE = (ValueError, KeyError, TypeError, AttributeError, RecursionError)
 
@@ -53,34 +55,30 @@ def stored_design(spec: NetworkSpec, folder: Path, module: str, labels: Sequence
     return Design(plain.block, spec, stored)
 
 
-def folder_texts(compiled: Compiled, pages: Mapping[str, str]) -> dict[str, str]:
+def folder_files(compiled: Compiled, pages: Mapping[str, str]) -> Files:
     """Every file, the manifest last."""
-    stored = compiled.design.stored
-    assert stored
-    texts = {
-        **design_files(compiled.design, stored.module),
-        LAYERS: Layers().text(compiled.spec.layers) + "\n",
-        **pages,
+    design, spec, interface = compiled
+    assert design.stored
+    files = {**design_files(design, design.module), **network_files(spec), **pages}
+    tensors = {
+        side: [each._asdict() for each in getattr(interface, side)]
+        for side in ("inputs", "outputs")
     }
     manifest: dict[str, object] = {
         "format": FORMAT,
         "written_by": f"snnrtl {version('snnrtl')}",
-        "module": stored.module,
-        "interface": compiled.interface._asdict(),
-        "nodes": stored.labels,
-        "files": {name: text_digest(text.encode()) for name, text in texts.items()},
+        "module": design.module,
+        "interface": interface._asdict() | tensors,
+        "nodes": design.labels,
+        "files": receipts(files),
     }
-    if isinstance(compiled.spec, MeshNetworkSpec):
-        # In full, so that a change of a default cannot change what the folder means.
-        own = (each for each in compiled.spec.parameters() if each.name not in ("layers", "chip"))
-        manifest["mesh"] = {each.name: getattr(compiled.spec, each.name) for each in own}
-    return texts | {MANIFEST: json.dumps(manifest | {"digest": _digest(manifest)}, indent=1) + "\n"}
+    return files | {MANIFEST: json.dumps(manifest | {"digest": _digest(manifest)}, indent=1) + "\n"}
 
 
 def _digest(manifest: Mapping[str, object]) -> str:
     """It shows any damage, even one that leaves a valid manifest."""
     rest = {key: value for key, value in manifest.items() if key != "digest"}
-    return text_digest(json.dumps(rest, sort_keys=True).encode())
+    return receipt(json.dumps(rest, sort_keys=True))
 
 
 def _own_files(folder: Path) -> set[str]:
@@ -90,14 +88,11 @@ def _own_files(folder: Path) -> set[str]:
         digests = dict(manifest["files"]) if manifest["written_by"].startswith("snnrtl") else None
     except (OSError, *_DAMAGE):
         digests = None
-    if digests is None:
-        return set()
-    paths = (folder / name for name in digests if _PLAIN_NAME.fullmatch(name))
-    unchanged = (p for p in paths if p.is_file() and text_digest(p.read_bytes()) == digests[p.name])
-    return {MANIFEST, *(path.name for path in unchanged)}
+    return set() if digests is None else {MANIFEST, *unchanged(folder, digests)}
 
 
-def check_free(folder: Path, module: str, names: Sequence[str]) -> None:
+def check_free(folder: Path, module: str, pages: Sequence[str]) -> None:
+    """That the network's main files and these pages can be written."""
     check_lasting(folder / MANIFEST)
     own = _own_files(folder)
     if own and (other := json.loads((folder / MANIFEST).read_bytes()).get("module")) != module:
@@ -105,20 +100,14 @@ def check_free(folder: Path, module: str, names: Sequence[str]) -> None:
             f"{folder} holds the network {other!r:.80}, which {module!r} would remove; give each "
             "network a folder of its own"
         )
-    for path in (folder / name for name in names if name not in own):
-        if path.exists() or path.is_symlink():
-            raise not_ours(path)
+    check_replaceable(
+        folder, [MANIFEST, *NETWORK_FILES, f"{module}.v", f"{module}.core", *pages], own
+    )
 
 
-def write_folder(folder: Path, module: str, texts: Mapping[str, str]) -> None:
-    """The files are complete before the first takes its place. Other files stay as they are."""
-    check_free(folder, module, list(texts))
-    stale = _own_files(folder) - set(texts)
-    try:
-        replace_texts(folder, texts)
-    finally:  # an interrupt may come after the last file
-        for name in stale - _own_files(folder):
-            (folder / name).unlink()
+def write_folder(folder: Path, module: str, files: Files) -> None:
+    check_free(folder, module, [])
+    replace_own(folder, files, _own_files(folder))
 
 
 def read_folder(folder: Path) -> Compiled:
@@ -139,33 +128,46 @@ def read_folder(folder: Path) -> Compiled:
         raise InputError(f"{folder / MANIFEST} is damaged; {_WAY_OUT}") from None
 
 
+def _interface(stored: Any) -> Interface:
+    def tensor(shape: Any, layout: Any, **rest: Any) -> Tensor:
+        return Tensor(shape=tuple(shape), layout=Layout(*layout), **rest)
+
+    lists = {name: tuple(value) for name, value in stored.items() if isinstance(value, list)}
+    lists |= {
+        side: tuple(tensor(**each) for each in stored[side]) for side in ("inputs", "outputs")
+    }
+    interface = Interface(**(stored | lists))
+    interface.check()
+    return interface
+
+
 def _compiled(folder: Path, manifest: Any) -> Compiled:
-    def text(name: str) -> str:
-        if not _PLAIN_NAME.fullmatch(name) or not (folder / name).is_file():
+    def path(name: str) -> Path:
+        if not PLAIN_NAME.fullmatch(name) or not (folder / name).is_file():
             raise InputError(f"{name!r:.80} is missing; restore it, or compile the network again")
-        return (folder / name).read_text("utf-8-sig", "replace")
+        return folder / name
+
+    def text(name: str) -> str:
+        return path(name).read_text("utf-8-sig", "replace")
+
+    def as_written(name: str) -> bytes:
+        if path(name).name not in own:
+            raise InputError(f"{name} was changed, and no longer describes the Verilog; {_WAY_OUT}")
+        return path(name).read_bytes()
 
     check_module_name(module := manifest["module"])
-    spec_type = MeshNetworkSpec if "mesh" in manifest else NetworkSpec
-    layers, unchanged = text(LAYERS), _own_files(folder)
-    if LAYERS not in unchanged:
-        raise InputError(f"{LAYERS} was changed, and no longer describes the Verilog; {_WAY_OUT}")
-    spec = spec_type.from_settings({**manifest.get("mesh", {}), "layers": layers})
-    given = manifest["interface"]
+    own = _own_files(folder)
     if manifest["format"] == 1:
-        spec, given = from_format_1(spec, given)
-    layouts = {name: Layout(*given[name]) for name in ("input_layout", "output_layout")}
-    lists = {name: tuple(value) for name, value in given.items() if isinstance(value, list)}
-    interface = Interface(**(given | lists | layouts))
-    interface.check()
-    if (interface.input_layout.size, interface.output_layout.size, interface.largest_input) != (
-        spec.input.size,
-        spec.output.size,
-        spec.input.values[-1],
-    ):
+        spec, stored_interface = from_format_1(manifest, as_written(LAYERS))
+    else:
+        spec = read_network({name: as_written(name) for name in NETWORK_FILES})
+        stored_interface = manifest["interface"]
+    interface = _interface(stored_interface)
+    ends = spec.input.size, spec.output.size, spec.input.values[-1]
+    if (interface.input_size, interface.output_size, interface.largest_input) != ends:
         raise InputError(f"{MANIFEST} and {LAYERS} do not agree; {_WAY_OUT}")
     sources = {name: text(name) for name in manifest["files"] if name.endswith(".v")}
-    edited = sources.keys() - unchanged
+    edited = sources.keys() - own
     # So that a tool's message names the user's own file and line.
     verilog = "".join(
         f'`line 1 "{name}" 0\n{source}\n' if edited else source for name, source in sources.items()

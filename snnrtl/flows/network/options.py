@@ -8,6 +8,7 @@ from typing import Any
 
 from snnrtl.compiler.frontend.frameworks import Hints
 from snnrtl.compiler.interface import LAYOUTS
+from snnrtl.compiler.pace import Goal
 from snnrtl.errors import InputError
 from snnrtl.flows.conversion.convert import check_module_name
 from snnrtl.spec.mesh_network import MeshNetworkSpec
@@ -113,6 +114,10 @@ class Options:
         given = {"size": self.mesh, "scope": None if shares else "request"}
         given |= {name: getattr(self, name) for name in names}
         return {name: value for name, value in given.items() if value is not None}
+
+    @property
+    def goal(self) -> Goal:
+        return Goal(self.speed, self.mode == "count", self.packing)
 
     @property
     def hints(self) -> Hints:

@@ -1,7 +1,7 @@
 """Pictures of a network's spikes, for its report."""
 
 from base64 import b64encode
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from io import BytesIO
 from typing import NamedTuple
 
@@ -9,8 +9,8 @@ import numpy as np
 from PIL import Image
 
 from snnrtl.models.network import trace
+from snnrtl.spec.network import NetworkSpec
 from snnrtl.spec.neuron_layer import NeuronLayerSpec
-from snnrtl.spec.shared.layer import LayerSpec
 from snnrtl.tb.common.arrays import Array
 
 _MOST_ROWS, _MOST_STEPS, _MOST_SAMPLES = 160, 1000, 32
@@ -23,12 +23,12 @@ class Raster(NamedTuple):
     size: int
 
 
-def rasters(layers: Sequence[LayerSpec], stream: Array) -> Iterator[Raster]:
+def rasters(network: NetworkSpec, stream: Array) -> Iterator[Raster]:
     """Of the first sample; or of the first few, where each is a single step."""
     part = stream[:_MOST_SAMPLES] if stream.shape[1] == 1 else stream[:1, :_MOST_STEPS]
     yield _raster("input", part)
-    for n, (layer, (values, _)) in enumerate(zip(layers, trace(layers, part), strict=True)):
-        if isinstance(layer, NeuronLayerSpec):
+    for n, (values, _) in enumerate(trace(network.layers, part, network.sources)):
+        if isinstance(network.layers[n], NeuronLayerSpec):
             yield _raster(f"layer {n}", values)
 
 

@@ -3,44 +3,52 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from snnrtl.compiler.frontend.frameworks import Rules
-from snnrtl.compiler.frontend.nodes import quoted
+from snnrtl.compiler.integer_graph import IntegerGraph, IntegerLayer
 from snnrtl.compiler.interface import UNCHECKED
-from snnrtl.compiler.quantise import IntegerLayer
-from snnrtl.compiler.schedule import Scheduled
+from snnrtl.compiler.nodes import quoted
+from snnrtl.compiler.pace import expected_cycles
 from snnrtl.flows.catalog import BLOCKS
 from snnrtl.flows.conversion.convert import generate_verilog, memory_files
 from snnrtl.flows.design import Design
 from snnrtl.flows.network.evidence import Evidence
 from snnrtl.flows.network.folder import Compiled
+from snnrtl.flows.network.importing import Trained
 from snnrtl.flows.network.mesh_picture import mesh_picture
+from snnrtl.flows.network.options import Options
+from snnrtl.flows.network.rasters import rasters
 from snnrtl.flows.reports.table import Table
 from snnrtl.flows.synthesis.area import Area
 from snnrtl.flows.synthesis.mapping import Mapped
 from snnrtl.flows.synthesis.targets import TARGETS
+from snnrtl.flows.system.process import in_parallel
 from snnrtl.flows.system.rendering import render
+from snnrtl.models.execution import INPUT
+from snnrtl.progress import progress_bar
 from snnrtl.spec.conv_layer import ConvLayerSpec
 from snnrtl.spec.dense_layer import DenseLayerSpec
 from snnrtl.spec.mesh_network import MeshNetworkSpec
-from snnrtl.spec.network import kind_of
+from snnrtl.spec.network import NetworkSpec
 from snnrtl.spec.neuron_layer import NeuronLayerSpec
+from snnrtl.spec.shared.layer import LayerSpec
+from snnrtl.tb.common.arrays import Array
 
 REPORT = "report.html"
 
 
 class LayerRow(NamedTuple):
     integer: IntegerLayer
-    scheduled: Scheduled
+    spec: LayerSpec
+    cycles: int  # a step; an estimate where the spikes decide
     area: Area | None = None
 
     @property
-    def kind(self) -> str:
-        return kind_of(self.scheduled.spec)
+    def sources(self) -> str:
+        return ", ".join("input" if n == INPUT else str(n) for n in self.integer.sources)
 
     @property
     def build(self) -> str:
         exact = ", exact weights" * self.integer.is_exact
-        match spec := self.scheduled.spec:
+        match spec := self.spec:
             case ConvLayerSpec(parallel=None):
                 return f"lookup units, radix {1 << spec.digits.bits}{exact}"
             case ConvLayerSpec() | DenseLayerSpec():
@@ -50,15 +58,24 @@ class LayerRow(NamedTuple):
         return ""
 
 
+def layer_rows(integers: IntegerGraph, plan: NetworkSpec, options: Options) -> list[LayerRow]:
+    cycles = (expected_cycles(layer, options.goal) for layer in plan.layers)
+    rows = list(map(LayerRow, integers.layers, plan.layers, cycles))
+    return (
+        list(progress_bar(len(rows), "layers", in_parallel(_with_area, rows)))
+        if options.area
+        else rows
+    )
+
+
 def layer_table(rows: Sequence[LayerRow], evidence: Evidence | None) -> Table:
-    header = ["node", "layer", "block", "outputs", "bits", "built as", "cycles a step"]
+    header = ["node", "layer", "block", "takes", "outputs", "bits", "built as", "cycles a step"]
     cells = [
         [
-            *(quoted(row.integer.node.name), str(n), row.kind),
-            *(f"{spec.output.size:,}", str(spec.output.bits), row.build, f"{cycles:,}"),
+            *(quoted(row.integer.origin.name), str(n), row.integer.kind, row.sources),
+            *(f"{row.spec.output.size:,}", str(row.spec.output.bits), row.build, f"{row.cycles:,}"),
         ]
         for n, row in enumerate(rows)
-        for spec, cycles in [row.scheduled]
     ]
     if areas := [row.area for row in rows if row.area]:
         header += ["xc7 LUTs", "FFs", "RAMB18"]
@@ -71,31 +88,34 @@ def layer_table(rows: Sequence[LayerRow], evidence: Evidence | None) -> Table:
     return Table(header, cells)
 
 
-def with_area(row: LayerRow) -> LayerRow:
-    design = Design(BLOCKS[row.kind], row.scheduled.spec)
-    netlist = Mapped(generate_verilog(design), row.kind, TARGETS["xc7"], memory_files(design))
+def _with_area(row: LayerRow) -> LayerRow:
+    design = Design(BLOCKS[row.integer.kind], row.spec)
+    netlist = Mapped(
+        generate_verilog(design), row.integer.kind, TARGETS["xc7"], memory_files(design)
+    )
     return row._replace(area=netlist.area)
 
 
 def report_page(
     compiled: Compiled,
-    rules: Rules,
-    assumptions: Sequence[str],
+    trained: Trained,
     rows: Sequence[LayerRow],
     evidence: Evidence | None,
+    stream: Array | None,
 ) -> str:
+    """`stream` is the check data."""
     spec, flits = compiled.spec, evidence.link_flits if evidence else {}
     return render(
         "network.html",
         module=compiled.design.module,
         interface=compiled.interface,
         unchecked=UNCHECKED,
-        rules=rules,
-        assumptions=assumptions,
+        rules=trained.rules,
+        assumptions=trained.assumptions,
         layers=rows,
         layer_table=layer_table(rows, evidence),
-        slowest=max(range(len(rows)), key=lambda n: rows[n].scheduled.cycles),
+        slowest=max(range(len(rows)), key=lambda n: rows[n].cycles),
         evidence=evidence,
-        rasters=evidence.rasters if evidence else [],
+        rasters=[] if stream is None else list(rasters(spec, stream)),
         mesh=mesh_picture(spec, flits) if isinstance(spec, MeshNetworkSpec) else None,
     )

@@ -5,17 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from snnrtl.compiler.interface import Interface
+from snnrtl.compiler.interface import Interface, placed
 from snnrtl.errors import CheckError
 from snnrtl.flows.bulk.run import Run, run
-from snnrtl.flows.network.comparison import Comparison, Judge, accuracy
+from snnrtl.flows.network.comparison import Comparison, Panel, accuracy
+from snnrtl.flows.network.evidence import run_integers
 from snnrtl.flows.network.folder import Compiled
 from snnrtl.flows.network.samples import as_stream, read_labels, read_samples
-from snnrtl.flows.network.saturation import remedy, unsaturated
+from snnrtl.flows.network.saturation import harm_of_saturation
 from snnrtl.models.mesh_network import unicast_flits
 from snnrtl.models.network import in_parts
 from snnrtl.spec.mesh_network import MeshNetworkSpec
-from snnrtl.spec.network import NetworkSpec
+from snnrtl.spec.network import FLAGS, SATURATED, NetworkSpec
 from snnrtl.spec.shared.grid import FLIT_BITS
 from snnrtl.tb.common.arrays import Array, Arrays
 
@@ -27,18 +28,20 @@ class NetworkRun(Run):
 
 
 def as_outputs(stream: Array, interface: Interface) -> dict[str, Array]:
-    steps = in_framework_terms(stream, interface)
-    each_step = {"spikes" if interface.output_scale is None else "potentials": steps}
-    return {"counts": steps.sum(axis=1), **(each_step if interface.mode == "step" else {})}
-
-
-def in_framework_terms(stream: Array, interface: Interface) -> Array:
-    """In NIR's order, and in the framework's unit."""
-    if interface.output_scale is not None:
-        lists = interface.output_scale, interface.output_offset
-        scale, offset = (np.resize(each, stream.shape[2]) for each in lists)
-        stream = stream * scale + offset
-    return interface.output_layout.from_stream(stream)
+    """Several outputs come one after another, and each by its name too."""
+    steps = interface.in_framework_terms(stream)
+    shares = {"": (steps, all(each.are_spikes for each in interface.outputs))}
+    if len(interface.outputs) > 1:
+        shares |= {
+            f"_{o.name}": (steps[..., own], o.are_spikes) for o, own in placed(interface.outputs)
+        }
+    arrays = {}
+    for suffix, (values, are_spikes) in shares.items():
+        values = values.astype(np.int64, copy=False) if are_spikes else values
+        arrays[f"counts{suffix}"] = values.sum(axis=1)
+        if interface.mode == "step":
+            arrays[f"{'spikes' if are_spikes else 'potentials'}{suffix}"] = values
+    return arrays
 
 
 def run_network(
@@ -46,9 +49,13 @@ def run_network(
 ) -> NetworkRun:
     design, spec, interface = compiled
     stream = as_stream(read_samples(arrays, interface, layout).x, interface)
-    labels = read_labels(arrays, len(stream), spec.output.size)
+    labels = read_labels(arrays, len(stream), interface)
     try:
-        result = run(design, {"x": stream}, on, waves)
+        result = (
+            _on_model(compiled, stream)
+            if on == "model" and not waves
+            else run(design, {"x": stream}, on, waves)
+        )
     except CheckError as error:
         raise _with_first_layer(compiled, stream, on, error) from None
     if result.saturations:
@@ -59,22 +66,35 @@ def run_network(
         "outputs": outputs,
         "cycles_per_result": result.cycles and result.cycles / steps,
         "unicast_bits": _unicast_bits(spec, stream) if result.link_flits else None,
-        "accuracy": accuracy(outputs["counts"], labels),
+        "accuracy": _accuracy(outputs["counts"], labels, interface),
     }
     agreement = _agreement(arrays, outputs["counts"], labels, interface)
     return NetworkRun(**vars(result) | own, checked=interface.checked, agreement=agreement)
 
 
+def _on_model(compiled: Compiled, stream: Array) -> Run:
+    """The integer graph alone. The samples were checked, so only a saturation raises a flag."""
+    outputs, activity = run_integers(compiled.spec, stream)
+    saturations = sum(each.saturations for each in activity)
+    flags = () if compiled.design.is_format_1 else FLAGS
+    status = {name: name == SATURATED and saturations > 0 for name in flags}
+    return Run({"y": outputs}, len(stream), saturations=saturations, status=status)
+
+
 def _check_saturation(compiled: Compiled, stream: Array, outputs: Array) -> None:
     _, spec, interface = compiled
-    wide = unsaturated(spec.layers, stream, keeps_states=interface.chose_state_bits)
-    changed = np.ones(len(stream), bool) if wide is None else (wide != outputs).any(axis=(1, 2))
-    if changed.any():
-        verb = "may change" if wide is None else "changes"
+    if harm := harm_of_saturation(spec, interface, stream, outputs, interface.chose_state_bits):
         raise CheckError(
-            f"a saturation {verb} the outputs of {changed.sum()} of {len(stream)} samples, first "
-            f"of sample {changed.argmax()}: {remedy(spec.layers, stream[changed], interface)}"
+            f"a saturation {harm.verb} the outputs of {harm.changed.sum()} of {len(stream)} "
+            f"samples, first of sample {harm.changed.argmax()}: {harm.remedy}"
         )
+
+
+def _accuracy(counts: Array, labels: Array | None, interface: Interface) -> float | None:
+    """Of the output that meets the labels best."""
+    if labels is None:
+        return None
+    return max(accuracy(counts[:, own], labels) or 0 for _, own in placed(interface.outputs))
 
 
 def _agreement(
@@ -82,12 +102,15 @@ def _agreement(
 ) -> Comparison | None:
     """Counts of another shape are not this network's."""
     theirs = np.asarray(arrays.get("counts", ()))
+    parts = [np.asarray(arrays.get(f"counts_{each.name}", ())) for each in interface.outputs]
+    if all(part.shape[:1] == (len(ours),) for part in parts):
+        theirs = np.hstack([part.reshape(len(ours), -1) for part in parts])
     is_alike = theirs.size == ours.size and len(ours) in (1, *theirs.shape[:1])
     if not is_alike or theirs.dtype.kind not in "biuf" or not np.isfinite(theirs).all():
         return None
     theirs = theirs.reshape(ours.shape).astype(float)
-    judge = Judge.of(theirs, labels, interface.output_scale is None)
-    if interface.mode == "count" and not judge.are_spikes and not judge.are_classes:
+    judge = Panel(interface, theirs, labels)
+    if interface.mode == "count" and not all(j.are_spikes or j.are_classes for j in judge.judges):
         return None  # it gives one potential, and not their sum
     return judge.compare("framework against this run", theirs[:, None], ours[:, None])
 

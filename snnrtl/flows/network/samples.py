@@ -1,11 +1,12 @@
 """A user's `x` as (samples, steps, values), whichever way it was saved."""
 
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
 
-from snnrtl.compiler.frontend.normalise import same_shape
 from snnrtl.compiler.interface import LAYOUTS, Interface
+from snnrtl.compiler.layout import same_shape
 from snnrtl.errors import InputError
 from snnrtl.spec.values import refusal, span
 from snnrtl.tb.common.arrays import Array, Arrays, check_values, take
@@ -36,10 +37,8 @@ def readings(arrays: Arrays, interface: Interface, layout: str | None) -> list[R
     """Those that the option, the other arrays and the folder leave open. Each is checked."""
     if layout not in (None, *LAYOUTS):
         raise refusal("--layout", layout, ", ".join(LAYOUTS))
-    if "x" not in arrays:
-        take(arrays, "x", ("samples", "steps", *interface.input_shape), None)
-    given = take(arrays, "x", ("any",) * np.ndim(arrays["x"]), None)
-    x = _with_three_axes(given, interface)
+    given = _one_array(arrays, interface)
+    x = _with_three_axes("x", given, interface.input_shape, interface.mode)
     if not x.size:
         raise InputError(f"x has shape {given.shape}; it needs at least one sample and one step")
     found = [Reading(LAYOUTS[0], x), Reading(LAYOUTS[1], x.swapaxes(0, 1))]
@@ -65,9 +64,31 @@ def readings(arrays: Arrays, interface: Interface, layout: str | None) -> list[R
     ]
 
 
+def _one_array(arrays: Arrays, interface: Interface) -> Array:
+    """`x`; or `x_NAME` of each input, one after another."""
+    names = {f"x_{each.name}": each.shape for each in interface.inputs}
+    if "x" in arrays or (len(names) == 1 and not names.keys() <= arrays.keys()):
+        if "x" not in arrays:
+            take(arrays, "x", ("samples", "steps", *interface.input_shape), None)
+        return take(arrays, "x", ("any",) * np.ndim(arrays["x"]), None)
+    parts = []
+    for name, shape in names.items():
+        if name not in arrays:
+            take(arrays, name, ("samples", "steps", *shape), None)
+        own = take(arrays, name, ("any",) * np.ndim(arrays[name]), None)
+        parts.append(_with_three_axes(name, own, shape, interface.mode))
+    if len(lengths := {part.shape[:2] for part in parts}) > 1:
+        raise InputError(
+            f"{' and '.join(names)} differ in their samples or steps, {sorted(lengths)}; give "
+            "each input for all of them"
+        )
+    return np.concatenate(parts, axis=2)
+
+
 def _is_counted(reading: Reading, arrays: Arrays, interface: Interface) -> bool:
     """The other arrays have a row for each sample. Those of one sample may have one a step."""
-    sizes = {"labels": 1, "counts": interface.output_layout.size}
+    sizes = {"labels": 1, "counts": interface.output_size}
+    sizes |= {f"counts_{each.name}": each.layout.size for each in interface.outputs}
     lengths = {np.size(arrays[name]) / size for name, size in sizes.items() if name in arrays}
     is_usual = reading.layout == (interface.layout or LAYOUTS[0])
     return len(reading.x) in lengths and (is_usual or not _may_be_turned(reading.x, interface))
@@ -108,11 +129,12 @@ def _as_remembered(found: list[Reading], interface: Interface) -> list[Reading]:
 def as_stream(x: Array, interface: Interface) -> Array:
     if interface.mode == "count":
         x = x.sum(axis=1, keepdims=True, dtype=np.min_scalar_type(interface.largest_input))
-    return interface.input_layout.to_stream(x)
+    return interface.in_stream_order(x)
 
 
-def read_labels(arrays: Arrays, samples: int, outputs: int) -> Array | None:
-    """One number for each sample. A network with one output has no classes."""
+def read_labels(arrays: Arrays, samples: int, interface: Interface) -> Array | None:
+    """One number for each sample. An output of one value has no classes."""
+    outputs = max(each.layout.size for each in interface.outputs)
     if "labels" not in arrays or outputs == 1:
         return None
     labels = np.asarray(arrays["labels"])
@@ -120,12 +142,12 @@ def read_labels(arrays: Arrays, samples: int, outputs: int) -> Array | None:
     return take({"labels": flat}, "labels", (samples,), range(outputs)).astype(int)
 
 
-def _with_three_axes(x: Array, interface: Interface) -> Array:
-    size = interface.input_layout.size
-    if x.ndim >= 2 and same_shape(x.shape[2:], interface.input_shape):
+def _with_three_axes(name: str, x: Array, shape: tuple[int, ...], mode: str) -> Array:
+    size = prod(shape)
+    if x.ndim >= 2 and same_shape(x.shape[2:], shape):
         return x.reshape(*x.shape[:2], size)
-    if interface.mode == "count" and x.ndim and same_shape(x.shape[1:], interface.input_shape):
+    if mode == "count" and x.ndim and same_shape(x.shape[1:], shape):
         return x.reshape(len(x), 1, size)
-    shapes = dict.fromkeys((", ".join(map(str, interface.input_shape)), str(size)))
-    wanted = " or ".join(f"(samples, steps, {shape})" for shape in shapes)
-    raise InputError(f"x has shape {x.shape}; the network needs {wanted}")
+    shapes = dict.fromkeys((", ".join(map(str, shape)), str(size)))
+    wanted = " or ".join(f"(samples, steps, {each})" for each in shapes)
+    raise InputError(f"{name} has shape {x.shape}; the network needs {wanted}")

@@ -1,13 +1,17 @@
 """Whether a saturation mattered: the same integer network runs again, with wider states."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
 
 from snnrtl.compiler.fixed_point import widest_state
 from snnrtl.compiler.interface import Interface
 from snnrtl.errors import InputError
 from snnrtl.flows.network.evidence import run_integers
+from snnrtl.spec.network import NetworkSpec
 from snnrtl.spec.neuron_layer import NeuronLayerSpec
 from snnrtl.spec.shared.layer import LayerSpec
 from snnrtl.tb.common.arrays import Array
@@ -15,13 +19,33 @@ from snnrtl.tb.common.arrays import Array
 _MORE_SPIKES, _MOST_SPIKES = 1 << 8, 2**32 - 1
 
 
-def unsaturated(layers: Sequence[LayerSpec], stream: Array, keeps_states: bool) -> Array | None:
-    """The outputs where nothing is clipped; or None, if even the widest layers clip.
+class Harm(NamedTuple):
+    changed: Array  # for each sample
+    verb: str
+    remedy: str
 
-    If it `keeps_states`, only counts are widened.
+
+def harm_of_saturation(
+    network: NetworkSpec,
+    interface: Interface,
+    stream: Array,
+    outputs: Array,
+    keeps_states: bool,
+    what_counts: Callable[[Array], Array] = lambda outputs: outputs,
+) -> Harm | None:
+    """None, if what counts of the outputs is the same where nothing is clipped.
+
+    If it `keeps_states`, only the clipping of spike counts is in question.
     """
-    outputs, activity = run_integers([_widened(layer, keeps_states) for layer in layers], stream)
-    return outputs if keeps_states or not any(each.saturations for each in activity) else None
+    widened = [_widened(layer, keeps_states) for layer in network.layers]
+    wide, activity = run_integers(network, stream, widened)
+    is_known = keeps_states or not any(each.saturations for each in activity)
+    changed = (what_counts(wide) != what_counts(outputs)).reshape(len(stream), -1).any(axis=1)
+    changed = changed if is_known else np.ones(len(stream), bool)
+    if not changed.any():
+        return None
+    remedy = _remedy(network, interface, stream[changed], keeps_states)
+    return Harm(changed, "changes" if is_known else "may change", remedy)
 
 
 def _widened(layer: LayerSpec, keeps_state: bool) -> LayerSpec:
@@ -34,13 +58,15 @@ def _widened(layer: LayerSpec, keeps_state: bool) -> LayerSpec:
     return layer
 
 
-def remedy(layers: Sequence[LayerSpec], stream: Array, interface: Interface) -> str:
-    """It names the first layer that saturates."""
-    activity = run_integers(layers, stream)[1]
-    number, found = next(each for each in enumerate(activity) if each[1].saturations)
-    layer = layers[number]
-    assert isinstance(layer, NeuronLayerSpec)
-    if layer.fire == "multi" and found.largest == layer.max_count and not layer.cap_is_natural:
+def _remedy(network: NetworkSpec, interface: Interface, stream: Array, keeps_states: bool) -> str:
+    """It names the first layer that saturates; where states may, the first whose count does."""
+    saturating = [
+        (n, layer, found, layer.fire == "multi" and found.largest == layer.max_count)
+        for n, found in enumerate(run_integers(network, stream)[1])
+        if found.saturations and isinstance(layer := network.layers[n], NeuronLayerSpec)
+    ]
+    number, layer, found, is_count = min(saturating, key=lambda each: keeps_states and not each[3])
+    if is_count and not layer.cap_is_natural:
         what, is_fixed = f"count at {layer.max_count:,}", interface.mode == "step"
     else:
         what = f"state at {layer.state_bits} bits"

@@ -1,7 +1,10 @@
 """A compiled folder's description of its ports, and of the order of values on them."""
 
-from snnrtl.compiler.interface import Interface
-from snnrtl.compiler.operations import Layout
+from collections.abc import Sequence
+
+from snnrtl.compiler.interface import Interface, Tensor, placed
+from snnrtl.compiler.layout import Layout
+from snnrtl.compiler.nodes import quoted
 from snnrtl.flows.design import Design
 from snnrtl.flows.network.folder import Compiled
 from snnrtl.flows.reports.datasheet import ports_as_table
@@ -19,17 +22,28 @@ Later samples are right all the same.
 - `status_range`: an input was out of range, and counted as the nearest value in range."""
 
 
-def _order(steps: Steps, layout: Layout) -> str:
+def _order(steps: Steps, tensors: Sequence[Tensor]) -> str:
     text = (
         f"A step is {steps.beats:,} beats of {steps.lanes} values, the first value in the low "
         f"bits. Values run from {steps.values[0]:,} to {steps.values[-1]:,}."
     )
+    if len(tensors) == 1:
+        return f"{text} {_order_within(tensors[0].layout)}"
+    shares = (
+        f"- Values {own.start:,} to {own.stop - 1:,} are `{quoted(each.name)}`. "
+        + _order_within(each.layout)
+        for each, own in placed(tensors)
+    )
+    return "\n".join([f"{text} It holds these tensors, one after another:\n", *shares])
+
+
+def _order_within(layout: Layout) -> str:
     if layout.size == layout.channels:
-        return f"{text} They come in the order of the flattened tensor."
+        return "They come in the order of the flattened tensor."
     channels, height, width = layout
     return (
-        f"{text} The tensor has {channels} channels of {height} x {width}, and its element "
-        f"[c, y, x] is value number (y * {width} + x) * {channels} + c."
+        f"The tensor has {channels} channels of {height} x {width}, and its element "
+        f"[c, y, x] is its value number (y * {width} + x) * {channels} + c."
     )
 
 
@@ -51,7 +65,7 @@ def _meaning(interface: Interface) -> str:
     if interface.output_scale is None:
         return "A value is the number of spikes."
     text = (
-        "The potential is value n times `output_scale[n]` plus `output_offset[n]` of "
+        "An output is value n times `output_scale[n]` plus `output_offset[n]` of "
         "manifest.json; a list that is shorter than a step repeats."
     )
     if len(interface.output_scale) == 1:
@@ -84,8 +98,8 @@ def streams_page(compiled: Compiled) -> str:
         "standard.",
         ports_as_table(spec).as_markdown(),
         _samples(interface),
-        f"## Input\n\n{_order(spec.input, interface.input_layout)}",
-        f"## Output\n\n{_order(spec.output, interface.output_layout)} {_meaning(interface)}",
+        f"## Input\n\n{_order(spec.input, interface.inputs)}",
+        f"## Output\n\n{_order(spec.output, interface.outputs)}\n\n{_meaning(interface)}",
         f"## Speed\n\nWhen neither port waits, steps follow each other within "
         f"{spec.step_cycles:,} cycles in the long run, whatever the input; quiet ones may be "
         f"quicker. A step that finds the network idle takes at most {spec.latency:,} cycles from "

@@ -1,6 +1,5 @@
 """Writing files so that none is ever half written, and folders that one run has to itself."""
 
-import hashlib
 import os
 import shutil
 import signal
@@ -136,17 +135,3 @@ def uninterrupted() -> Iterator[None]:
             signal.signal(stop, handler)
         for number in came:
             signal.raise_signal(number)
-
-
-# Only flows/network/folder.py still uses these three; ownership.py replaces them.
-replace_texts = replace_files
-
-
-def text_digest(contents: bytes) -> str:
-    return hashlib.sha256(contents.replace(b"\r\n", b"\n")).hexdigest()
-
-
-def not_ours(path: Path) -> InputError:
-    return InputError(
-        f"{path} was not written by snnrtl, or was changed since; move it, or choose another folder"
-    )

@@ -4,13 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from snnrtl.compiler.frontend.dynamics import Cells, FloatLayer
+from snnrtl.compiler.float_neurons import Cells
 from snnrtl.compiler.frontend.frameworks import Hints
+from snnrtl.compiler.frontend.matching import Trial
+from snnrtl.compiler.fuse import fuse
+from snnrtl.compiler.graph import FloatGraph
+from snnrtl.compiler.operations import Layer
 from snnrtl.compiler.reach import plainest, reach
 from snnrtl.compiler.rounding import exact_scales
-from snnrtl.compiler.simplify import simplify
 from snnrtl.errors import InputError
-from snnrtl.flows.network.matching import Trial
 from snnrtl.spec.values import signed_range
 
 _ANY_STEPS = 1 << 32
@@ -22,10 +24,10 @@ def settle(trials: Sequence[Trial], hints: Hints, max_input: int) -> tuple[Trial
     """The one to take, and a remark that names those which differ from it on other inputs."""
     if len(trials) == 1:
         return trials[0], []
-    are_whole = list(map(_has_whole_weights, trials[0].layers))
+    are_whole = _with_whole_weights(trials[0].graph)
     groups: list[tuple[list[Cells], list[Trial]]] = []
     for trial in trials:
-        cells = _essence(trial.layers, are_whole, max_input)
+        cells = _essence(trial.graph, are_whole, max_input)
         alike = next((group for known, group in groups if all(map(_same, known, cells))), None)
         if alike:
             alike.append(trial)
@@ -56,18 +58,29 @@ def _named(trials: Sequence[Trial]) -> str:
     return names + f" and {len(trials) - _MOST_NAMED} more" * (len(trials) > _MOST_NAMED)
 
 
-def _has_whole_weights(layer: FloatLayer) -> bool:
-    weighted = simplify(layer).weighted
-    return not weighted or exact_scales(weighted.rows, _WHOLE_WEIGHTS) is not None
+def _with_whole_weights(graph: FloatGraph) -> set[str]:
+    """The names of those neurons."""
+    return {
+        node.origin.name
+        for node in fuse(graph).nodes
+        if node.cells and isinstance(node.operation, Layer)
+        if all(
+            exact_scales(branch.weighted.rows, _WHOLE_WEIGHTS) is not None
+            for branch in node.operation.branches
+            if branch.weighted
+        )
+    }
 
 
-def _essence(layers: Sequence[FloatLayer], are_whole: Sequence[bool], most: int) -> list[Cells]:
+def _essence(graph: FloatGraph, are_whole: set[str], most: int) -> list[Cells]:
     """Only whole weights bring a potential to exactly its threshold."""
-    plain = map(plainest, (layer.cells for layer in layers), reach(layers, most, _ANY_STEPS))
-    return [
-        cells._replace(fire="above") if cells.fire == "at" and not is_whole else cells
-        for cells, is_whole in zip(plain, are_whole, strict=True)
-    ]
+    neurons, essence = graph.neurons, []
+    for n, found in reach(graph, most, _ANY_STEPS).items():
+        cells, is_whole = plainest(neurons[n], found), graph.nodes[n].origin.name in are_whole
+        essence.append(
+            cells._replace(fire="above") if cells.fire == "at" and not is_whole else cells
+        )
+    return essence
 
 
 def _same(one: Cells, other: Cells) -> bool:

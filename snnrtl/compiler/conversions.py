@@ -1,0 +1,143 @@
+"""Collects integer layers, and adds those that bring an edge to the format that its taker needs."""
+
+from collections.abc import Mapping, Sequence
+from math import ceil, log2
+
+import numpy as np
+
+from snnrtl.compiler.graph import FloatNode
+from snnrtl.compiler.integer_graph import Edge, IntegerLayer, plainest_layer
+from snnrtl.compiler.layout import repeats, shortest
+from snnrtl.compiler.nodes import Floats, Node
+from snnrtl.compiler.rounding import fewest_fraction_bits
+from snnrtl.errors import InputError
+from snnrtl.spec.values import bits_for, signed_bits, signed_range, span
+
+# Of currents and potentials on their way to a weighted layer.
+MOST_PASSED_BITS = 26
+_SUM_BITS = 44  # that their weighted sum may take
+_FINER_BITS = 6  # they are resolved this much finer than a weight
+_HEADROOM_BITS = 6  # over the largest that the data shows
+_MOST_FACTOR_SHIFT = 32
+_UNSIGNED = ("dense_layer", "conv_layer")
+
+
+def whole_list(values: Floats, channels: int) -> tuple[int, ...]:
+    return tuple(map(int, shortest(np.rint(values), channels)))
+
+
+class Assembly:
+    def __init__(self, weight_bits: int) -> None:
+        self.weight_bits, self.layers = weight_bits, list[IntegerLayer]()
+        self._unsigned: dict[tuple[int, int], tuple[Edge, int]] = {}
+
+    def add(
+        self,
+        origin: Node,
+        role: str,
+        kind: str,
+        function: Mapping[str, object],
+        sources: Sequence[Edge],
+        is_exact: bool = True,
+    ) -> Edge:
+        """It takes its sources' ranges. A `role` tells it from the node's main layer, by name."""
+        lows, highs = ([edge.values[end] for edge in sources] for end in (0, -1))
+        ranges: dict[str, object] = {"max_input": highs[0]}
+        ranges |= {} if kind in _UNSIGNED else {"min_input": lows[0]}
+        if len(sources) > 1:
+            ranges = {"sizes": [e.size for e in sources], "min_inputs": lows, "max_inputs": highs}
+        try:
+            spec = plainest_layer(kind, {**function, **ranges})
+        except InputError as error:
+            raise origin.refusal(f"does not fit a {kind}: {error}") from None
+        name, numbers = f"{origin.name}_{role}" if role else origin.name, [e.layer for e in sources]
+        own = spec.values(hardware=False)
+        self.layers.append(IntegerLayer(name, kind, own, tuple(numbers), origin, is_exact))
+        ones = np.ones(spec.output.size)
+        is_exact = is_exact and all(edge.is_exact for edge in sources)
+        return Edge(len(self.layers) - 1, spec.output.values, ones, 0 * ones, is_exact)
+
+    def close_loop(self, feedback: Edge, source: Edge) -> None:
+        self.layers[feedback.layer] = self.layers[feedback.layer]._replace(sources=(source.layer,))
+
+    def scaled(self, node: FloatNode, edge: Edge, factors: Floats) -> Edge:
+        """Its whole numbers times the factors, to the nearest whole number."""
+        if np.allclose(factors, 1, rtol=1e-12, atol=0):
+            return edge
+        # The factors are so fine that their own error stays below the result's rounding, or else
+        # well below that of a weight.
+        smallest = np.abs(factors).min(where=factors != 0, initial=1)
+        fine = min(bits_for(edge.values) - 1, ceil(self.weight_bits + 4 - log2(smallest)))
+        shift, are_whole = fewest_fraction_bits(factors, min(fine, _MOST_FACTOR_SHIFT))
+        listed = whole_list(factors * 2.0**shift, node.form.layout.channels)
+        function = {"size": edge.size, "factors": listed, "shift": shift}
+        return self.add(
+            node.origin, "gain", "scale_layer", function, [edge], are_whole and not shift
+        )
+
+    def in_unit(self, node: FloatNode, edge: Edge, unit: Floats, bits: int | None = None) -> Edge:
+        """With no offset, and saturating at `bits`."""
+        bias, edge = edge.offset / unit, self.scaled(node, edge, edge.unit / unit)
+        if bias.any() or (bits and signed_bits(edge.values) > bits):
+            terms = whole_list(bias, node.form.layout.channels)
+            sums = span(edge.values[0] + min(terms), edge.values[-1] + max(terms))
+            function = {"neurons": edge.size, "fire": "never", "reset": "none", "bias": terms}
+            function |= {"decay": (0,), "decay_bits": 0, "threshold": (0,)}
+            function |= {"state_bits": max(2, bits or signed_bits(sums))}
+            _, is_whole = fewest_fraction_bits(bias, 0)
+            edge = self.add(node.origin, "level", "neuron_layer", function, [edge], is_whole)
+        return edge._replace(unit=unit, offset=0 * unit)
+
+    def true_at_zero(self, node: FloatNode, edge: Edge) -> Edge:
+        """For a layer that makes up zeros."""
+        bits, _ = fewest_fraction_bits(edge.offset / edge.unit, self.weight_bits)
+        return self.in_unit(node, edge, edge.unit / 2.0**bits)
+
+    def comparable(self, node: FloatNode, edge: Edge) -> Edge:
+        """All values of a channel have one unit and one offset."""
+        channels = node.form.layout.channels
+        if repeats(edge.unit, channels) and repeats(edge.offset, channels):
+            return edge
+        unit = np.resize(edge.unit.reshape(-1, channels).min(axis=0), edge.size)
+        ratios = np.concatenate([edge.unit / unit, edge.offset / unit])
+        return self.in_unit(
+            node, edge, unit / 2.0 ** fewest_fraction_bits(ratios, self.weight_bits)[0]
+        )
+
+    def unsigned(self, node: FloatNode, edge: Edge, fan_in: int) -> tuple[Edge, int]:
+        """As weighted layers take it, and the number on it that stands for 0."""
+        most = min(MOST_PASSED_BITS, _SUM_BITS - self.weight_bits - fan_in.bit_length())
+        if edge.is_plain or (edge.values[0] == 0 and bits_for(edge.values) <= most):
+            return edge, 0
+        if (key := (edge.layer, most)) not in self._unsigned:
+            self._unsigned[key] = self._narrowed(
+                node, edge._replace(unit=edge.unit * 0 + 1), edge, most
+            )
+        narrow, zero = self._unsigned[key]
+        return narrow._replace(unit=narrow.unit * edge.unit, offset=edge.offset), zero
+
+    def _narrowed(self, node: FloatNode, plain: Edge, edge: Edge, most: int) -> tuple[Edge, int]:
+        """The worst case is far from the usual one, so the data says which bits matter."""
+        assert node.peak is not None
+        sizes, bits = node.peak / edge.unit + np.abs(edge.offset / edge.unit), bits_for(edge.values)
+        seen = np.log2(sizes[sizes > 0]) if sizes.any() else np.array([bits - _HEADROOM_BITS])
+        shift = 0
+        if not edge.is_exact or bits > most:
+            shift = max(0, int(seen.min()) - self.weight_bits - _FINER_BITS)
+            shift = max(shift, min(bits, ceil(seen.max()) + 1 + _HEADROOM_BITS) - most)
+        unit = plain.unit * 2.0**shift
+        if bits - shift > most:
+            plain, shift = self.in_unit(node, plain._replace(offset=0 * unit), unit, most), 0
+        zero = -(plain.values[0] + (1 << shift >> 1) >> shift)
+        function = {"size": edge.size, "factors": (1,), "shift": shift, "offset": zero}
+        plain = self.add(node.origin, "unsigned", "scale_layer", function, [plain], not shift)
+        return plain._replace(unit=unit), zero
+
+    def format_for(self, node: FloatNode) -> Edge:
+        """Of currents or potentials that are fed back, before the layer that gives them exists."""
+        assert node.peak is not None
+        peaks = node.peak.reshape(-1, node.form.layout.channels).max(axis=0)
+        peaks = np.where(peaks > 0, peaks, peaks.max() or 1)
+        fine = min(self.weight_bits + _FINER_BITS, MOST_PASSED_BITS - _HEADROOM_BITS - 2)
+        unit = np.resize(2.0 ** (np.floor(np.log2(peaks)) - fine), node.size)
+        return Edge(len(self.layers), signed_range(fine + 2 + _HEADROOM_BITS), unit, 0 * unit)
