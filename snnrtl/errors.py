@@ -35,6 +35,7 @@ class CheckError(SnnrtlError):
 
     status = 1
     transaction: int | None = None  # the one that showed it, where that is known
+    time_ns: float | None = None  # and when
 
 
 def disk_full(place: Path | None) -> ToolError:

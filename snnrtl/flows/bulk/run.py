@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from snnrtl.errors import CheckError, InputError
-from snnrtl.flows.bulk.harness import SCOPE, Harness
+from snnrtl.flows.bulk.harness import SCOPE, Harness, time_ns
 from snnrtl.flows.bulk.workload import Workload
 from snnrtl.flows.conversion.convert import generate_verilog, with_cell_models
 from snnrtl.flows.design import Design
@@ -87,7 +87,10 @@ def run(
         try:
             return replace(_simulate(workload, harness, built, beats), waves=probe)
         except CheckError as error:
-            raise CheckError(f"{error}\n{probe.hint}") if probe else error from None
+            if not probe:
+                raise
+            probe.write_layout(verilog, error.time_ns, str(error))
+            raise CheckError(f"{error}\n{probe.hint}") from None
 
 
 def _outputs(workload: Workload, columns: Columns) -> Arrays:
@@ -104,7 +107,9 @@ def _simulate(workload: Workload, harness: Harness, built: Simulator, beats: int
         ending = simulation.result()
     responses = harness.read_responses()
     if fault := workload.first_fault(responses, ending):
-        raise workload.explain(fault, responses, ending)
+        error = workload.explain(fault, responses, ending)
+        error.time_ns = time_ns(fault.cycle)
+        raise error
     last_output = max(int(each.cycles.max(initial=0)) for each in responses.values())
     results = responses[DATA_OUT].cycles
     return Run(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from snnrtl.compiler.buffer import buffer
 from snnrtl.compiler.count_mode import on_counts, sized_for_peaks
 from snnrtl.compiler.engines import choose_engines
 from snnrtl.compiler.fixed_point import Precision
@@ -16,6 +17,7 @@ from snnrtl.compiler.integer_graph import IntegerGraph
 from snnrtl.compiler.interface import Interface
 from snnrtl.compiler.interpret import random_stream, with_peaks
 from snnrtl.compiler.layout import shortest
+from snnrtl.compiler.place import place
 from snnrtl.compiler.quantise import needs_peaks, quantise
 from snnrtl.errors import SnnrtlError
 from snnrtl.flows.bulk.run import run
@@ -80,18 +82,8 @@ def compile_network(
     integers, interface, measured = _quantised(floats, trained, check, options, say)
     plan = choose_engines(integers.plainest_plan(), options.goal)
     plan = fold(plan, options.goal)
-    plan = (
-        plan
-        if options.mesh is None
-        else MeshNetworkSpec.from_settings(
-            {
-                **options.mesh_settings,
-                "layers": plan.layers,
-                "sources": plan.sources,
-                "names": plan.names,
-            }
-        )
-    )
+    plan = buffer(plan)
+    plan = plan if options.mesh is None else place(plan, options.mesh_settings)
 
     rows, evidence = layer_rows(integers, plan, options), measured and measured.evidence
     _show_plan(plan, rows, evidence, say)
