@@ -12,6 +12,7 @@ from myhdl import always, always_comb, always_seq, block
 from snnrtl.rtl.parts.crossing import clock_out, gray_count, synchroniser
 from snnrtl.rtl.parts.instance import tie
 from snnrtl.rtl.parts.memory import register
+from snnrtl.rtl.parts.module import module
 from snnrtl.rtl.parts.selection import choose
 from snnrtl.rtl.parts.signals import (
     Bundle,
@@ -35,7 +36,10 @@ from snnrtl.spec.chip_link import ECHO_CYCLES, RESET_CYCLES, ChipLinkSpec
 
 @block
 def _wait_on_both_clocks(clk: Wire, rst: Reset, far_clk: Wire, done: Wire) -> Instances:
-    """Every few cycles the count waits until one of its bits has been to `far_clk` and back."""
+    """Lets time pass on both clocks, however unlike they are.
+
+    Every few cycles the count waits until one of its bits has been to `far_clk` and back.
+    """
     waited, ping, echo, pong = counter(2 * RESET_CYCLES), flag(), flag(), flag()
     low, top, at_stop = ECHO_CYCLES.bit_length() - 1, len(waited) - 1, ECHO_CYCLES - 1
 
@@ -57,7 +61,10 @@ def _wait_on_both_clocks(clk: Wire, rst: Reset, far_clk: Wire, done: Wire) -> In
 def _reset_handshake(
     clk: Wire, rst: Reset, far_clk: Wire, far: Bundle, asking: Wire, down: Reset, up: Wire
 ) -> Instances:
-    """An answer counts only after the wait, since an earlier one may be to an earlier reset."""
+    """Brings both ends down after a reset of either, and up again together.
+
+    An answer counts only after the wait, since an earlier one may be to an earlier reset.
+    """
     waited, far_down, far_asking, stays_down = flag(), flag(), flag(), flag(initial=True)
 
     @always_seq(clk.posedge, reset=rst)
@@ -78,7 +85,7 @@ def _reset_handshake(
 
 @block
 def _admit(clk: Wire, rst: Reset, up: Wire, room: Wire, source: Stream, sink: Stream) -> Instances:
-    """The rest of a packet that began before the link fell is taken, and not sent."""
+    """Lets flits onto the link. The rest of a packet that a reset cut is taken, and not sent."""
     in_packet, is_cut, may_send = flag(), flag(), flag()
 
     @always_comb
@@ -111,6 +118,7 @@ def _sender(
     pins: Bundle,
     spec: ChipLinkSpec,
 ) -> Instances:
+    """Sends flits over the pins, in parts, while the other end has room for them."""
     sent, bits = like(pins["rx_credits"]), len(pins["rx_credits"])
     sent_gray, credits, room, taken, valid = like(sent), like(sent), flag(), flag(), flag()
     word, allowed = unsigned(spec.flit_bits + 1), flits.branch()
@@ -142,7 +150,7 @@ def _sender(
 
 @block
 def _listen(far_clk: Wire, pins: Bundle, far: Bundle, quiet: Reset, parts: Stream) -> Instances:
-    """While `down` is high, `valid` says that the other end asks."""
+    """Registers the incoming pins. While `down` is high, `valid` says that the other end asks."""
     down, asking, valid = far["down"], far["asking"], flag()
 
     @always_comb
@@ -172,6 +180,7 @@ def _receiver(
     flits: Stream,
     spec: ChipLinkSpec,
 ) -> Instances:
+    """Gathers flits on the other chip's clock, and hands them over on this chip's."""
     far_quiet, parts = reset(), Stream(unsigned(spec.link_bits))
     words = Stream(unsigned(spec.flit_cycles * spec.link_bits)) if spec.flit_cycles > 1 else parts
     passed_gray, up = pins["tx_credits"], pins["up"]
@@ -203,10 +212,10 @@ def _receiver(
 
 
 @block
-def link_end(
+def _end(
     clk: Wire, rst: Reset, outgoing: Stream, incoming: Stream, pins: Bundle, spec: ChipLinkSpec
 ) -> Instances:
-    """In a loopback there is one clock, and no pin carries it."""
+    """Both directions of one end. In a loopback there is one clock, and no pin carries it."""
     asking, down, arrivals = flag(initial=True), reset(), incoming.twin()
     far_clk, far = clk if spec.loopback else pins["rx_clk"], Bundle(down=flag(), asking=flag())
     return (
@@ -218,15 +227,24 @@ def link_end(
     )
 
 
+@module
+def link_end(
+    clk: Wire, rst: Reset, outgoing: Stream, incoming: Stream, pins: Bundle, spec: ChipLinkSpec
+) -> Instances:
+    """One end of a link to another chip, which has a clock and a reset of its own."""
+    return named("", _end(clk, rst, outgoing, incoming, pins, spec))
+
+
 @block
 def chip_link(
     clk: Wire, rst: Reset, s_axis: Stream, m_axis: Stream, link: Bundle, spec: ChipLinkSpec
 ) -> Instances:
+    """One end of a link between chips; or, as a loopback, an end that receives what it sends."""
     if not spec.loopback:
-        return link_end(clk, rst, s_axis, m_axis, link, spec)
+        return named("link_end", _end(clk, rst, s_axis, m_axis, link, spec))
     wires = Bundle.of({n: pin for n, pin in spec.pins_of("").items() if "clk" not in n}, "")
     vars(wires).update(up=link["up"])
-    return link_end(clk, rst, s_axis, m_axis, wires, spec), [
+    return named("link_end", _end(clk, rst, s_axis, m_axis, wires, spec)), [
         named(
             name, delayed(Stages(clk, None, spec.delay), wires[f"tx_{name}"], wires[f"rx_{name}"])
         )

@@ -18,6 +18,7 @@ from snnrtl.spec.lut_conv import LutConvSpec
 
 @block
 def comparators(sums: Wire, threshold: int, fired: Wire) -> Instances:
+    """Tells for each kernel whether its sum reaches the threshold."""
     totals = [signed(len(sums) // len(fired)) for _ in range(len(fired))]
     results = [flag() for _ in totals]
     return (
@@ -42,7 +43,7 @@ def kernel_bank(
     load: Stream | None = None,
     loaded: Wire | None = None,
 ) -> Instances:
-    """The registered sums. Only loadable kernels need the last three."""
+    """Each kernel's sum, registered. Only loadable kernels need the last three arguments."""
     window = [spikes(tap) for tap in range(spec.size)]
     stages = Stages(clk, advance, spec.depth)
     totals = [signed(spec.total.bits) for _ in range(spec.kernels)]
@@ -71,6 +72,7 @@ def lut_conv(
     spec: LutConvSpec,
     s_axis_weights: Stream | None = None,
 ) -> Instances:
+    """Convolves one window of spikes a cycle with a bank of kernels, from tables."""
     windows = s_axis.branch() if s_axis_weights else s_axis
     results, loaded = Stream(like(m_axis.tdata), tuser=like(m_axis.tuser)), flag()
     # Against zero, the sign is the answer, and the datapath has no comparator.

@@ -8,6 +8,7 @@ from myhdl import always, always_comb, always_seq, block, intbv
 from snnrtl.rtl.parts.adder_tree import Term, add_all
 from snnrtl.rtl.parts.arithmetic import add, reaches
 from snnrtl.rtl.parts.integration.accumulate import track_first
+from snnrtl.rtl.parts.module import module
 from snnrtl.rtl.parts.signals import (
     Bundle,
     Instances,
@@ -21,13 +22,12 @@ from snnrtl.rtl.parts.signals import (
 )
 from snnrtl.rtl.parts.stream import Stream, handshake
 from snnrtl.rtl.parts.wiring import extract, join, resize
-from snnrtl.rtl.router import Side, axis_bits, switch
+from snnrtl.rtl.router import Place, Side, axis_bits, placed, wormhole_router
 from snnrtl.spec.mesh import MeshSpec
-from snnrtl.spec.router import RouterSpec, RoutingSpec
+from snnrtl.spec.router import RoutingSpec
 from snnrtl.spec.shared.grid import (
     CHIP_AXIS_BITS,
     CORE_AXIS_BITS,
-    CORE_BITS,
     LOCAL,
     OPPOSITE,
     Grid,
@@ -40,6 +40,7 @@ Links: TypeAlias = Mapping[tuple[Node, str], Stream]  # by the router and side t
 
 @block
 def _lies_inside(flit: Wire, axis: int, grid: Grid, inside: Wire) -> Instances:
+    """Tells whether a first flit's core lies within the mesh, along one axis."""
     size, a_chip = grid[axis], grid[2 + axis]
     last_chip, last_core = divmod(size - 1, a_chip)
     core, chip = unsigned(CORE_AXIS_BITS), unsigned(CHIP_AXIS_BITS)
@@ -68,7 +69,7 @@ def _lies_inside(flit: Wire, axis: int, grid: Grid, inside: Wire) -> Instances:
 def _entrance(
     clk: Wire, rst: Reset, offered: Stream, admitted: Stream, dropped: Wire, grid: Grid
 ) -> Instances:
-    """`admitted` is `offered.branch()`."""
+    """Drops each packet whose core lies outside the mesh. `admitted` is `offered.branch()`."""
     inside, taken, first, was_good, is_good = [flag(), flag()], flag(), flag(), flag(), flag()
     across, down = inside
 
@@ -102,7 +103,7 @@ def _entrance(
 
 @block
 def count_drops(clk: Wire, rst: Reset, drops: Sequence[Wire], status: Bundle) -> Instances:
-    """The count saturates."""
+    """Counts the dropped packets for the status pins. The count saturates."""
     now, dropped, fault = unsigned(len(drops).bit_length()), status["dropped"], status["fault"]
     total, bits = unsigned(max(len(now), len(dropped)) + 1), len(dropped)
     late, most, width = like(now), (1 << bits) - 1, len(total)
@@ -133,6 +134,42 @@ def side_of(links: Links, node: Node, side: str) -> Side:
     return Side(links[node.towards(side), OPPOSITE[side]], links[node, side])
 
 
+@module
+def _mesh_node(
+    clk: Wire,
+    rst: Reset,
+    sides: Mapping[str, Side],
+    place: Place,
+    dropped: Wire,
+    grid: Grid,
+    depth: int,
+) -> Instances:
+    """One place of the mesh: its router, and the check of what its own core sends."""
+    offered, to_core = sides[LOCAL]
+    admitted = offered.branch()
+    inner = {**sides, LOCAL: Side(admitted, to_core)}
+    return (
+        named("entrance", _entrance(clk, rst, offered, admitted, dropped, grid)),
+        named("router", wormhole_router(clk, rst, inner, place, depth)),
+    )
+
+
+@block
+def _at(
+    clk: Wire,
+    rst: Reset,
+    sides: Mapping[str, Side],
+    node: Node,
+    dropped: Wire,
+    grid: Grid,
+    depth: int,
+) -> Instances:
+    """A place of the mesh, with its address tied."""
+    place = Place.new()
+    inside = _mesh_node(clk, rst, sides, place, dropped, grid, depth)
+    return placed(grid.base(node), place), named("", inside)
+
+
 @block
 def routers(
     clk: Wire,
@@ -143,17 +180,11 @@ def routers(
     grid: Grid,
     spec: RoutingSpec,
 ) -> Instances:
+    """The mesh's routers, each joined to its core and its links."""
     instances = []
     for (node, own), dropped in zip(cores.items(), drops, strict=True):
-        sides = {LOCAL: Side(own.incoming.branch(), own.outgoing)}
-        sides |= {side: side_of(links, node, side) for side in grid.sides(node)}
-        chip, core = divmod(grid.base(node), 1 << CORE_BITS)
-        placed = RouterSpec(chip=chip, core=core, flit_bits=spec.flit_bits, depth=spec.depth)
-        entrance = _entrance(clk, rst, own.incoming, sides[LOCAL].incoming, dropped, grid)
-        instances += [
-            named(f"{node.name}_entrance", entrance),
-            named(node.name, switch(clk, rst, sides, placed)),
-        ]
+        sides = {LOCAL: own} | {side: side_of(links, node, side) for side in grid.sides(node)}
+        instances.append(named(node.name, _at(clk, rst, sides, node, dropped, grid, spec.depth)))
     return instances
 
 
@@ -161,6 +192,7 @@ def routers(
 def mesh(
     clk: Wire, rst: Reset, s_axis: Stream, m_axis: Stream, status: Bundle, spec: MeshSpec
 ) -> Instances:
+    """A grid of routers, with a pair of streams for each core."""
     cores = {n: Side(s_axis.member(n.name), m_axis.member(n.name)) for n in spec.grid.nodes}
     drops, links = [flag() for _ in cores], links_around(cores, spec.grid, spec.flit_bits)
     return (

@@ -4,28 +4,30 @@ A packet goes along x, then along y. Its way out is found as it enters, and queu
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from myhdl import always_comb, block
 
 from snnrtl.rtl.parts.arbiter import arbiter
-from snnrtl.rtl.parts.arithmetic import reaches
+from snnrtl.rtl.parts.instance import tie
 from snnrtl.rtl.parts.integration.accumulate import track_first
 from snnrtl.rtl.parts.memory import register
+from snnrtl.rtl.parts.module import module
 from snnrtl.rtl.parts.selection import choose, first_that_holds, pick_lane
 from snnrtl.rtl.parts.signals import (
     Instances,
     Reset,
     Wire,
+    constant_flag,
     counter,
     flag,
     like,
     named,
-    signed,
     unsigned,
 )
 from snnrtl.rtl.parts.stream import Stream, fifo, handshake
-from snnrtl.rtl.parts.wiring import extract, join, resize, split
+from snnrtl.rtl.parts.wiring import extract, ignore, join, split
 from snnrtl.rtl.parts.wrapped_memory import wrapped_ram
 from snnrtl.spec.router import SIDES, RouterSpec
 from snnrtl.spec.shared.grid import CHIP_AXIS_BITS, CORE_AXIS_BITS, CORE_BITS, LOCAL
@@ -50,32 +52,67 @@ def _ways_out(way_in: str, sides: Sequence[str]) -> list[str]:
     return [side for side in sides if side in allowed and (side != way_in or side == LOCAL)]
 
 
+class Place(NamedTuple):
+    """A router's own address. It comes on wires, so that all routers are one module."""
+
+    x: Wire
+    y: Wire
+
+    @classmethod
+    def new(cls) -> "Place":
+        return cls(*(unsigned(len(axis_bits(axis))) for axis in range(2)))
+
+
 @block
-def _compare(flit: Wire, axis: int, base: int, differs: Wire, beyond: Wire | None) -> Instances:
-    places = axis_bits(axis)
-    own = sum((base >> place & 1) << n for n, place in enumerate(places))
-    position, as_signed = unsigned(len(places)), signed(len(places) + 1)
+def placed(base: int, place: Place) -> Instances:
+    """Ties a router's address to that in a packet's base segment."""
+    return [
+        named(name, tie(sum((base >> bit & 1) << n for n, bit in enumerate(axis_bits(axis))), wire))
+        for axis, (name, wire) in enumerate(place._asdict().items())
+    ]
+
+
+@block
+def _lies_beyond(position: Wire, own: Wire, beyond: Wire) -> Instances:
+    """position > own, as ANDs and ORs. With `own` tied, few remain, and no carry chain."""
+    so_far = [constant_flag(False), *(flag() for _ in range(len(own) - 1)), beyond]
+    return [_bit_beyond(position, own, n, *ends) for n, ends in enumerate(pairwise(so_far))]
+
+
+@block
+def _bit_beyond(position: Wire, own: Wire, bit: int, below: Wire, beyond: Wire) -> Instances:
+    """Extends the comparison by one bit."""
+
+    @always_comb
+    def drive() -> None:
+        beyond.next = (position[bit] and below) if own[bit] else (position[bit] or below)
+
+    return drive
+
+
+@block
+def _compare(flit: Wire, axis: int, own: Wire, differs: Wire, beyond: Wire | None) -> Instances:
+    """Tells whether a packet has yet to travel along this axis, and in which direction."""
+    places, position = axis_bits(axis), like(own)
 
     @always_comb
     def judge() -> None:
         differs.next = position != own
 
-    further = (
-        [] if beyond is None else [resize(position, as_signed), reaches(as_signed, own + 1, beyond)]
-    )
+    further = [] if beyond is None else [_lies_beyond(position, own, beyond)]
     core, chip = unsigned(CORE_AXIS_BITS), unsigned(CHIP_AXIS_BITS)
     fields = extract(flit, places[0], core), extract(flit, places[len(core)], chip)
     return judge, fields, join([core, chip], position), further
 
 
 @block
-def _find_way(flit: Wire, ways: Sequence[str], base: int, way: Wire) -> Instances:
-    """`way` is a place in `ways`."""
+def _find_way(flit: Wire, ways: Sequence[str], place: Place, way: Wire) -> Instances:
+    """Chooses a packet's way out from its first flit. `way` is a place in `ways`."""
     cases, instances = [], []
     for axis, pair in enumerate(_ALONG):
         if options := [ways.index(side) for side in pair if side in ways]:
             differs, beyond = flag(), flag() if len(options) > 1 else None
-            instances.append(_compare(flit, axis, base, differs, beyond))
+            instances.append(_compare(flit, axis, place[axis], differs, beyond))
             cases += [] if beyond is None else [(beyond, options[1])]
             cases.append((differs, options[0]))
     return instances, first_that_holds(cases, ways.index(LOCAL), way)
@@ -83,6 +120,8 @@ def _find_way(flit: Wire, ways: Sequence[str], base: int, way: Wire) -> Instance
 
 @block
 def _offer(queued: Stream, way: Wire, own: int, request: Stream) -> Instances:
+    """Offers the queue's head to output number `own`, if that is its way."""
+
     @always_comb
     def drive() -> None:
         request.tvalid.next = queued.tvalid and way == own
@@ -97,25 +136,26 @@ def _input(
     flits: Stream,
     head: Stream,
     requests: Mapping[str, Stream],
-    spec: RouterSpec,
+    place: Place,
+    depth: int,
 ) -> Instances:
-    """`requests` are branches of `head`, one for each way out."""
-    ways, base = list(requests), spec.core | spec.chip << CORE_BITS
+    """Queues one side's flits. `requests` are branches of `head`, one for each way out."""
+    ways = list(requests)
     if len(ways) == 1:
         queue = requests[ways[0]].carrying(head.tdata, tlast=head.tlast)
-        return fifo(clk, rst, flits, queue, spec.depth, wrapped_ram)
+        return fifo(clk, rst, flits, queue, depth, wrapped_ram)
     found, taken, first = counter(len(ways)), flag(), flag()
     kept, way, queued_way, readies = like(found), like(found), like(found), unsigned(len(ways))
     entering = flits.carrying(unsigned(len(flits.tdata) + 1 + len(way)))
     leaving = head.carrying(like(entering.tdata))
     return (
-        _find_way(flits.tdata, ways, base, found),
+        _find_way(flits.tdata, ways, place, found),
         handshake(flits, taken),
         track_first(clk, rst, taken, flits.tlast, first),
         register(clk, first, found, kept),
         choose(first, kept, found, way),
         join([flits.tdata, flits.tlast, way], entering.tdata),
-        fifo(clk, rst, entering, leaving, spec.depth, wrapped_ram),
+        fifo(clk, rst, entering, leaving, depth, wrapped_ram),
         split(leaving.tdata, [head.tdata, head.tlast, queued_way]),
         [_offer(head, queued_way, n, requests[side]) for n, side in enumerate(ways)],
         join([request.tready for request in requests.values()], readies),
@@ -123,19 +163,25 @@ def _input(
     )
 
 
-@block
-def switch(clk: Wire, rst: Reset, sides: Mapping[str, Side], spec: RouterSpec) -> Instances:
-    """At the edge of a mesh, some sides are missing."""
+@module
+def wormhole_router(
+    clk: Wire, rst: Reset, sides: Mapping[str, Side], place: Place, depth: int
+) -> Instances:
+    """A router: passes each packet on towards its core, along x and then along y.
+
+    At the edge of a mesh, some sides are missing.
+    """
     heads = {name: side.incoming.twin() for name, side in sides.items()}
     requests = {
         way_in: {way: head.branch() for way in _ways_out(way_in, list(sides))}
         for way_in, head in heads.items()
     }
-    return [
+    unused = [own for own, pair in zip(place, _ALONG, strict=True) if sides.keys().isdisjoint(pair)]
+    return [ignore(unused)] if unused else [], [
         (
             named(
                 f"from_{name}",
-                _input(clk, rst, incoming, heads[name], requests[name], spec),
+                _input(clk, rst, incoming, heads[name], requests[name], place, depth),
             ),
             named(
                 f"to_{name}",
@@ -150,5 +196,10 @@ def switch(clk: Wire, rst: Reset, sides: Mapping[str, Side], spec: RouterSpec) -
 
 @block
 def router(clk: Wire, rst: Reset, s_axis: Stream, m_axis: Stream, spec: RouterSpec) -> Instances:
+    """One router with all five sides, at a fixed address."""
     sides = {name: Side(s_axis.member(name), m_axis.member(name)) for name in SIDES}
-    return switch(clk, rst, sides, spec)
+    place = Place.new()
+    return (
+        placed(spec.core | spec.chip << CORE_BITS, place),
+        named("router", wormhole_router(clk, rst, sides, place, spec.depth)),
+    )

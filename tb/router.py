@@ -81,7 +81,7 @@ class Bench(RoutingBench[RouterSpec]):
             name = f"no flit from {side} is lost, repeated or reordered"
             yield Proof(name, "router.v", blocks, {"WATCHED": n}, loses)
             favours_another = Bug(
-                r"(\w+to_local_owner) <= \w+successor", rf"\1 <= {n - 1 if n else 1}"
+                r"(to_local_owner) <= \w+successor", rf"\1 <= {n - 1 if n else 1}"
             )
             name = f"{side} waits for at most four other packets"
             yield Proof(name, "router.v", blocks, {"WATCHED": n, "FAIR": 1}, favours_another)

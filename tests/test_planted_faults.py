@@ -125,8 +125,8 @@ def test_a_pipeline_with_an_idle_cycle_between_windows_is_caught():
 @pytest.mark.parametrize(
     ("block", "config", "pattern", "replacement"),
     [
-        ("router", "shallow", r"\w+to_north_has_later \?", "1'b1 ?"),
-        ("mesh", "two_chips", r"mesh_x1y0_to_local_has_later \?", "1'b0 ?"),
+        ("router", "shallow", r"to_north_has_later \?", "1'b1 ?"),
+        ("mesh", "two_chips", r"to_local_has_later \?", "1'b0 ?"),
         ("pool_layer", "default", r"(due_tready \|\| )\(!(\w+due_tvalid)\)", r"\1\2"),
     ],
 )

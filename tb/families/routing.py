@@ -25,7 +25,7 @@ _BURST = 4
 class RoutingBench(FlitBench[RoutingT]):
     interleaves: ClassVar = True
     handshake_bug: ClassVar = Bug(
-        r"\(m_axis_tvalid_inner && m_axis_tready && m_axis_tlast\)", "1'b1"
+        r"\((sides_local_outgoing)_tvalid && \1_tready && \1_tlast\)", "1'b1"
     )
 
     @property

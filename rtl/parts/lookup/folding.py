@@ -64,7 +64,7 @@ def best_fold(weights: Sequence[int], one: Taps, other: Taps, regroup: bool) -> 
 def folded_pair(
     spikes: Sequence[Wire], weights: Sequence[int], fold: Fold, total: Wire
 ) -> Instances:
-    """`total` leaves out the low bits that are zero in every weight."""
+    """The sum of two groups. `total` leaves out the low bits that are zero in every weight."""
     ones, others = ([spikes[tap] for tap in taps] for taps in (fold.first, fold.second))
     groups = [[weights[tap] for tap in taps] for taps in (fold.first, fold.second)]
     shift, start = sorted(map(common_shift, groups))

@@ -11,6 +11,7 @@ from snnrtl.rtl.parts.lookup.loading import weight_register
 from snnrtl.rtl.parts.lookup.table_filler import TableWrites, table_filler
 from snnrtl.rtl.parts.lookup.xc7 import SHARED_INPUTS, one_port_ram
 from snnrtl.rtl.parts.memory import ram, register
+from snnrtl.rtl.parts.module import module
 from snnrtl.rtl.parts.selection import choose, gate
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, flag, like, named, signed, unsigned
 from snnrtl.rtl.parts.stages import Stages
@@ -57,9 +58,10 @@ class Store:
 def load_store(
     clk: Wire, rst: Reset, load: Stream, busy: Wire | None, loaded: Wire, store: Store
 ) -> Instances:
-    """`loaded` is low after reset and during a load; data must not enter then.
+    """Takes a load of weights into the store.
 
-    A load begins once nothing keeps the block `busy`.
+    `loaded` is low after reset and during a load; data must not enter then. A load begins once
+    nothing keeps the block `busy`.
     """
     weight_bits = store.spec.weight_bits
     if not store.has_ram:
@@ -86,20 +88,36 @@ def load_store(
     )
 
 
+@module
+def loadable_unit(
+    clk: Wire,
+    spikes: Sequence[Wire],
+    write: Wire,
+    write_address: Wire | None,
+    value: Wire,
+    total: Wire,
+) -> Instances:
+    """A lookup unit whose table of sums is in RAM, so that its weights can be loaded.
+
+    Without a `write_address`, it is packed for xc7, and written where the spikes point.
+    """
+    if write_address is None and len(spikes) <= SHARED_INPUTS:
+        return named("ram", one_port_ram(clk, write, spikes, value, total))
+    address = unsigned(len(spikes))
+    written = address if write_address is None else write_address
+    return ram(clk, write, written, value, address, total), join(spikes, address)
+
+
 @block
 def ram_unit(
     clk: Wire, spikes: Sequence[Wire], enable: Wire, store: Store, total: Wire
 ) -> Instances:
-    address, value = unsigned(len(spikes)), like(total)
-    cutting = resize(store.writes.entry, value)
-    if store.one_port and len(spikes) <= SHARED_INPUTS:
-        return cutting, named("ram", one_port_ram(clk, enable, spikes, value, total))
-    written = address if store.one_port else like(address)
+    """A loadable lookup unit, with the table filler's wires cut to its size."""
+    value, written = like(total), None if store.one_port else unsigned(len(spikes))
     return (
-        cutting,
-        ram(clk, enable, written, value, address, total),
-        join(spikes, address),
-        [] if store.one_port else [resize(store.writes.address, written)],
+        resize(store.writes.entry, value),
+        named("", loadable_unit(clk, spikes, enable, written, value, total)),
+        [] if written is None else [resize(store.writes.address, written)],
     )
 
 
@@ -107,6 +125,7 @@ def ram_unit(
 def loaded_group(
     clk: Wire, spikes: Sequence[Wire], store: Store, kernel: int, group: Taps, total: Wire
 ) -> Instances:
+    """The sum of one group: a lookup unit, and a cascade for the taps that it cannot hold."""
     if len(group) == 1:
         return gate(spikes[group[0]], store.weights[kernel, group[0]], total)
     tables, units = tables_of(group), []
@@ -127,6 +146,7 @@ def loaded_group(
 def kernel_sum(
     spikes: Sequence[Wire], store: Store, kernel: int, stages: Stages, total: Wire
 ) -> Instances:
+    """One kernel: the sum of its groups."""
     terms = [store.term(len(group)) for group in store.groups]
     return (
         [

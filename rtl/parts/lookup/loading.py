@@ -11,7 +11,7 @@ from snnrtl.rtl.parts.stream import Stream, handshake, mark_last
 def load_gate(
     clk: Wire, rst: Reset, offered: Wire, busy: Wire | None, done: Wire, loaded: Wire, clear: Wire
 ) -> Instances:
-    """An offered load stops the data. The way is `clear` once the last of it has left."""
+    """Stops the data for an offered load. The way is `clear` once the last of it has left."""
     in_use = constant_flag(False) if busy is None else busy
 
     @always_comb
@@ -32,7 +32,7 @@ def load_gate(
 def weight_register(
     clk: Wire, rst: Reset, load: Stream, busy: Wire | None, loaded: Wire, weights: Wire
 ) -> Instances:
-    """The first beat ends up in the low bits."""
+    """Holds loaded weights in flip-flops. The first beat ends up in the low bits."""
     taken, done, beats = flag(), flag(), len(weights) // len(load.tdata)
     last = flag() if beats > 1 else constant_flag(True)
 

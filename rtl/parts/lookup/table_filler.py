@@ -40,7 +40,7 @@ class TableWrites(NamedTuple):
 
 @block
 def entries(clk: Wire, step: Wire, weight: Wire, address: Wire, entry: Wire) -> Instances:
-    """The entry for `step`, a cycle later. Step 0 must last two cycles, to reach the copy."""
+    """Works out the entry for `step`, a cycle later. Step 0 must last two, to reach the copy."""
     half = 1 << len(step) - 1
     source, copy_address = unsigned(len(step) - 1), unsigned(len(step) - 1)
     older = signed(signed_bits(sum_range(signed_range(len(weight)), len(source))))
@@ -79,7 +79,9 @@ def table_filler(
     sizes: Sequence[int],
     writes: TableWrites,
 ) -> Instances:
-    """`sizes` are the taps of a kernel's tables. A beat holds one weight, or one kernel.
+    """Turns loaded weights into the tables of their sums, one entry a cycle.
+
+    `sizes` are the taps of a kernel's tables. A beat holds one weight, or one kernel.
 
     A weight stays on the port while its entries are made.
     """

@@ -22,6 +22,7 @@ class Fetch:
 def fetch_by_number(
     clk: Wire, rst: Reset, beat: Wire, table_ends: Sequence[bool], fetch: Fetch
 ) -> Instances:
+    """Hands the filler a beat's weights one by one, picked by a counter."""
     tap, offered = counter(len(table_ends)), like(fetch.weight)
 
     @always(clk.posedge)
@@ -38,6 +39,8 @@ def fetch_by_number(
 
 @block
 def _zero_out_of_turn(clk: Wire, waits: Wire, offered: Wire, held: Wire) -> Instances:
+    """Holds a weight in its turn, and zero otherwise."""
+
     @always(clk.posedge)
     def capture() -> None:
         held.next = 0 if waits else offered
@@ -49,8 +52,9 @@ def _zero_out_of_turn(clk: Wire, waits: Wire, offered: Wire, held: Wire) -> Inst
 def fetch_by_turns(
     clk: Wire, rst: Reset, beat: Wire, table_ends: Sequence[bool], fetch: Fetch
 ) -> Instances:
-    """For xc7, where flip-flops are twice as many as LUTs, and their reset costs none.
+    """Hands the filler a beat's weights one by one, in fewer of xc7's LUTs.
 
+    There, flip-flops are twice as many as LUTs, and their reset costs none.
     Each weight has a register that is zero out of turn, so an OR does the work of a selector.
     """
     taps = len(table_ends)

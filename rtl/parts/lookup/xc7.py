@@ -30,6 +30,7 @@ def _pins(inputs: Sequence[Wire | bool]) -> dict[str, list[Wire | bool]]:
 
 @block
 def lut(inputs: Sequence[Wire], truth: Sequence[int], out: Wire) -> Instances:
+    """One function of up to six inputs, as a LUT cell."""
     return instance(f"LUT{len(inputs)} {_init(truth)}", _pins(inputs), {"O": [out]})
 
 
@@ -37,6 +38,7 @@ def lut(inputs: Sequence[Wire], truth: Sequence[int], out: Wire) -> Instances:
 def dual_lut(
     inputs: Sequence[Wire], truths: Sequence[Sequence[int]], out5: Wire, out6: Wire
 ) -> Instances:
+    """Two functions of the same five inputs, in one LUT6_2."""
     spare = SHARED_INPUTS - len(inputs)
     halves = [bit for truth in truths for bit in [*truth] * 2**spare]
     pins = _pins([*inputs, *[False] * spare, True])
@@ -45,7 +47,7 @@ def dual_lut(
 
 @block
 def wide_or(bits: Sequence[Wire], out: Wire) -> Instances:
-    """In the fewest LUTs; yosys would spend more, to save a little time."""
+    """The OR of many bits, in the fewest LUTs; yosys would spend more, to save a little time."""
     waiting, cells = deque(bits), list[Instance]()
     while waiting:
         inputs = [waiting.popleft() for _ in range(min(len(waiting), _LUT_INPUTS))]
@@ -63,7 +65,7 @@ def column(contents: Sequence[int], place: int) -> tuple[int, ...]:
 
 @block
 def packed_table(inputs: Sequence[Wire], contents: Sequence[int], entry: Wire) -> Instances:
-    """Two bits to a LUT. A bit that is constant, an input, or the same as another takes none."""
+    """A table, two bits to a LUT. A bit that is constant, an input or a repeat takes none."""
     zero, one, addresses = constant_flag(False), constant_flag(True), range(len(contents))
     known = {column(addresses, n): wire for n, wire in enumerate(inputs)}
     known |= {(0,) * len(contents): zero, (1,) * len(contents): one}
@@ -89,6 +91,7 @@ def _carry4(
     sums: Wire,
     carry_out: Wire | None,
 ) -> Instances:
+    """Four bits of a carry chain."""
     padding = [False] * (_CHAIN_CELL_BITS - len(differ))
     unused_carries = unsigned(_CHAIN_CELL_BITS - (carry_out is not None))
     unused_sums = unsigned(len(padding) or 1)
@@ -152,6 +155,7 @@ def column_adder(columns: Sequence[Sequence[Wire]], total: Wire) -> Instances:
 
 @block
 def _narrow_ram(control: Pins, address: Sequence[Wire | bool], value: Wire, bit: Wire) -> Instances:
+    """One bit of a 32-word RAM."""
     pins = {f"A{n}": [wire] for n, wire in enumerate(address)}
     return instance("RAM32X1S", {**control, **pins, "D": [value]}, {"O": [bit]})
 
@@ -160,6 +164,7 @@ def _narrow_ram(control: Pins, address: Sequence[Wire | bool], value: Wire, bit:
 def _wide_ram(
     control: Pins, address: Sequence[Wire | bool], value: Sequence[Wire], *entry: Wire
 ) -> Instances:
+    """Eight bits of a 32-word RAM."""
     a, b, c, d = entry  # the wires take these names
     inputs = {f"ADDR{port}": address for port in "ABCD"}
     inputs |= {f"DI{port}": value[2 * n : 2 * n + 2] for n, port in enumerate("ABCD")}
@@ -172,7 +177,7 @@ def _wide_ram(
 def one_port_ram(
     clk: Wire, write: Wire, address: Sequence[Wire], value: Wire, entry: Wire
 ) -> Instances:
-    """Up to 32 words, written and read at one address."""
+    """A RAM of up to 32 words, written and read at one address."""
     pins: list[Wire | bool] = [*address, *[False] * (SHARED_INPUTS - len(address))]
     control, bits = {"WCLK": [clk], "WE": [write]}, [value(n) for n in range(len(value))]
     cells, parts, low = [], list[Wire](), 0
