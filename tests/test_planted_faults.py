@@ -94,7 +94,7 @@ def test_state_that_survives_a_reset_is_caught():
     [
         ("rate_integrator", "default", "skid_buffer_spare_tvalid"),
         ("rate_integrator", "default", "results_tvalid"),
-        ("pipeline", "small", "packets_tap_skid_buffer_spare_tvalid"),
+        ("pipeline", "small", "packets_broadcast_skid_buffer_spare_tvalid"),
         ("pipeline", "small", "fifo_tail"),
     ],
 )

@@ -118,13 +118,14 @@ def simulate(simulation: Simulation) -> Outcome:
                 verilog = with_far_end(design, verilog)
                 (folder / f"{top}.v").write_text(verilog)
                 memories = memory_files(design)
+                sources = sources._replace(probe=waves.probe(verilog) if waves else None)
                 with blaming_edits(design):
                     built = simulator(sources._replace(texts={f"{top}.v": verilog} | memories))
             except CheckError as error:
                 return Outcome(simulation, [], Failure(str(error)))
         tallies, failure = run_bench(simulation, built, folder)
         if waves:
-            waves.write_layout(verilog, failure.time_ns if failure else None)
+            waves.write_layout(verilog, failure.time_ns if failure else None, str(failure))
     return Outcome(simulation, tallies, failure, waves)
 
 

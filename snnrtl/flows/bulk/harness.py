@@ -82,7 +82,7 @@ class Harness:
         )
         verilog = with_far_end(self.design, verilog)
         texts = {"harness.v": harness, "dut.v": verilog} | memory_files(self.design)
-        probe = waves.probe() if waves else None
+        probe = waves.probe(verilog) if waves else None
         return simulator(Sources(TOP, texts, probe=probe, for_cocotb=False))
 
     def write_stimulus(self, pieces: Iterable[Batch]) -> int:
