@@ -9,6 +9,7 @@ from snnrtl.rtl.count_conv import count_kernels
 from snnrtl.rtl.dense_layer import weighted_sums
 from snnrtl.rtl.line_buffer import sliding_window
 from snnrtl.rtl.parts.layers.sample_ends import pass_sample_ends
+from snnrtl.rtl.parts.module import module
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, like, named, signed, unsigned
 from snnrtl.rtl.parts.stream import Stream
 from snnrtl.rtl.parts.width_converter import width_converter
@@ -27,7 +28,10 @@ STEPS_IN_FLIGHT = 31
 def _on_lookup_units(
     clk: Wire, rst: Reset, windows: Stream, results: Stream, spec: ConvLayerSpec
 ) -> Instances:
-    """The accumulators are sized for any counts that the bits can carry, the port for real ones."""
+    """Weighs each window plane by plane, in tables.
+
+    The accumulators are sized for any counts that the bits can carry, the port for real ones.
+    """
     any_count = unsigned_range(spec.digits.padded_bits)[-1]
     bits = max(signed_bits(weighted_range(spec.rows, any_count)), spec.digits.padded_bits)
     wide = results.carrying(unsigned(bits * spec.kernels))
@@ -43,6 +47,7 @@ def _on_lookup_units(
 def _on_events(
     clk: Wire, rst: Reset, windows: Stream, results: Stream, spec: DenseLayerSpec
 ) -> Instances:
+    """Weighs each window as one step of an event-driven dense layer."""
     if spec.input.beats == 1:
         return weighted_sums(clk, rst, windows, results, spec)
     beats = Stream(unsigned(spec.input_lanes * spec.input.bits))
@@ -53,6 +58,7 @@ def _on_events(
 def convolved_maps(
     clk: Wire, rst: Reset, pixels: Stream, results: Stream, spec: ConvLayerSpec
 ) -> Instances:
+    """Turns pixels into windows, and those into sums. It knows nothing of samples."""
     windows = Stream(unsigned(spec.raster.taps * len(pixels.tdata)))
     lines = named("lines", sliding_window(clk, rst, pixels, windows, spec.raster, wrapped_ram))
     if spec.on_events:
@@ -60,10 +66,11 @@ def convolved_maps(
     return lines, named("lookup", _on_lookup_units(clk, rst, windows, results, spec))
 
 
-@block
+@module
 def conv_layer(
     clk: Wire, rst: Reset, s_axis: Stream, m_axis: Stream, spec: ConvLayerSpec
 ) -> Instances:
+    """Convolves each step's map of counts with fixed kernels."""
     pixels, results = Stream(s_axis.tdata), Stream(like(m_axis.tdata))
     early = spec.raster.leaves_pixels
     return (

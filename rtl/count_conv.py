@@ -11,9 +11,9 @@ from snnrtl.rtl.parts.integration.accumulate import shift_add
 from snnrtl.rtl.parts.integration.planes import plane_stream, to_planes
 from snnrtl.rtl.parts.lookup.fixed_sum import fixed_sum
 from snnrtl.rtl.parts.lookup.grouping import sums_of
-from snnrtl.rtl.parts.signals import Instances, Reset, Wire, flag, named
-from snnrtl.rtl.parts.stages import Stages, delayed
-from snnrtl.rtl.parts.stream import Stream, conveyor, skid_buffer
+from snnrtl.rtl.parts.signals import Instances, Reset, Wire, named
+from snnrtl.rtl.parts.stages import Stages
+from snnrtl.rtl.parts.stream import Stream, skid_buffer
 from snnrtl.spec.count_conv import CountConvSpec
 from snnrtl.spec.shared.kernels import Bank
 
@@ -27,8 +27,9 @@ def count_kernels(
     bank: Bank,
     cut_ready: bool = False,
 ) -> Instances:
+    """Convolves each window of counts with every kernel of the bank, one digit a cycle."""
     digits, size = bank.digits, len(windows.tdata) // bank.digits.count_bits
-    planes, sums = plane_stream(size, digits), Stream(tlast=flag())
+    planes = plane_stream(size, digits)
     every_bit, places = [planes.tdata(n) for n in range(len(planes.tdata))], range(digits.bits)
     bits = [[every_bit[place * size + tap] for place in places for tap in own] for own in bank.taps]
     stages = Stages(clk, planes.tready, bank.depth)
@@ -42,9 +43,7 @@ def count_kernels(
             named(f"kernel{n}", fixed_sum(bits[n], kernel, bank.arrangement, stages, totals[n]))
             for n, kernel in enumerate(kernels)
         ],
-        conveyor(clk, rst, planes, sums, bank.depth),
-        named("last", delayed(stages, planes.tlast, sums.tlast)),
-        shift_add(clk, rst, sums, totals, results, digits),
+        shift_add(clk, rst, planes, bank.depth, totals, results, digits),
     )
 
 
@@ -52,6 +51,7 @@ def count_kernels(
 def count_conv(
     clk: Wire, rst: Reset, s_axis: Stream, m_axis: Stream, spec: CountConvSpec
 ) -> Instances:
+    """Convolves each window of counts with fixed kernels."""
     results = m_axis.twin()
     return (
         named("datapath", count_kernels(clk, rst, s_axis, results, spec.bank)),

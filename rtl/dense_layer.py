@@ -7,9 +7,10 @@ import numpy as np
 from myhdl import always_comb, always_seq, block
 
 from snnrtl.rtl.parts.dataflow import Dataflow, built
-from snnrtl.rtl.parts.integration.accumulator_bank import Orders, accumulator_bank, stored_weights
+from snnrtl.rtl.parts.integration.accumulator_bank import BankShape, Orders, accumulator_bank
 from snnrtl.rtl.parts.integration.event_scan import Place, Scan, event_number, event_scan
 from snnrtl.rtl.parts.layers.sample_ends import pass_sample_ends
+from snnrtl.rtl.parts.module import module
 from snnrtl.rtl.parts.signals import (
     Instances,
     Reset,
@@ -30,9 +31,9 @@ STEPS_IN_FLIGHT = 7
 _WORDS_AT_ONCE = 256
 
 
-def _weight_words(spec: DenseLayerSpec) -> list[int]:
+def _weight_words(spec: DenseLayerSpec, shape: BankShape) -> list[int]:
     """For each pass, a word for each input."""
-    (offset, bits), size = stored_weights(spec), spec.accumulators
+    offset, bits, size = shape.offset, shape.weight_bits, shape.accumulators
     words: list[int] = []
     for first in range(0, spec.outputs, size):
         for start in range(0, spec.inputs, _WORDS_AT_ONCE):
@@ -48,7 +49,7 @@ def _weight_words(spec: DenseLayerSpec) -> list[int]:
 def _issue(
     clk: Wire, rst: Reset, events: Stream, place: Place, freed: Wire, orders: Orders
 ) -> Instances:
-    """A plane's end is one more event. Only the end of a pass ever waits."""
+    """Turns events into the accumulators' orders. Only the end of a pass ever waits."""
     ends_pass = constant_flag(True) if place.ends_pass is None else place.ends_pass
     ends_plane, wants_to_end, occupied = place.ends_plane, flag(), flag()
 
@@ -81,11 +82,12 @@ def _issue(
 def weighted_sums(
     clk: Wire, rst: Reset, beats: Stream, results: Stream, spec: DenseLayerSpec
 ) -> Instances:
-    """Neither stream needs a `tlast`."""
-    scan, words = Scan(spec.input, spec.passes), _weight_words(spec)
+    """Adds a row of weights for each set bit of a step. Neither stream needs a `tlast`."""
+    scan, shape = Scan(spec.input, spec.passes), BankShape.of(spec)
+    words = _weight_words(spec, shape)
     events, place = Stream(counter(spec.input_lanes + 1), tlast=flag()), Place(scan)
     early, orders, freed = Orders(spec), Orders(spec), flag()
-    weights = unsigned(stored_weights(spec)[1] * spec.accumulators)
+    weights = unsigned(shape.weight_bits * spec.accumulators)
     late_weights = like(weights)
 
     flow = Dataflow(clk, None)
@@ -101,18 +103,19 @@ def weighted_sums(
         _issue(clk, rst, events, place, freed, early),
         named("pipe", built(flow)),
         file_rom(clk, True, address.wire, words, weights),
-        delayed(flow.stage, weights, late_weights),
+        named("weights", delayed(flow.stage, weights, late_weights)),
         named("change", delayed_valid(to_weights, rst, early.change, orders.change)),
         named("hand_over", delayed_valid(to_weights, rst, early.hand_over, orders.hand_over)),
         instances,
-        named("bank", accumulator_bank(clk, rst, orders, late_weights, freed, results, spec)),
+        named("bank", accumulator_bank(clk, rst, orders, late_weights, freed, results, shape)),
     )
 
 
-@block
+@module
 def dense_layer(
     clk: Wire, rst: Reset, s_axis: Stream, m_axis: Stream, spec: DenseLayerSpec
 ) -> Instances:
+    """Gives each output the weighted sum of a step's inputs, in a cycle for each spike."""
     beats, results = Stream(s_axis.tdata), Stream(like(m_axis.tdata))
     return (
         named("datapath", weighted_sums(clk, rst, beats, results, spec)),

@@ -9,7 +9,7 @@ from snnrtl.rtl.parts.integration.planes import plane_stream, to_planes
 from snnrtl.rtl.parts.lookup.loaded_sum import Store, load_store, loaded_sums
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, flag, named, signed
 from snnrtl.rtl.parts.stages import Stages, delayed
-from snnrtl.rtl.parts.stream import Stream, conveyor, handshake, skid_buffer, stream_gate
+from snnrtl.rtl.parts.stream import Stream, handshake, skid_buffer, stream_gate
 from snnrtl.spec.integrator import IntegratorSpec
 from snnrtl.spec.shared.digits import Digits
 from snnrtl.spec.shared.dot_product import DotProductSpec
@@ -25,7 +25,7 @@ def digit_sum(
     spec: DotProductSpec,
     total: Wire,
 ) -> Instances:
-    """Each bit stream's weights, shifted by its place in the digit, all added.
+    """Weighs one digit plane: the weights that each of its bits selects, shifted by its place.
 
     While `negative` is high the top bit is a count's sign bit, and subtracts.
     """
@@ -57,11 +57,11 @@ def integrator_datapath(
     spec: DotProductSpec,
     digits: Digits | None,
 ) -> Instances:
-    """Takes one plane a cycle. Without `digits` it is rate-coded."""
+    """Weighs and integrates one plane a cycle. Without `digits` it is rate-coded."""
     store, stages = Store(spec, spec.inputs), Stages(clk, planes.tready, spec.depth)
     products = product_range(digits.values if digits else range(2), spec.weight_range)
     plane_sum = signed(signed_bits(sum_range(products, spec.inputs)))
-    sums, taken, first = Stream(tlast=flag()), flag(), flag()
+    taken, first = flag(), flag()
 
     instances = [named("load", load_store(clk, rst, load, busy, loaded, store))]
     top_digit = planes.tlast if digits and digits.signed else None
@@ -71,9 +71,7 @@ def integrator_datapath(
     return (
         instances,
         named("sum", digit_sum(planes.tdata, top_digit, store, stages, spec, plane_sum)),
-        conveyor(clk, rst, planes, sums, spec.depth),
-        named("last", delayed(stages, planes.tlast, sums.tlast)),
-        shift_add(clk, rst, sums, [plane_sum], results, digits),
+        shift_add(clk, rst, planes, spec.depth, [plane_sum], results, digits),
     )
 
 
@@ -86,6 +84,7 @@ def integrator(
     m_axis: Stream,
     spec: IntegratorSpec,
 ) -> Instances:
+    """Gives the dot product of each beat's counts and the loaded weights."""
     counts, results, digits = s_axis.branch(), m_axis.twin(), spec.digits
     planes, busy, loaded = plane_stream(spec.inputs, digits), flag(), flag()
     datapath = integrator_datapath(

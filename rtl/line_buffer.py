@@ -3,8 +3,10 @@
 from myhdl import always_comb, always_seq, block
 
 from snnrtl.rtl.parts.counters import cycle
+from snnrtl.rtl.parts.instance import tie
 from snnrtl.rtl.parts.memory import Ram, ram, shift_register
-from snnrtl.rtl.parts.selection import gate
+from snnrtl.rtl.parts.module import module
+from snnrtl.rtl.parts.selection import choose, gate
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, counter, flag, like, named, unsigned
 from snnrtl.rtl.parts.stream import Stream, mark_last, skid_buffer
 from snnrtl.rtl.parts.wiring import connect, extract, join, split
@@ -25,6 +27,7 @@ class Place:
 
 @block
 def scan_axis(clk: Wire, rst: Reset, axis: Axis, place: Place) -> Instances:
+    """Follows the scan along rows or columns, to tell padding from pixels, and a window's end."""
     to_first, between = axis.kernel - 1, axis.stride - 1
     to_window = counter(max(axis.kernel, axis.stride), initial=to_first)
     in_border = flag(initial=axis.padding > 0)
@@ -58,7 +61,7 @@ def scan_axis(clk: Wire, rst: Reset, axis: Axis, place: Place) -> Instances:
 def rows_above(
     clk: Wire, step: Wire, position: Wire, pixel: Wire, column: Wire, memory: Ram
 ) -> Instances:
-    """`column` is the pixel under those above it, the top one in the low bits."""
+    """Remembers the rows above, to give each pixel's whole `column`, its top in the low bits."""
     above, next_above = unsigned(len(column) - len(pixel)), unsigned(len(column) - len(pixel))
     return (
         memory(clk, step, position, next_above, position, above),
@@ -68,10 +71,28 @@ def rows_above(
 
 
 @block
+def _padded(in_image: Wire, inside: Wire, padding: int, pixel: Wire) -> Instances:
+    """Gives the image's pixel, or outside it the padding."""
+    if not padding:
+        return gate(in_image, inside, pixel)
+    outside = like(pixel)
+    return tie(padding, outside), choose(in_image, outside, inside, pixel)
+
+
+@module
 def sliding_window(
-    clk: Wire, rst: Reset, pixels: Stream, windows: Stream, raster: Raster, memory: Ram = ram
+    clk: Wire,
+    rst: Reset,
+    pixels: Stream,
+    windows: Stream,
+    raster: Raster,
+    memory: Ram = ram,
+    padding: int = 0,
 ) -> Instances:
-    """Takes one padded pixel a cycle. Images follow each other by count."""
+    """Turns pixels into windows, one padded pixel a cycle. Images follow each other by count.
+
+    `padding` is the pixel that lies round the image.
+    """
     y, x = Place(raster.rows), Place(raster.columns)
     bits, height = len(pixels.tdata), raster.rows.kernel
     in_image, room = flag(), flag()
@@ -105,7 +126,7 @@ def sliding_window(
         control,
         named("y_axis", scan_axis(clk, rst, raster.rows, y)),
         named("x_axis", scan_axis(clk, rst, raster.columns, x)),
-        gate(in_image, pixels.tdata, pixel),
+        _padded(in_image, pixels.tdata, padding, pixel),
         rows_above(clk, x.step, x.position, pixel, column, memory)
         if height > 1
         else connect(pixel, column),
@@ -122,6 +143,7 @@ def sliding_window(
 def framed_windows(
     clk: Wire, rst: Reset, pixels: Stream, windows: Stream, raster: Raster
 ) -> Instances:
+    """As `sliding_window`, with `tlast` on each image's last window."""
     return (
         named("window", sliding_window(clk, rst, pixels, windows, raster)),
         mark_last(clk, rst, windows, raster.windows, windows.tlast),
@@ -132,6 +154,7 @@ def framed_windows(
 def line_buffer(
     clk: Wire, rst: Reset, s_axis: Stream, m_axis: Stream, spec: LineBufferSpec
 ) -> Instances:
+    """Turns an image's pixels, row by row, into its windows."""
     windows = m_axis.twin()
     return (
         named("datapath", framed_windows(clk, rst, s_axis, windows, spec.raster)),

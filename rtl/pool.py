@@ -25,7 +25,7 @@ class Player(NamedTuple):
 
 @block
 def match(players: Sequence[Player], winner: Player) -> Instances:
-    """A tie goes to the lower."""
+    """Passes on the larger of two counts. A tie goes to the lower."""
     (lower, higher), higher_wins = (player.wires for player in players), flag()
     return (
         exceeds(higher[0], lower[0], higher_wins),
@@ -35,8 +35,13 @@ def match(players: Sequence[Player], winner: Player) -> Instances:
 
 @block
 def pooled(
-    counts: Sequence[Wire], mode: str, stages: Stages, result: Wire, index: Wire | None = None
+    counts: Sequence[Wire],
+    mode: str,
+    stages: Stages | None,
+    result: Wire,
+    index: Wire | None = None,
 ) -> Instances:
+    """Gives the sum of the counts, or the largest and, if wanted, its `index`."""
     if mode == "sum":
         return named("tree", add_all([Term.of(count) for count in counts], result, stages))
     if index is None:
@@ -49,6 +54,7 @@ def pooled(
 def pool_datapath(
     clk: Wire, advance: Wire, window: Wire, result: Wire, index: Wire | None, spec: PoolSpec
 ) -> Instances:
+    """Pools one window a cycle, in registers that move while `advance` is high."""
     counts = [number(spec.count_bits, spec.signed) for _ in range(spec.inputs)]
     stages = Stages(clk, advance, spec.depth)
     return split(window, counts), pooled(counts, spec.mode, stages, result, index)
@@ -56,6 +62,7 @@ def pool_datapath(
 
 @block
 def pool(clk: Wire, rst: Reset, s_axis: Stream, m_axis: Stream, spec: PoolSpec) -> Instances:
+    """Gives the largest count of each window, or the sum of its counts."""
     results = m_axis.twin()
     index = results.payload.get("tuser")
     return (

@@ -1,48 +1,67 @@
-"""Sum pooling of a map: the line buffer, and the pooling block's adders for each channel."""
+"""Pools the windows of a map: the line buffer, and the pooling block's tree for each channel."""
+
+from collections.abc import Sequence
 
 from myhdl import block
 
 from snnrtl.rtl.line_buffer import sliding_window
-from snnrtl.rtl.parts.dataflow import wire_for
+from snnrtl.rtl.parts.lanes import each_lane
 from snnrtl.rtl.parts.layers.sample_ends import pass_sample_ends
-from snnrtl.rtl.parts.signals import Instances, Reset, Wire, like, named, unsigned
+from snnrtl.rtl.parts.module import module
+from snnrtl.rtl.parts.signals import Instances, Reset, Wire, like, named, number, unsigned
 from snnrtl.rtl.parts.stages import Stages
 from snnrtl.rtl.parts.stream import Stream, conveyor
-from snnrtl.rtl.parts.wiring import join, split
-from snnrtl.rtl.parts.wrapped_memory import wrapped_ram
+from snnrtl.rtl.parts.wiring import connect, split
+from snnrtl.rtl.parts.wrapped_memory import as_word, wrapped_ram
 from snnrtl.rtl.pool import pooled
 from snnrtl.spec.pool_layer import PoolLayerSpec
 
-_WINDOWS_AROUND_THE_ADDERS = 3
+_WINDOWS_AROUND_THE_TREE = 3
+
+
+@module
+def pooled_channel(
+    stages: Stages, taps: Sequence[Wire], result: Wire, mode: str, has_sign: bool
+) -> Instances:
+    """Gives the sum, or the largest, of one channel's values in a window."""
+    values, pool = [number(len(tap), has_sign) for tap in taps], number(len(result), has_sign)
+    return (
+        [named(f"tap{n}", connect(tap, values[n])) for n, tap in enumerate(taps)],
+        pooled(values, mode, stages, pool),
+        connect(pool, result),
+    )
 
 
 @block
 def pooled_maps(
     clk: Wire, rst: Reset, pixels: Stream, results: Stream, spec: PoolLayerSpec
 ) -> Instances:
+    """Pools a window a cycle. For a maximum, the padding is the least value, so it never wins."""
     channels, windows = spec.channels, Stream(unsigned(spec.raster.taps * len(pixels.tdata)))
+    taps = [like(pixels.tdata) for _ in range(spec.raster.taps)]
     stages = Stages(clk, windows.tready, spec.stages)
-    values = [wire_for(spec.input_range) for _ in range(spec.window_size)]
-    sums = [wire_for(spec.output.values) for _ in range(channels)]
+    least = spec.min_input if spec.mode == "max" and any(spec.padding) else 0
+    padding = as_word([least] * channels, spec.input.bits)
+    shared = {"stages": stages, "mode": spec.mode, "has_sign": spec.min_input < 0}
+    lanes = {"taps": taps}, {"result": results.tdata}
     return (
-        named("lines", sliding_window(clk, rst, pixels, windows, spec.raster, wrapped_ram)),
-        split(windows.tdata, values),
-        [
-            named(f"channel{n}", pooled(values[n::channels], "sum", stages, sums[n]))
-            for n in range(channels)
-        ],
-        conveyor(clk, rst, windows, results, stages.depth),
-        join(sums, results.tdata),
+        named(
+            "lines", sliding_window(clk, rst, pixels, windows, spec.raster, wrapped_ram, padding)
+        ),
+        split(windows.tdata, taps),
+        named("", each_lane("channel", pooled_channel, channels, shared, *lanes)),
+        conveyor(clk, rst, windows, results, spec.stages),
     )
 
 
-@block
+@module
 def pool_layer(
     clk: Wire, rst: Reset, s_axis: Stream, m_axis: Stream, spec: PoolLayerSpec
 ) -> Instances:
+    """Gives the sum, or the largest value, of each window of a map, channel by channel."""
     pixels, results = Stream(s_axis.tdata), Stream(like(m_axis.tdata))
     early = spec.raster.leaves_pixels
-    steps = 2 + (spec.stages + _WINDOWS_AROUND_THE_ADDERS) // spec.raster.windows
+    steps = 2 + (spec.stages + _WINDOWS_AROUND_THE_TREE) // spec.raster.windows
     return (
         named("datapath", pooled_maps(clk, rst, pixels, results, spec)),
         pass_sample_ends(clk, rst, s_axis, pixels, results, m_axis, spec, steps, early),

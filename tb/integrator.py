@@ -38,7 +38,7 @@ def _proof(name: str, spec: IntegratorSpec, load_cycles: int) -> Proof:
         "SIGNED": int(spec.signed),
         "LATENCY": latency,
     }
-    never_cleared = Bug(r"shift_add_first \? 0", "shift_add_first && 0 ? 0")
+    never_cleared = Bug(r"\bfirst \? 0", "first && 0 ? 0")
     depth = load_cycles + latency + spec.digits.places + 5
     blocks = {"integrator": spec.settings()}
     return Proof(f"dot product, {name}", "dot_product.v", blocks, defines, never_cleared, depth)

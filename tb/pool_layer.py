@@ -4,6 +4,7 @@ from typing import Any
 
 from snnrtl.models.line_buffer import windows
 from snnrtl.models.pool_layer import pool_maps
+from snnrtl.spec.global_pool_layer import GlobalPoolLayerSpec
 from snnrtl.spec.pool_layer import PoolLayerSpec
 from snnrtl.spec.ports import DATA_OUT
 from snnrtl.spec.shared.map_layer import MapLayerSpec
@@ -32,6 +33,20 @@ def raster_points(spec: MapLayerSpec) -> list[Point]:
     ]
 
 
+def pooling_points(spec: PoolLayerSpec | GlobalPoolLayerSpec) -> list[Point]:
+    kind = f"{spec.mode}_of_{'currents' if spec.min_input < 0 else 'spikes'}"
+    kinds = ("sum_of_spikes", "sum_of_currents", "max_of_spikes", "max_of_currents")
+    return [parameter_point("pooling", kind, *kinds)]
+
+
+def draw_pooling(rng: Random) -> dict[str, Any]:
+    return {
+        "mode": rng.choice(("sum", "max")),
+        "max_input": draw_max_count(rng, 10),
+        "min_input": rng.choice((0, -draw_max_count(rng, 10))),
+    }
+
+
 class Bench(LayerBench[PoolLayerSpec]):
     spec_type = PoolLayerSpec
 
@@ -44,16 +59,17 @@ class Bench(LayerBench[PoolLayerSpec]):
         return steps * self.spec.input.beats + pixels_for_windows(raster, more + 1)
 
     def examples(self, rng: Random) -> Stimulus:
-        """One value alone comes out of each window that covers it."""
+        """One value comes out of each window that covers it. In a maximum, no padding does."""
         spec, top = self.spec, self.spec.max_input
+        rest = spec.min_input if spec.mode == "max" else 0
         for place in some_lanes(rng, spec.input.size):
             pixel, channel = divmod(place, spec.channels)
             pixels = [
-                alone(spec.channels, channel, top * (tap is not None))
+                alone(spec.channels, channel, rest if tap is None else top, rest)
                 for tap in taps_on(spec, pixel)
             ]
             answer = [value for each in pixels for value in each]
-            yield self.sample([alone(spec.input.size, place, top)], [answer])
+            yield self.sample([alone(spec.input.size, place, top, rest)], [answer])
 
     def deadlines(self, rng: Random) -> Iterable[Deadline]:
         spec = self.spec
@@ -61,13 +77,9 @@ class Bench(LayerBench[PoolLayerSpec]):
         return [Deadline([self.sample([self.random_step(rng)])], last_sum) for _ in range(3)]
 
     def plan(self) -> list[Point]:
-        signed = parameter_point("signed", self.spec.min_input < 0, False, True)
-        return [*super().plan(), self.range_point(), *raster_points(self.spec), signed]
+        spec = self.spec
+        return [*super().plan(), self.range_point(), *raster_points(spec), *pooling_points(spec)]
 
     @staticmethod
     def draw_settings(rng: Random) -> dict[str, Any]:
-        return draw_raster(rng, 7) | {
-            "channels": rng.randint(1, 3),
-            "max_input": draw_max_count(rng, 10),
-            "min_input": rng.choice((0, -draw_max_count(rng, 10))),
-        }
+        return draw_raster(rng, 7) | draw_pooling(rng) | {"channels": rng.randint(1, 3)}

@@ -9,9 +9,11 @@ from snnrtl.spec.chip_link import ChipLinkSpec
 from snnrtl.spec.conv_layer import ConvLayerSpec
 from snnrtl.spec.count_conv import CountConvSpec
 from snnrtl.spec.deaggregator import DeaggregatorSpec
+from snnrtl.spec.delay_layer import DelayLayerSpec
 from snnrtl.spec.dense_layer import DenseLayerSpec
 from snnrtl.spec.encoder import EncoderSpec
 from snnrtl.spec.fan_out_table import FanOutTableSpec
+from snnrtl.spec.global_pool_layer import GlobalPoolLayerSpec
 from snnrtl.spec.integrator import IntegratorSpec
 from snnrtl.spec.line_buffer import LineBufferSpec
 from snnrtl.spec.link import LinkSpec
@@ -27,6 +29,7 @@ from snnrtl.spec.pool_layer import PoolLayerSpec
 from snnrtl.spec.rate_integrator import RateIntegratorSpec
 from snnrtl.spec.recurrent_layer import RecurrentLayerSpec
 from snnrtl.spec.router import RouterSpec
+from snnrtl.spec.scale_layer import ScaleLayerSpec
 
 _WIDE_KERNEL = "weights=-128,127,-77,45,101,-3,64,-110,19"
 _KERNEL_5X5 = "weights=" + ",".join(str(tap * 37 % 61 - 30) for tap in range(25))
@@ -194,13 +197,34 @@ _BLOCKS = (
     ),
     Block(
         "pool_layer",
-        "a network's sum pooling, before or after the neurons",
+        "a network's sum or max pooling, before or after the neurons",
         PoolLayerSpec,
         {
             "signed": "height=3 width=4 channels=1 kernel=2x3 stride=2x1 padding=0x1 "
-            "min_input=-128 max_input=127"
+            "min_input=-128 max_input=127",
+            "max_spikes": "mode=max height=2 width=4",
+            "max_padded": "mode=max height=2 width=3 kernel=2 stride=2x1 padding=1x0 "
+            "min_input=-6 max_input=7",
         },
-        graded=("default", "signed"),
+        graded=("default", "signed", "max_padded"),
+    ),
+    Block(
+        "global_pool_layer",
+        "a network's pooling of whole maps, with an accumulator for each channel",
+        GlobalPoolLayerSpec,
+        {
+            "currents": "pixels=3 channels=8 lanes=2 min_input=-20 max_input=21",
+            "max_spikes": "mode=max channels=2 lanes=2",
+            "max_currents": "mode=max pixels=2 channels=6 min_input=-8 max_input=7",
+        },
+        graded=("currents", "max_currents"),
+    ),
+    Block(
+        "delay_layer",
+        "a network's delays, in whole steps, with one for each value",
+        DelayLayerSpec,
+        {"lanes": "size=4 lanes=4 delays=5,1,5,2 min_input=-4 max_input=3"},
+        graded=("default", "lanes"),
     ),
     Block(
         "neuron_layer",
@@ -215,6 +239,8 @@ _BLOCKS = (
             "late": "neurons=2 reset=late reset_value=-3",
             "counting": "neurons=2 fire=multi reset=soft decay=0 threshold=3 bias=5 max_count=15",
             "readout": "neurons=2 fire=never reset=none",
+            "potentials": "neurons=1 reset=soft emits=potentials",
+            "peaks": "neurons=1 reset=value emits=peaks",
         },
         graded=("default", "synaptic", "multi"),
     ),
@@ -229,6 +255,13 @@ _BLOCKS = (
             "min_input=-16 max_input=15 weights=7,-8,3,5,-3,6,-7,1,2,4,-5,-8,-6,-1,7,4",
         },
         graded=("passes",),
+    ),
+    Block(
+        "scale_layer",
+        "multiplies a network's values by constants, and adds an offset",
+        ScaleLayerSpec,
+        {"table": "size=4 lanes=2 factors=7,-5,13,-16 shift=2 offset=243"},
+        graded=("table",),
     ),
     Block(
         "network",

@@ -11,6 +11,7 @@ from snnrtl.spec.values import span, wholes
 
 LONGEST_DELAY = (1 << 16) - 1
 MOST_VALUES_HELD = 1 << 24
+STAGES = 5
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,7 +6,9 @@ from myhdl import always, always_comb, always_seq, block, concat
 
 from snnrtl.rtl.parts.arithmetic import add
 from snnrtl.rtl.parts.memory import register
+from snnrtl.rtl.parts.module import module
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, flag, like, named, signed, unsigned
+from snnrtl.rtl.parts.stages import Stages, delayed
 from snnrtl.rtl.parts.stream import Stream, conveyor, handshake
 from snnrtl.rtl.parts.wiring import connect, join, resize
 from snnrtl.spec.shared.digits import Digits
@@ -14,7 +16,7 @@ from snnrtl.spec.shared.digits import Digits
 
 @block
 def track_first(clk: Wire, rst: Reset, taken: Wire, last: Wire, first: Wire) -> Instances:
-    """`first` is high until a frame's first beat has been taken."""
+    """Marks each frame's first beat: `first` is high until that has been taken."""
     inside_frame = flag()
 
     @always_comb
@@ -57,7 +59,7 @@ def collect(
 def _shifted_out(
     clk: Wire, enable: Wire, first: Wire, state: Wire, shift: int, low: Wire
 ) -> Instances:
-    """The bits that right shifts drop from `state`. A frame of one beat leaves zeros."""
+    """Keeps the bits that right shifts drop from `state`. A frame of one beat leaves zeros."""
     restart, moved, width = flag(), like(low), len(low)
 
     @always_comb
@@ -86,11 +88,14 @@ def _shifted_out(
     return decode, move, keep
 
 
-@block
+@module
 def accumulator(
     clk: Wire, enable: Wire, first: Wire, addend: Wire, potential: Wire, digits: Digits | None
 ) -> Instances:
-    """With `digits`, each addend is one digit plane's sum. Without, m = 1."""
+    """Adds up a frame's addends, each at the place of its digit.
+
+    Without `digits`, m = 1.
+    """
     shift = digits.bits if digits else 0
     # Shifting right, the adder need not reach the bits that are already final.
     final_bits = digits.padded_bits - shift if digits and not digits.msb_first else 0
@@ -123,15 +128,21 @@ def accumulator(
 def shift_add(
     clk: Wire,
     rst: Reset,
-    sums: Stream,
+    planes: Stream,
+    depth: int,
     addends: Sequence[Wire],
     results: Stream,
     digits: Digits | None,
 ) -> Instances:
-    """An accumulator for each of the signed `addends`; a frame of `sums` gives one result."""
-    taken, first = flag(), flag()
+    """Integrates each of the signed `addends` over a frame of planes, which gives one result.
+
+    An addend is a plane's weighted sum, after `depth` stages that move with `planes.tready`.
+    """
+    sums, taken, first = Stream(tlast=flag()), flag(), flag()
     potentials = [signed(len(results.tdata) // len(addends)) for _ in addends]
     return (
+        conveyor(clk, rst, planes, sums, depth),
+        named("last", delayed(Stages(clk, planes.tready, depth), planes.tlast, sums.tlast)),
         collect(clk, rst, sums, results, taken, first),
         [
             named(f"lane{n}", accumulator(clk, taken, first, addends[n], potentials[n], digits))

@@ -5,13 +5,17 @@ is only a carry chain. One more accumulator adds up the offsets, which are taken
 out. Totals wrap, but every difference fits.
 """
 
+from typing import NamedTuple, Self
+
 from myhdl import always, always_comb, always_seq, block
 
 from snnrtl.rtl.parts.arithmetic import add, subtract
 from snnrtl.rtl.parts.counters import cycle
 from snnrtl.rtl.parts.dataflow import Dataflow, Value, built
 from snnrtl.rtl.parts.instance import tie
+from snnrtl.rtl.parts.lanes import each_lane
 from snnrtl.rtl.parts.memory import register
+from snnrtl.rtl.parts.module import module
 from snnrtl.rtl.parts.selection import choose, pick_half
 from snnrtl.rtl.parts.signals import (
     Instances,
@@ -24,7 +28,7 @@ from snnrtl.rtl.parts.signals import (
     unsigned,
 )
 from snnrtl.rtl.parts.stream import Stream, conveyor, handshake
-from snnrtl.rtl.parts.wiring import join, resize, split
+from snnrtl.rtl.parts.wiring import join, resize
 from snnrtl.spec.dense_layer import DenseLayerSpec
 from snnrtl.spec.values import BIT, unsigned_range
 
@@ -39,14 +43,29 @@ class Orders:
         self.double = flag() if spec.input.bits > 1 else None
 
 
-def stored_weights(spec: DenseLayerSpec) -> tuple[int, int]:
-    """The offset, and the bits of a weight that has it."""
-    offset = max(0, -int(spec.rows.min()))
-    return offset, max(1, (int(spec.rows.max(initial=0)) + offset).bit_length())
+class BankShape(NamedTuple):
+    """All that the bank needs to know of its layer. Layers that agree in it share a module."""
+
+    accumulators: int
+    outputs: int
+    lanes: int
+    bits: int  # of a sum
+    offset: int
+    weight_bits: int  # with the offset
+
+    @classmethod
+    def of(cls, spec: DenseLayerSpec) -> Self:
+        offset = max(0, -int(spec.rows.min()))
+        stored = max(1, (int(spec.rows.max(initial=0)) + offset).bit_length())
+        sizes = spec.accumulators, spec.outputs, spec.output_lanes, spec.output.bits
+        return cls(*sizes, offset, stored)
 
 
-@block
-def _accumulator(clk: Wire, clear: Wire, orders: Orders, weight: Wire, kept: Wire) -> Instances:
+@module
+def weight_accumulator(
+    clk: Wire, clear: Wire, orders: Orders, weight: Wire, kept: Wire
+) -> Instances:
+    """Adds up one output's weights, and keeps the total for reading when a pass ends."""
     total, more, doubled = like(kept), like(kept), like(kept)
     changed = more if orders.double is None else like(kept)
 
@@ -65,12 +84,13 @@ def _accumulator(clk: Wire, clear: Wire, orders: Orders, weight: Wire, kept: Wir
 
 @block
 def _read_out(
-    clk: Wire, rst: Reset, hand_over: Wire, reads: Stream, freed: Wire, spec: DenseLayerSpec
+    clk: Wire, rst: Reset, hand_over: Wire, reads: Stream, freed: Wire, shape: BankShape
 ) -> Instances:
-    """`reads` numbers the beats of a pass. The last pass may have fewer."""
-    last_read = spec.accumulators // spec.output_lanes - 1
-    taken, ends_pass, beat = flag(), flag(), counter(spec.output.beats)
-    is_short = spec.outputs % spec.accumulators > 0
+    """Counts through the output beats of a pass, in `reads`. The last pass may have fewer."""
+    last_read = shape.accumulators // shape.lanes - 1
+    beats = shape.outputs // shape.lanes
+    taken, ends_pass, beat = flag(), flag(), counter(beats)
+    is_short = shape.outputs % shape.accumulators > 0
     ends_step = flag() if is_short else ends_pass
 
     @always_comb
@@ -91,11 +111,11 @@ def _read_out(
         elif hand_over:
             reads.tvalid.next = True
 
-    counting = [cycle(clk, rst, taken, spec.output.beats, beat, ends_step)] if is_short else []
+    counting = [cycle(clk, rst, taken, beats, beat, ends_step)] if is_short else []
     return decode, finish, advance, handshake(reads, taken), counting
 
 
-@block
+@module
 def accumulator_bank(
     clk: Wire,
     rst: Reset,
@@ -103,27 +123,29 @@ def accumulator_bank(
     weights: Wire,
     freed: Wire,
     results: Stream,
-    spec: DenseLayerSpec,
+    shape: BankShape,
 ) -> Instances:
-    """After `hand_over` the accumulators start afresh. The next must wait until `freed`."""
-    offset, weight_bits = stored_weights(spec)
-    bits, beats = spec.output.bits, spec.accumulators // spec.output_lanes
-    lanes = [unsigned(weight_bits) for _ in range(spec.accumulators)]
-    totals = [unsigned(bits) for _ in lanes]
-    every_total, offsets, one_offset = unsigned(bits * len(lanes)), unsigned(bits), like(lanes[0])
+    """Adds up the weights of a pass, and gives the sums while the next pass runs.
+
+    After `hand_over` the accumulators start afresh. The next must wait until `freed`.
+    """
+    bits, beats = shape.bits, shape.accumulators // shape.lanes
+    every_total, offsets = unsigned(bits * shape.accumulators), unsigned(bits)
+    one_offset = unsigned(shape.weight_bits)
     reads, clear = Stream(counter(beats)), flag()
 
     flow = Dataflow(clk, reads.tready)
-    picked = Value(every_total, unsigned_range(len(every_total)), 0)
+    picked = Value(every_total, unsigned_range(len(every_total)), 0, "totals")
     for done, place in enumerate(reversed(range((beats - 1).bit_length())), 1):
         half = unsigned_range(len(results.tdata) << place)
-        second = Value(reads.tdata(place), BIT, 0)
+        second = Value(reads.tdata(place), BIT, 0, f"read_bit{place}")
         picked = flow.apply(f"half{place}", pick_half, half, second, picked)
         picked = picked if done % _HALVINGS_A_STAGE else flow.held(picked)
     sums = []
-    for lane in range(spec.output_lanes):
+    for lane in range(shape.lanes):
         total = flow.low_bits(picked, lane * bits, bits)
-        total = flow.apply("sum", subtract, total.values, total, Value(offsets, total.values, 0))
+        excess = Value(offsets, total.values, 0, "offsets")
+        total = flow.apply("sum", subtract, total.values, total, excess)
         sums.append(flow.held(total))
     assert sums[0].stage
 
@@ -131,17 +153,14 @@ def accumulator_bank(
     def restart() -> None:
         clear.next = orders.hand_over or rst
 
+    shared = {"clk": clk, "clear": clear, "orders": orders}
+    lanes = {"weight": weights}, {"kept": every_total}
     return (
         restart,
-        split(weights, lanes),
-        [
-            named(f"output{n}", _accumulator(clk, clear, orders, lanes[n], totals[n]))
-            for n in range(len(lanes))
-        ],
-        tie(offset, one_offset),
-        named("offsets", _accumulator(clk, clear, orders, one_offset, offsets)),
-        join(totals, every_total),
-        _read_out(clk, rst, orders.hand_over, reads, freed, spec),
+        named("", each_lane("output", weight_accumulator, shape.accumulators, shared, *lanes)),
+        tie(shape.offset, one_offset),
+        named("offset", weight_accumulator(clk, clear, orders, one_offset, offsets)),
+        _read_out(clk, rst, orders.hand_over, reads, freed, shape),
         named("pipe", built(flow)),
         conveyor(clk, rst, reads, results, sums[0].stage),
         join([each.wire for each in sums], results.tdata),

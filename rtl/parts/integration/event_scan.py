@@ -12,6 +12,7 @@ from snnrtl.rtl.parts.counters import cycle
 from snnrtl.rtl.parts.dataflow import Dataflow, Value, built
 from snnrtl.rtl.parts.integration.planes import transpose
 from snnrtl.rtl.parts.memory import register
+from snnrtl.rtl.parts.module import module
 from snnrtl.rtl.parts.selection import any_of, lowest_set, pick_lane
 from snnrtl.rtl.parts.set_bits import each_set_bit
 from snnrtl.rtl.parts.signals import (
@@ -59,7 +60,10 @@ class Place:
 def _fill(
     clk: Wire, rst: Reset, beats: Stream, step: Stream, beat: Wire, half: Wire, count: int
 ) -> Instances:
-    """`step` offers the place of the last entry. An empty beat is overwritten, but for the last."""
+    """Finds where to store each beat: an empty one is overwritten, but for a step's last.
+
+    `step` offers the place of the last entry.
+    """
     taken, at_end = flag(), flag()
 
     @always_comb
@@ -84,7 +88,7 @@ def _fill(
 def _walk(
     clk: Wire, rst: Reset, step: Stream, reads: Stream, ends_plane: Wire, done: Wire
 ) -> Instances:
-    """`reads` counts through the entries, again and again, until the last one is `done`."""
+    """Reads a stored step's entries in turn, again and again, until the last one is `done`."""
     last_entry = like(step.tdata)
 
     @always_comb
@@ -127,7 +131,7 @@ def _planes_in_use(
     is_final: Wire,
     spec: Scan,
 ) -> Instances:
-    """Plane 0 is the highest. The lowest is always read."""
+    """Goes through the planes in use. Plane 0 is the highest; the lowest is always read."""
     bits = spec.steps.bits
     lowest = bits - 1
     planes = [unsigned(len(word) // bits) for _ in range(lowest)]
@@ -185,7 +189,7 @@ def _planes_in_use(
 def _masks(
     clk: Wire, rst: Reset, beats: Stream, masks: Stream, place: Place, spec: Scan
 ) -> Instances:
-    """`masks` has a bit for each lane of a beat, and `place` travels with it."""
+    """Stores a step, and reads it back as masks with a bit for each lane, and their `place`."""
     count, bits = spec.steps.beats, spec.steps.bits
     step, reads, now = Stream(counter(count)), Stream(counter(count)), Place(spec)
     beat, half, other_half = counter(count), flag(), flag()
@@ -239,18 +243,19 @@ def _masks(
         ]
 
     flow = Dataflow(clk, reads.tready)
-    mask = flow.held(Value(stored_planes, unsigned_range(len(planes)), 1))
+    mask = flow.held(Value(stored_planes, unsigned_range(len(planes)), 1, "planes"))
     if now.ends_pass is not None:
         instances += [
             _planes_in_use(clk, rst, beats, planes, step, next_plane, plane, is_final, spec),
             connect(is_final, now.ends_pass),
         ]
-        chosen = Value(plane, range(bits), 0)
+        chosen = Value(plane, range(bits), 0, "plane")
         mask = flow.apply("mask", pick_lane, unsigned_range(len(masks.tdata)), chosen, mask)
         mask = flow.held(mask)
     assert mask.stage
     # Only the beat's number comes out of the RAM.
-    late = [flow.at(mask.stage, Value(w, BIT, name == "beat")) for name, w in now.wires.items()]
+    fields = (Value(wire, BIT, name == "beat", name) for name, wire in now.wires.items())
+    late = [flow.at(mask.stage, field) for field in fields]
     return (
         instances,
         named("pipe", built(flow)),
@@ -260,11 +265,11 @@ def _masks(
     )
 
 
-@block
+@module
 def event_scan(
     clk: Wire, rst: Reset, beats: Stream, events: Stream, place: Place, spec: Scan
 ) -> Instances:
-    """An event is a lane whose bit is set, at `place`.
+    """Turns a step into events: one for each lane whose bit is set, at `place`.
 
     Each plane has one more, which is its end: `tlast` is high, and so is `place.ends_plane`.
     """
@@ -282,10 +287,12 @@ def event_scan(
 
 
 def event_number(flow: Dataflow, events: Stream, place: Place, spec: Scan) -> Value:
-    """Its place in the step; each pass counts on from the one before."""
-    steps, terms = spec.steps, [(Value(events.tdata, range(spec.steps.lanes + 1), 0), 0)]
-    counters = (place.beat, steps.beats, steps.lanes), (place.turn, spec.passes, steps.size)
-    for wire, states, factor in counters:
+    """An event's place in the step; each pass counts on from the one before."""
+    steps, terms = spec.steps, [(Value(events.tdata, range(spec.steps.lanes + 1), 0, "lane"), 0)]
+    for name, wire, states, factor in (
+        ("beat", place.beat, steps.beats, steps.lanes),
+        ("turn", place.turn, spec.passes, steps.size),
+    ):
         shifts = [shift for shift in range(factor.bit_length()) if factor >> shift & 1]
-        terms += [] if wire is None else [(Value(wire, range(states), 0), n) for n in shifts]
+        terms += [] if wire is None else [(Value(wire, range(states), 0, name), n) for n in shifts]
     return flow.total("number", [(flow.held(value), shift) for value, shift in terms])

@@ -26,7 +26,7 @@ def plane_stream(lanes: int, digits: Digits) -> Stream:
 
 @block
 def transpose(counts: Wire, digits: Digits, planes: Wire) -> Instances:
-    """Every plane, the first in the low bits. Counts are padded at the top."""
+    """Rewires counts as their planes, the first in the low bits. Counts are padded at the top."""
     zero, top = constant_flag(False), digits.count_bits - 1
     places = range(digits.places)
     bits = [
@@ -40,8 +40,11 @@ def transpose(counts: Wire, digits: Digits, planes: Wire) -> Instances:
 
 @block
 def _buffered_stage(clk: Wire, rst: Reset, source: Stream, sink: Stream) -> Instances:
-    """yosys would move a table in front of the register that addresses it, into the path of its
-    enable. Holding the bits inverted stops that, and the tables take the inverters in for free."""
+    """A stage behind a skid buffer, so that no path of `tready` runs through it.
+
+    yosys would move a table in front of the register that addresses it, into the path of its
+    enable. Holding the bits inverted stops that, and the tables take the inverters in for free.
+    """
     buffered = source.twin()
     inverted = buffered.carrying(like(source.tdata), tlast=buffered.tlast)
     held = sink.carrying(like(sink.tdata), tlast=sink.tlast)

@@ -51,9 +51,12 @@ SIZES: Mapping[str, Mapping[str, Size]] = {
     "dense_layer": {"inputs": _STEP, "outputs": _STEP, "input_lanes": _ANY, "weights": _ANY}
     | {"output_lanes": _LANES, "parallel": _PLAIN_LANES},
     "pool_layer": _RASTER | {"channels": _PLAIN_LANES},
+    "global_pool_layer": {"pixels": _STEP, "channels": _STEP, "lanes": _PLAIN_LANES},
+    "delay_layer": {"size": _STEP, "lanes": _PLAIN_LANES, "delays": _ANY},
     "neuron_layer": {"neurons": _STEP, "lanes": Size(32, 32)},
     "recurrent_layer": {"neurons": Size(64), "lanes": Size(32, 32), "parallel": Size(64, 64)}
     | {"weights": _ANY},
+    "scale_layer": {"size": _STEP, "lanes": Size(32, 32)},
     "network": {"layers": Size(32, 32)},
     "fan_out_table": {"neurons": _STEP, "fan_out": _ANY, "table": _ANY},
     "merger": {"capacity": _ANY},
