@@ -96,9 +96,7 @@ def core(
                 unsigned(layers.output.lanes * layers.output.bits), tlast=outputs.tlast
             )
             instances.append(extended(results.tdata, layers.output, outputs.tdata))
-        instances.append(
-            named("layers", network(clk, rst, inputs, results, status, layers, plan.names))
-        )
+        instances.append(named("", network(clk, rst, inputs, results, status, layers, plan.names)))
     else:
         assert host
         inputs = host.outgoing

@@ -7,13 +7,16 @@ from snnrtl.errors import InputError
 from snnrtl.models.mesh_network import a_core_saturates, received, stage_outputs
 from snnrtl.spec.merger import SCOPES
 from snnrtl.spec.mesh_network import Core, MeshNetworkSpec
+from snnrtl.spec.neuron_layer import NeuronLayerSpec
 from snnrtl.spec.ports import DATA_OUT, Beat, Port
-from snnrtl.spec.shared.graph import PORT
+from snnrtl.spec.shared.graph import PORT, identifier
 from snnrtl.tb import network
 from snnrtl.tb.common.arrays import Array
+from snnrtl.tb.common.bench import NeuronSite
 from snnrtl.tb.common.plan import Point, parameter_point
 from snnrtl.tb.families.layers import LayerBench
 from snnrtl.tb.families.networks import NetworkBench
+from snnrtl.tb.families.neuron_report import report_in_network
 
 
 class Bench(NetworkBench[MeshNetworkSpec]):
@@ -81,13 +84,29 @@ class Bench(NetworkBench[MeshNetworkSpec]):
         where = LayerBench.locate(self, port, place, expected, actual)
         return f"{source}, as core {core.node.name} receives it, {where}"
 
+    @property
+    def neuron_sites(self) -> Sequence[NeuronSite]:
+        """Of the neurons whose outputs a core sends."""
+        spec, sites = self.spec, []
+        for core in () if self.is_format_1 else spec.cores[1:]:
+            assert core.network
+            if isinstance(own := core.network.layers[-1], NeuronLayerSpec):
+                chip, n = f"chip{spec.grid.chip_of(core.node)}." * spec.is_board, core.layers[-1]
+                scope = f"{chip}core_{core.node.name}.{identifier(n, spec.names)}."
+                sites.append(NeuronSite(scope, own, n, core.outputs.start))
+        return sites
+
+    def explain(self, port: str, index: int, inputs: Array) -> Sequence[str]:
+        core = self._receivers.get(port, self.spec.cores[0])
+        neuron = core.inputs.start + index
+        return report_in_network(self.spec, inputs, core.source, neuron, self.neuron_sites)
+
     def plan(self) -> list[Point]:
         spec = self.spec
         return [
             *super().plan(),
             parameter_point("scope", spec.scope, *SCOPES),
             parameter_point("split", any(len(stage) > 1 for stage in spec.stages), False, True),
-            parameter_point("branches", any(map(spec.graph.forks, spec.graph.out_of)), True),
             parameter_point(
                 "planes", any(core.output.bits > 1 for core in spec.cores), False, True
             ),

@@ -6,12 +6,15 @@ import numpy as np
 from snnrtl.models.network import admit, trace
 from snnrtl.spec.join_layer import JoinLayerSpec
 from snnrtl.spec.network import LAYER_TYPES, NetworkSpec, kind_of
+from snnrtl.spec.neuron_layer import NeuronLayerSpec
 from snnrtl.spec.ports import DATA_OUT, Beat, Port
 from snnrtl.spec.shared.graph import PORT
 from snnrtl.tb.common.arrays import Array
+from snnrtl.tb.common.bench import NeuronSite
 from snnrtl.tb.common.plan import Point, Seen, parameter_point, point
 from snnrtl.tb.families.layers import values_in
 from snnrtl.tb.families.networks import NetworkBench
+from snnrtl.tb.families.neuron_report import report_in_network
 from snnrtl.tb.families.random_networks import draw_chain, draw_graph
 
 
@@ -43,6 +46,21 @@ class Bench(NetworkBench[NetworkSpec]):
     def locate(self, port: str, place: int, expected: Beat, actual: Beat) -> str:
         where = super().locate(port, place, expected, actual)
         return f"{self.layer_name(self._layer_of[port])}, {where}"
+
+    @property
+    def neuron_sites(self) -> Sequence[NeuronSite]:
+        layers, names = (
+            enumerate(() if self.is_format_1 else self.spec.layers),
+            self.spec.identifiers,
+        )
+        return [
+            NeuronSite(f"{names[n]}.", layer, n)
+            for n, layer in layers
+            if isinstance(layer, NeuronLayerSpec)
+        ]
+
+    def explain(self, port: str, index: int, inputs: Array) -> Sequence[str]:
+        return report_in_network(self.spec, inputs, self._layer_of[port], index, self.neuron_sites)
 
     def plan(self) -> list[Point]:
         spec, graph = self.spec, self.spec.graph

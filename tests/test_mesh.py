@@ -1,7 +1,6 @@
 """Networks on many cores and chips, and the mesh under traffic."""
 
 import json
-import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -143,7 +142,7 @@ def test_each_chip_is_a_top_module_of_its_own(cli):
     board = {"mesh": "2x1", "chips": "2x1"}
     unchecked(write(small_mlp()), "net", framework="snntorch", **board)
     texts = (Path(f"net/network_chip{n}.v").read_text() for n in range(2))
-    first, second = (re.search(r"module network_chip\d \(.*?\);", text, re.S)[0] for text in texts)
+    first, second = (text.partition("endmodule")[0] for text in texts)
     assert "input s_axis_tvalid" in first and "input s_axis_tvalid" not in second
     assert "output [7:0] link_x1y0_west_tx_data" in second
     assert "choose one with --chip" in cli("synth net").err

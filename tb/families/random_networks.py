@@ -16,6 +16,7 @@ from snnrtl.tb.dense_layer import draw_dense, draw_weights
 from snnrtl.tb.families.images import draw_raster
 from snnrtl.tb.families.layers import draw_divisor
 from snnrtl.tb.neuron_layer import draw_neurons
+from snnrtl.tb.scale_layer import draw_scale
 
 MOST_WEIGHED = 255  # a larger value passes through neurons before any weights
 MOST_FED_BACK = 15
@@ -115,9 +116,7 @@ class _Drawing:
         return draw(self.rng, values, draw_divisor(self.rng, self.size(source)))
 
     def scale(self, source: int) -> int:
-        settings = {"size": self.size(source), "factors": self._repeating(source, span(-3, 9))}
-        settings |= {"shift": self.rng.randint(0, 2), "offset": self.rng.choice((0, 0, 5))}
-        return self.add("scale_layer", settings | self._lanes(self.size(source)), source)
+        return self.add("scale_layer", draw_scale(self.rng, self.size(source)), source)
 
     def delay(self, source: int) -> int:
         settings = {"size": self.size(source), "delays": self._repeating(source, span(0, 2))}

@@ -76,4 +76,40 @@ WORKED = (
         [[0, 2, 1], [0, 0, 2]],
         [[3, 0, 3, 1], [2, 0, 0, 2]],
     ),
+    # The convolution gives 1, -1, 3, 2, 1, 0, 0, 2, so the sums are 5, -2, 9, 7, 2, 0, 0, 7.
+    # Those are the first potentials, and the second are 9, -4, 11, 7, 4, 0, 0, 7.
+    # The pool counts each step's spikes, and those of the step before.
+    Worked(
+        [
+            "conv_layer height=4 width=2 channels=1 kernels=1 kernel=3x1 padding=1x0 "
+            "weights=1,2,-1",
+            "scale_layer size=8 factors=3",
+            "join_layer shifts=1,0",
+            "neuron_layer neurons=8 threshold=6",
+            "delay_layer size=8 delays=1",
+            "join_layer mode=concat pixels=8 lanes=2",
+            "global_pool_layer pixels=8 channels=2 lanes=2",
+        ],
+        [[1, 0, 1, 1, 0, 0, 0, 1]] * 2,
+        [[3, 0], [4, 3]],
+        ((-1,), (-1,), (0, 1), (2,), (3,), (3, 4), (5,)),
+    ),
+    # The last neuron fires when both others do, so in the first step; it takes 4 and 1 from their
+    # next input. Their potentials: 3, 3;   0, 3;   3, 1. The third input is only passed on.
+    Worked(
+        [
+            "slice_layer size=3 outputs=2 max_input=3",
+            "feedback_layer size=1 max_input=3",
+            "dense_layer inputs=1 input_lanes=1 outputs=2 weights=-4,-1",
+            "join_layer",
+            "neuron_layer neurons=2 threshold=2",
+            "dense_layer inputs=2 input_lanes=2 outputs=1 weights=1,1",
+            "neuron_layer neurons=1 threshold=1 decay=0 reset=none",
+            "slice_layer size=3 start=2 outputs=1",
+            "join_layer mode=concat",
+        ],
+        [[3, 3, 2], [3, 3, 0], [3, 0, 1]],
+        [[1, 1, 2], [0, 1, 0], [1, 0, 1]],
+        ((-1,), (6,), (1,), (0, 2), (3,), (4,), (5,), (-1,), (4, 7)),
+    ),
 )
