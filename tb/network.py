@@ -72,7 +72,7 @@ class Bench(NetworkBench[NetworkSpec]):
             "widening": any(a.lanes < b.lanes for a, b in links),
             "more_bits": any(a.bits < b.bits for a, b in links),
             "queue": any(map(any, spec.queue_depths)),
-            "skip_queue": any(spec.least_depths.values()),
+            "skip_queue": any(branch.depth for branch in spec.branches),
             "input_forks": graph.forks(PORT),
             "side_loop": bool(graph.side_loops),
             "sum": any(join.mode == "sum" and any(join.source_shifts) for join in joins),

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cache, cached_property
 
 from snnrtl.errors import InputError
@@ -11,7 +12,6 @@ from snnrtl.spec.shared import chain_cycles
 from snnrtl.spec.shared.graph import (
     PORT,
     ByInput,
-    Edge,
     Graph,
     chain,
     check_graph,
@@ -24,10 +24,9 @@ from snnrtl.spec.shared.graph_rules import Layers as Layers
 from snnrtl.spec.shared.graph_rules import Names, Table
 from snnrtl.spec.shared.kinds import LAYER_TYPES as LAYER_TYPES
 from snnrtl.spec.shared.kinds import build_layer as build_layer
-from snnrtl.spec.shared.kinds import following as following
 from snnrtl.spec.shared.kinds import kind_of as kind_of
 from snnrtl.spec.shared.layer import LayerSpec, SteppedSpec, Steps
-from snnrtl.spec.shared.queue_sizes import least_depths, queue_depths
+from snnrtl.spec.shared.queue_sizes import Branch, branches, queue_depths
 
 MOST_QUEUED_BEATS = (1 << 28) - 1
 SATURATED, FRAMING, RANGE = "status_saturated", "status_framing", "status_range"
@@ -90,11 +89,13 @@ class NetworkSpec(SteppedSpec):
                 raise InputError(
                     f"{self.label(n)} has {len(depths)} queues; list one for each of its sources"
                 )
-        for edge, least in self.least_depths.items():
-            if (depth := queues[edge.taker][edge.place]) < least:
+        for edges, safe_steps, place, depth in self.branches:
+            beats = [(queues[e.taker][e.place], self.graph.stream(e.source).beats) for e in edges]
+            if sum(Fraction(*each) for each in beats) < safe_steps:
                 raise InputError(
-                    f"the queue from {self.label(edge.source)} to {self.label(edge.taker)} holds "
-                    f"{depth} beats, so its branch could block another; allowed: {least} or more"
+                    f"the queue from {self.label(place.source)} to {self.label(place.taker)} holds "
+                    f"{queues[place.taker][place.place]} beats, so the network could deadlock; "
+                    f"give it {depth}, or leave out queues"
                 )
 
     @cached_property
@@ -105,8 +106,8 @@ class NetworkSpec(SteppedSpec):
         return Graph(port, self.layers, sources)
 
     @cached_property
-    def least_depths(self) -> dict[Edge, int]:
-        return least_depths(self.graph)
+    def branches(self) -> list[Branch]:
+        return list(branches(self.graph))
 
     @cached_property
     def queue_depths(self) -> ByInput:
@@ -158,6 +159,10 @@ class NetworkSpec(SteppedSpec):
 
     @cached_property
     def step_cycles(self) -> int:
+        """If a queue is too short for full speed, steps may have to pass one by one."""
+        depths = self.queue_depths
+        if any(depths[each.place.taker][each.place.place] < each.depth for each in self.branches):
+            return self.latency
         return chain_cycles.step_cycles(self.graph, self.input)
 
     @cached_property

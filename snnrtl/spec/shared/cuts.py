@@ -75,7 +75,7 @@ class Cuts:
         network = NetworkSpec.from_settings({"layers": layers, "sources": sources})
         if spec.queues:
             queues = [list(depths) for depths in network.queue_depths]
-            least = network.least_depths
+            least = {branch.place: branch.depth for branch in network.branches}
             for edge in network.graph.edges:
                 if edge.source != PORT and edge.taker < len(numbers):
                     stored = spec.queues[numbers[edge.taker]][edge.place]

@@ -55,8 +55,3 @@ def build_layer(
         if issubclass(spec_type, SignedLayerSpec):
             inherited["min_input"] = lows[0]
     return spec_type.from_settings({**settings, **inherited})
-
-
-def following(before: LayerSpec | None, kind: str, settings: Mapping[str, object]) -> LayerSpec:
-    """The next layer of a chain."""
-    return build_layer(kind, settings, [before.output] if before else [])

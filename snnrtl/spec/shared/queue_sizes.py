@@ -6,6 +6,7 @@ fork, and for the most that its own branch can run ahead of it. Then no branch i
 is empty, which is the only way for the graph to deadlock.
 """
 
+from collections.abc import Iterator
 from fractions import Fraction
 from functools import reduce
 from itertools import product
@@ -123,13 +124,21 @@ def _is_free(graph: Graph, path: list[Edge]) -> bool:
     return n != PORT and isinstance(graph.layers[n], FeedbackLayerSpec) and not graph.forks(n)
 
 
-def _room(graph: Graph, path: list[Edge], need: _Skew) -> tuple[Edge, int]:
-    """Where on a branch its queue is smallest, and its depth there."""
-    steps, cycles = need.lag + need.lead, need.cycles
+class Branch(NamedTuple):
+    """What one input of a join needs queued on the edges that it has to itself."""
+
+    edges: list[Edge]  # from the join backwards
+    safe_steps: Fraction  # on all of them together, so that the graph cannot deadlock
+    place: Edge  # where a queue is smallest
+    depth: int  # there, in beats of the edge's source, so that the join keeps its full speed
+
+
+def _branch(graph: Graph, path: list[Edge], need: _Skew) -> Branch:
+    steps, cycles, most = need.lag + need.lead, need.cycles, Fraction(1)
     for edge in path[1:]:
         if isinstance(layer := graph.layers[edge.taker], DenseLayerSpec):
             held = _layer_skew(layer).then(_link_skew(graph, edge))
-            steps, cycles = steps - held.lag - held.lead, cycles - held.cycles
+            steps, cycles, most = steps - held.lag - held.lead, cycles - held.cycles, Fraction()
         else:
             steps -= Fraction(BEATS_IN_A_LAYER, layer.output.beats)
     places = path[:1]
@@ -140,12 +149,13 @@ def _room(graph: Graph, path: list[Edge], need: _Skew) -> tuple[Edge, int]:
     place = min(places, key=lambda edge: graph.stream(edge.source).bits)
     beats = graph.stream(place.source).beats
     beats_a_cycle = min(Fraction(1), Fraction(beats, graph.taken(path[0]).beats))
-    return place, max(0, ceil(steps * beats + max(0, cycles) * beats_a_cycle))
+    depth = max(0, ceil(steps * beats + max(0, cycles) * beats_a_cycle))
+    # No layer waits for a later step. So a branch that holds a whole one never blocks another.
+    return Branch(path, min(steps, most), place, depth)
 
 
-def least_depths(graph: Graph) -> dict[Edge, int]:
-    """In beats of each edge's source: what keeps every join going at full speed."""
-    depths: dict[Edge, int] = {}
+def branches(graph: Graph) -> Iterator[Branch]:
+    """Of every join."""
     skews = {_START: _Skew(), PORT: _Skew()}
     # A bit for each source that lies on every way to a layer.
     dominators = {_START: 1, PORT: 3}
@@ -160,11 +170,9 @@ def least_depths(graph: Graph) -> dict[Edge, int]:
             others = _worst([skew for other, skew in arriving.items() if other != edge])
             lead = arriving[edge].lead - fork.lead + _turn(layer) * (edge.place > 0)
             need = _Skew(others.lag - fork.lag, others.cycles - fork.cycles, lead)
-            place, depth = _room(graph, _private_path(graph, edge), need)
-            depths[place] = depth
+            yield _branch(graph, _private_path(graph, edge), need)
         skews[n] = _worst([*arriving.values()]).then(_layer_skew(layer)) if edges else _Skew()
         dominators[n] = common | 1 << n - _START
-    return depths
 
 
 def _after_a_stride(graph: Graph, edge: Edge) -> int:
@@ -177,7 +185,7 @@ def _after_a_stride(graph: Graph, edge: Edge) -> int:
 
 def queue_depths(graph: Graph) -> ByInput:
     """For each input of each layer; 0 is no queue."""
-    least = least_depths(graph)
+    least = {branch.place: branch.depth for branch in branches(graph)}
     return tuple(
         tuple(max(least.get(edge, 0), _after_a_stride(graph, edge)) for edge in graph.into(n))
         for n in range(len(graph.layers))
