@@ -12,17 +12,20 @@ from snnrtl.compiler.nodes import Floats
 from snnrtl.compiler.reach import HORIZON
 from snnrtl.compiler.rounding import ROUNDING_ERROR, are_whole, fewest_fraction_bits
 from snnrtl.spec.neuron_layer import (
+    CONSTANTS,
+    DECAY,
+    DRIVE,
+    LEVEL,
     MOST_DECAY_BITS,
-    MOST_PRODUCT_BITS,
     SUBTRACTING,
     NeuronLayerSpec,
 )
+from snnrtl.spec.shared.constants import MOST_PRODUCT_BITS
 from snnrtl.spec.shared.layer import LARGEST_VALUE, MOST_VALUE_BITS
 from snnrtl.spec.values import signed_bits, span
 
 HEADROOM = 4  # thresholds that a state of the user's width should hold
 _MOST_FRACTION_BITS = 24
-_HELD = ("threshold", "reset_value", "floor")
 
 
 class Precision(NamedTuple):
@@ -46,6 +49,10 @@ def widest_state(decay_bits: int) -> int:
     return min(MOST_VALUE_BITS, MOST_PRODUCT_BITS - decay_bits)
 
 
+def _of(constants: Mapping[str, Floats], *kinds: str) -> dict[str, Floats]:
+    return {name: values for name, values in constants.items() if CONSTANTS[name].kind in kinds}
+
+
 class FixedPoint:
     """Precision follows the weights': more bits there give more in the state and the decay."""
 
@@ -53,17 +60,10 @@ class FixedPoint:
         assert node.cells
         self.node, self.cells, self.sums, self.given = node, node.cells, sums, given
         cells = node.cells
-        levels = {
-            "threshold": cells.threshold,
-            "bias": sums.bias,
-            "rest": cells.rest,
-            "reset_value": cells.reset_value,
-            "floor": cells.floor,
-        }
-        self.levels = {name: v / sums.units for name, v in levels.items() if v is not None}
-        self.decays = {"decay": cells.decay}
-        if cells.synapse_decay is not None:
-            self.decays["synapse_decay"] = cells.synapse_decay
+        floats = cells._asdict() | {"bias": sums.bias}
+        constants = {name: floats[name] for name in CONSTANTS if floats[name] is not None}
+        self.levels = {name: v / sums.units for name, v in _of(constants, LEVEL, DRIVE).items()}
+        self.decays = _of(constants, DECAY)
         leaks = np.abs(1 - np.concatenate(list(self.decays.values())))
         leaks = leaks[(leaks != 0) & (leaks != 1)]
         # A slow leak takes little off in a step, and rounding must not swallow it.
@@ -88,7 +88,7 @@ class FixedPoint:
         bits = to_resolve(thresholds if thresholds.any() else np.array([self.sums.faintest]))
         least = min(bits, bits + 8 - self.given.weight_bits)  # as for 8-bit weights
         # A bias comes in every step. Beside rounded weights, it need be little finer than they.
-        for_bias = to_resolve(np.concatenate([self.levels["bias"], self.levels["rest"]]))
+        for_bias = to_resolve(np.concatenate(list(_of(self.levels, DRIVE).values())))
         if self.sums.is_exact:
             bits = max(bits, for_bias)
         elif not thresholds.all():
@@ -128,14 +128,14 @@ class FixedPoint:
                     f"at most 2^{MOST_VALUE_BITS - 2}. Check --from and --dt"
                 )
             yield name, tuple(map(int, shortest(values, self.node.form.layout.channels)))
-        held = max(np.abs(lists[name]).max() for name in lists if name in _HELD)
+        held = max(np.abs(values).max() for values in _of(lists, LEVEL).values())
         needed = signed_bits(span(-1, int(held) * (1 + (cells.reset == "subtract"))))
         if (self.given.state_bits or needed) < needed:
             raise node.refusal(
                 f"needs {needed} bits for its threshold; raise --state-bits, or lower --weight-bits"
             )
         for_a_sum = signed_bits(self.sums.values)
-        if cells.fire == "never" and (self.given.state_bits or for_a_sum) < for_a_sum:
+        if not cells.gives_spikes and (self.given.state_bits or for_a_sum) < for_a_sum:
             raise node.refusal(
                 f"needs {for_a_sum} bits for one step's input; raise --state-bits, or lower "
                 "--weight-bits"
@@ -143,8 +143,9 @@ class FixedPoint:
         worst = min(self._worst_bits(lists, self.fraction_bits), widest_state(self.decay_bits))
         yield "state_bits", self.given.state_bits or max(needed, worst)
         yield from (("fraction_bits", self.fraction_bits), ("decay_bits", self.decay_bits))
-        for name in ("fire", "reset", "max_count", "cap_is_natural"):
-            yield name, getattr(cells, name)
+        for name, *_ in NeuronLayerSpec.parameters():
+            if name in cells._fields and name not in CONSTANTS:
+                yield name, getattr(cells, name)
 
 
 def _worst_bits(

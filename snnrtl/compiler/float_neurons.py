@@ -26,6 +26,7 @@ class Cells(NamedTuple):
     reset_value: Floats
     offset: Floats
     cap_is_natural: bool = False
+    emits: str = "spikes"
 
     @classmethod
     def passing(cls, size: int) -> "Cells":
@@ -36,7 +37,7 @@ class Cells(NamedTuple):
     @property
     def gives_spikes(self) -> bool:
         """Or else its potentials."""
-        return self.fire != "never"
+        return self.fire != "never" and self.emits == "spikes"
 
 
 class FloatNeurons:
@@ -77,6 +78,7 @@ class FloatNeurons:
         # An exact tie comes out the same at any precision.
         closest = distance.min(axis=1, where=distance > 0, initial=np.inf)
         self.margins = np.minimum(self.margins, closest)
+        peak = potential
         if cells.reset == "value":
             potential = np.where(spikes, cells.reset_value, potential)
         elif cells.reset in ("soft", "subtract"):
@@ -84,4 +86,6 @@ class FloatNeurons:
         if cells.floor is not None:
             potential = np.maximum(potential, cells.floor)
         self._potential, self._spikes = potential, spikes
-        return self._spikes
+        if cells.gives_spikes:
+            return self._spikes
+        return (peak if cells.emits == "peaks" else potential) + cells.offset

@@ -13,8 +13,7 @@ from typing import Any, NamedTuple
 from snnrtl.errors import InputError
 from snnrtl.spec.base import parameter
 from snnrtl.spec.rules import Choice, Flag, Numbers, Whole
-from snnrtl.spec.shared.constants import MOST_PRODUCT_BITS as MOST_PRODUCT_BITS
-from snnrtl.spec.shared.constants import check_repeating
+from snnrtl.spec.shared.constants import MOST_PRODUCT_BITS, check_repeating
 from snnrtl.spec.shared.layer import (
     LARGEST_VALUE,
     MOST_LANES,
