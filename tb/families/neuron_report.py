@@ -29,6 +29,8 @@ def report_in_network(
     """For one value of a layer's output; nothing, unless the layer has neurons."""
     if layer < 0 or not isinstance(neurons := spec.layers[layer], NeuronLayerSpec):
         return []
+    if index not in range(neurons.neurons):  # padding, which a core of a mesh may receive
+        return []
     (source,) = spec.graph.sources[layer]
     if source >= 0:
         inputs = next(islice(trace(spec.layers, inputs, spec.graph.sources), source, None)).values
