@@ -47,12 +47,18 @@ class Neurons:
         if spec.fire == "never":
             return potential
 
+        if spec.adaptation_step:
+            threshold = threshold + state["adaptation"]
+            self.seen["adaptation"] = state["adaptation"]
         self.seen["threshold"] = threshold
         if spec.fire == "multi":
             spikes = np.zeros_like(potential)
             np.floor_divide(potential, threshold, out=spikes, where=potential >= threshold)
         else:
             spikes = self._is_over(potential, threshold).astype(np.int64)
+        if spec.adaptation_step:
+            faded = self._decayed(state["adaptation"], each["adaptation_decay"])
+            state["adaptation"] = faded + spikes * each["adaptation_step"]
         if spec.reset == "value":
             potential = np.where(spikes, each["reset_value"], potential)
         elif spec.reset == "soft":

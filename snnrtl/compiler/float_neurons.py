@@ -27,6 +27,8 @@ class Cells(NamedTuple):
     offset: Floats
     cap_is_natural: bool = False
     emits: str = "spikes"
+    adaptation_step: Floats | None = None
+    adaptation_decay: Floats | None = None
 
     @classmethod
     def passing(cls, size: int) -> "Cells":
@@ -47,6 +49,7 @@ class FloatNeurons:
         self.cells = cells
         self.margins = np.full(samples, np.inf)  # each sample's closest call, in thresholds
         self._potential = self._current = self._spikes = np.zeros((samples, len(cells.gain)))
+        self._adaptation = np.zeros(len(cells.gain))
         self._unit = np.where(cells.threshold, np.abs(cells.threshold), 1)
 
     def __call__(self, drives: Samples) -> Samples:
@@ -56,7 +59,7 @@ class FloatNeurons:
         return outputs
 
     def _step(self, drive: Floats) -> Floats:
-        cells, threshold = self.cells, self.cells.threshold
+        cells, threshold = self.cells, self.cells.threshold + self._adaptation
         is_over = np.greater if cells.fire == "above" else np.greater_equal
         if cells.synapse_decay is not None:
             drive = self._current = cells.synapse_decay * self._current + drive
@@ -78,6 +81,9 @@ class FloatNeurons:
         # An exact tie comes out the same at any precision.
         closest = distance.min(axis=1, where=distance > 0, initial=np.inf)
         self.margins = np.minimum(self.margins, closest)
+        if cells.adaptation_step is not None and cells.adaptation_decay is not None:
+            faded = cells.adaptation_decay * self._adaptation
+            self._adaptation = faded + spikes * cells.adaptation_step
         peak = potential
         if cells.reset == "value":
             potential = np.where(spikes, cells.reset_value, potential)

@@ -28,9 +28,15 @@ FIRINGS = ("above", "at", "multi", "never")
 RESETS = ("delayed", "subtract", "soft", "value", "late", "none")
 OUTPUTS = ("spikes", "potentials", "peaks")
 SUBTRACTING = RESETS[:3]
+ADAPTING = "an adaptive threshold: fire above or at, and reset soft, value or none"
 MOST_DECAY_BITS = 24
 MOST_GROWTH = 2  # the largest decay factor
 MOST_LATENCY = 24  # cycles, beside one for each bit of a count
+
+
+def can_adapt(fire: str, reset: str) -> bool:
+    """A reset that comes a step late, and a second spike in a step, would meet two thresholds."""
+    return fire in ("above", "at") and reset in ("soft", "value", "none")
 
 
 class State(NamedTuple):
@@ -39,6 +45,17 @@ class State(NamedTuple):
     purpose: str
     values: Callable[["NeuronLayerSpec"], range]
     is_kept: Callable[["NeuronLayerSpec"], bool]
+
+
+def _adaptations(spec: "NeuronLayerSpec") -> range:
+    """It never saturates: it rises only with a spike, which takes a potential at least as high."""
+    assert spec.adaptation_step and spec.adaptation_decay
+    step, one = max(spec.adaptation_step), 1 << spec.decay_bits
+    most = spec.state_range[-1] - min(spec.threshold) + step
+    # It also stops rising where a step takes off as much as a spike adds.
+    if leak := one - max(spec.adaptation_decay):
+        most = min(most, (2 * step - 1) * one // (2 * leak) + 1)
+    return span(0, most)
 
 
 STATES = {
@@ -51,6 +68,11 @@ STATES = {
         "spreads an input over the steps that follow",
         lambda spec: spec.state_range,
         lambda spec: any(spec.synapse_decay or ()),
+    ),
+    "adaptation": State(
+        "raises the threshold after each spike, and fades",
+        _adaptations,
+        lambda spec: any(spec.adaptation_step or ()),
     ),
     "fired": State(
         "the spike that a delayed reset answers; to keep it costs less than to compare again",
@@ -140,6 +162,19 @@ class NeuronLayerSpec(SignedLayerSpec):
         "the potential ends no step below this",
         is_used=lambda spec: spec.uses_final_potential,
     )
+    adaptation_step: tuple[int, ...] | None = _constant(
+        None,
+        LEVEL,
+        "what a spike adds to the threshold; without it the threshold is fixed",
+        values=lambda spec: span(0, spec.state_range[-1]),
+    )
+    adaptation_decay: tuple[int, ...] | None = _constant(
+        None,
+        DECAY,
+        "how much of the threshold's rise a step keeps",
+        is_used=lambda spec: "adaptation" in spec.states,
+        values=lambda spec: span(0, 1 << spec.decay_bits),
+    )
 
     def check(self) -> None:
         if self.reset == "subtract" and self.state_bits < 3:
@@ -154,6 +189,14 @@ class NeuronLayerSpec(SignedLayerSpec):
             raise InputError(f"reset is {self.reset}; allowed with fire=multi: soft, value")
         if self.fire == "never" and (self.floor or self.reset != "none"):
             raise InputError("with fire=never there is no threshold; set reset=none, and no floor")
+        if bool(self.adaptation_step) != bool(self.adaptation_decay):
+            raise InputError(
+                "adaptation_step and adaptation_decay go together; give both"
+            )
+        if self.adaptation_step and not can_adapt(self.fire, self.reset):
+            raise InputError(
+                f"fire is {self.fire} and reset is {self.reset}; allowed with {ADAPTING}"
+            )
         drive = span(self.min_input << self.fraction_bits, self.max_input << self.fraction_bits)
         if self.state_bits + self.decay_bits > MOST_PRODUCT_BITS or len(drive[:: 1 << 60]) > 1:
             raise InputError(

@@ -73,6 +73,10 @@ class Neuron:
         if spec.fire == "never":
             return potential, new | {"potential": potential}
 
+        if "adaptation" in old:
+            rise = self.seen["adaptation"] = old["adaptation"]
+            raised = flow.add("raised_threshold", self._constant("threshold"), rise)
+            self._constants["threshold"] = flow.held(raised)
         self.seen["threshold"] = self._constant("threshold")
         if spec.fire == "multi":
             spikes, potential = self._fire_many(potential)
@@ -80,6 +84,8 @@ class Neuron:
             spikes = flow.held(self._is_over("fires", potential))
             if spec.uses_final_potential:
                 potential = self._reset(potential, spikes, was_over)
+        if "adaptation" in old:
+            new["adaptation"] = self._adapted(old["adaptation"], spikes)
         if spec.uses_final_potential and spec.floor:
             floor = self._constant("floor")
             sunk = flow.held(flow.exceeds("sunk", floor, potential))
@@ -125,6 +131,14 @@ class Neuron:
     def _decayed(self, name: str, state: Value, decay: str) -> Value:
         factors, factor = self.spec.constants[decay], self._constants.get(decay)
         return times(self.flow, f"decayed_{name}", state, factors, factor, self.spec.decay_bits)
+
+    def _adapted(self, adaptation: Value, fired: Value) -> Value:
+        flow = self.flow
+        rise = flow.gate("rise", fired, self._constant("adaptation_step"))
+        if not any(self.spec.constants["adaptation_decay"]):
+            return rise
+        faded = self._decayed("adaptation", adaptation, "adaptation_decay")
+        return flow.held(flow.add("adaptation", faded, rise))
 
     def _reset(self, potential: Value, fired: Value, was_over: Value | None) -> Value:
         flow, reset = self.flow, self.spec.reset
