@@ -35,7 +35,8 @@ class Neurons:
         drive = (inputs.astype(np.int64) << spec.fraction_bits) + each["bias"]
         if spec.synapse_decay:
             current = self._decayed(state["current"], each["synapse_decay"]) + drive
-            drive = state["current"] = self.seen["current"] = self._saturated(current)
+            before, state["current"] = state["current"], self._saturated(current)
+            drive = self.seen["current"] = before if spec.current_is_late else state["current"]
         potential = self._decayed(state["potential"], each["decay"]) + drive + each["rest"]
         if spec.reset in ("delayed", "subtract"):
             was_over = self._is_over(state["potential"], threshold)

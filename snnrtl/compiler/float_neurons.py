@@ -29,6 +29,7 @@ class Cells(NamedTuple):
     emits: str = "spikes"
     adaptation_step: Floats | None = None
     adaptation_decay: Floats | None = None
+    current_is_late: bool = False
 
     @classmethod
     def passing(cls, size: int) -> "Cells":
@@ -62,7 +63,8 @@ class FloatNeurons:
         cells, threshold = self.cells, self.cells.threshold + self._adaptation
         is_over = np.greater if cells.fire == "above" else np.greater_equal
         if cells.synapse_decay is not None:
-            drive = self._current = cells.synapse_decay * self._current + drive
+            before, self._current = self._current, cells.synapse_decay * self._current + drive
+            drive = before if cells.current_is_late else self._current
         owes = cells.reset in ("delayed", "subtract")
         owed = is_over(self._potential, threshold) * threshold if owes else 0
         potential = cells.decay * self._potential + drive + (cells.rest - owed)

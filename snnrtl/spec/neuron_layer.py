@@ -67,7 +67,7 @@ STATES = {
     "current": State(
         "spreads an input over the steps that follow",
         lambda spec: spec.state_range,
-        lambda spec: any(spec.synapse_decay or ()),
+        lambda spec: any(spec.synapse_decay or ()) or spec.current_is_late,
     ),
     "adaptation": State(
         "raises the threshold after each spike, and fades",
@@ -137,6 +137,9 @@ class NeuronLayerSpec(SignedLayerSpec):
     cap_is_natural: bool = parameter(
         False, Flag(), "`max_count` is the neuron's own limit, so reaching it is no saturation"
     )
+    current_is_late: bool = parameter(
+        False, Flag(), "the potential takes the current of the step before"
+    )
     threshold: tuple[int, ...] = _constant(
         50,
         LEVEL,
@@ -189,6 +192,8 @@ class NeuronLayerSpec(SignedLayerSpec):
             raise InputError(f"reset is {self.reset}; allowed with fire=multi: soft, value")
         if self.fire == "never" and (self.floor or self.reset != "none"):
             raise InputError("with fire=never there is no threshold; set reset=none, and no floor")
+        if self.current_is_late and not self.synapse_decay:
+            raise InputError("current_is_late needs a current; give synapse_decay")
         if bool(self.adaptation_step) != bool(self.adaptation_decay):
             raise InputError(
                 "adaptation_step and adaptation_decay go together; give both"

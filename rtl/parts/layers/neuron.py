@@ -50,10 +50,11 @@ class Neuron:
         self.seen["input"] = value
         drive = self._plus("bias", flow.shifted(value, spec.fraction_bits))
         if spec.synapse_decay:
-            if "current" in old:
+            if any(spec.synapse_decay):
                 kept = self._decayed("current", old["current"], "synapse_decay")
                 drive = flow.held(flow.add("wide_current", kept, drive))
-            drive = new["current"] = self.seen["current"] = self._saturated("current", drive)
+            new["current"] = self._saturated("current", drive)
+            drive = self.seen["current"] = (old if spec.current_is_late else new)["current"]
         potential, was_over = self._plus("rest", drive), None
         if spec.reset in ("delayed", "subtract"):
             was_over = old.get("fired") or flow.held(self._is_over("was_over", old["potential"]))
