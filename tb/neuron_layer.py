@@ -1,24 +1,44 @@
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from random import Random
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
 from snnrtl.models.network import layer_output
-from snnrtl.spec.neuron_layer import FIRINGS, OUTPUTS, RESETS, NeuronLayerSpec
+from snnrtl.spec.neuron_layer import FIRINGS, OUTPUTS, RESETS, STATES, NeuronLayerSpec, can_adapt
 from snnrtl.spec.ports import DATA_OUT
 from snnrtl.spec.values import signed_bits, span
 from snnrtl.tb.common.arrays import Array
 from snnrtl.tb.common.bench import NeuronSite, Stimulus
 from snnrtl.tb.common.plan import Point, Seen, parameter_point, point
 from snnrtl.tb.common.stimulus import draw, draw_max_count, ends
-from snnrtl.tb.families.layers import LayerBench, draw_divisor
+from snnrtl.tb.families.layers import LayerBench, draw_divisor, values_in
 from snnrtl.tb.families.neuron_report import neuron_report
 
 NeuronT = TypeVar("NeuronT", bound=NeuronLayerSpec)
 
 LONG_RUN = 12
 SEARCH_CYCLES = 3000
+
+# For two named configurations: their settings, a sample, and its outputs worked out step by step.
+WORKED: list[tuple[dict[str, Any], list[list[int]], list[list[int]]]] = [
+    # Neuron 0: potentials 24 26 37 27 38 43, against thresholds 20 36 32 45 39 34.
+    # Neuron 1: potentials 32 33 49 39 52 40, against thresholds 30 39 35 42 36 42.
+    (
+        {"neurons": 2, "fire": "at", "reset": "soft", "decay": "8", "threshold": "20,30"}
+        | {"adaptation_step": "16,9", "adaptation_decay": "12,8"},
+        [[24, 32]] * 6,
+        [[1, 1], [0, 0], [1, 1], [0, 0], [0, 1], [1, 0]],
+    ),
+    # The currents 40 20 10 come a step late. 35 + 20 fires, and leaves 5; then 4 + 10.
+    (
+        {"neurons": 1, "reset": "soft", "emits": "potentials"}
+        | {"synapse_decay": "8", "current_is_late": True},
+        [[40], [0], [0], [0]],
+        [[0], [40], [5], [14]],
+    ),
+]
 
 
 def draw_neurons(rng: Random, neurons: int, inputs: range, fires: bool = False) -> dict[str, Any]:
@@ -31,7 +51,12 @@ def draw_neurons(rng: Random, neurons: int, inputs: range, fires: bool = False) 
     reset = rng.choice({"multi": ("soft", "value"), "never": ("none",)}.get(fire, RESETS))
     fraction_bits, decay_bits = rng.randint(0, 3), rng.randint(0, 8)
     reach, one = max(2, inputs[-1] << fraction_bits >> rng.randint(0, 3)), 1 << decay_bits
-    return {
+    synapse = {"synapse_decay": each(0, one), "current_is_late": rng.random() < 0.3}
+    adaptation = {"adaptation_step": each(0, reach), "adaptation_decay": each(one // 2, one)}
+    extras = rng.choice(({}, {}, synapse)) | rng.choice(
+        ({}, adaptation if can_adapt(fire, reset) else {})
+    )
+    return extras | {
         "neurons": neurons,
         "lanes": min(draw_divisor(rng, neurons) for _ in range(3)) if neurons < 9 else 1,
         "state_bits": signed_bits(span(0, 2 * reach)) + rng.randint(0, 4),
@@ -45,7 +70,6 @@ def draw_neurons(rng: Random, neurons: int, inputs: range, fires: bool = False) 
         "threshold": each(1 + reach // 8, reach),
         "bias": rng.choice(((0,), each(-reach // 4, reach // 2))),
         "decay": rng.choice(((one,), (0,), each(one // 2, one), each(0, 2 * one))),
-        "synapse_decay": rng.choice((None, None, each(0, one))),
         "rest": rng.choice(((0,), (0,), each(-2, 3))),
         "reset_value": rng.choice(((0,), each(-reach, reach))),
     }
@@ -73,6 +97,7 @@ class NeuronBench(LayerBench[NeuronT]):
         spec = self.spec
         own = {name: values[neuron % len(values)] for name, values in spec.constants.items()}
         level = value * 2**spec.fraction_bits + own["bias"]
+        level *= not spec.current_is_late
         level = self._held(self._held(level, bool(spec.synapse_decay)) + own["rest"], True)
         threshold = own["threshold"]
         if spec.reset == "late" and threshold < (spec.fire == "at"):
@@ -110,9 +135,12 @@ class NeuronBench(LayerBench[NeuronT]):
 
     def _at_the_threshold(self, samples: Array) -> Array:
         """Each sample twice: its last step just misses each threshold, and just hits it."""
+        decisive = -1 - self.spec.current_is_late
 
         def ending_in(step: Array) -> Array:
-            return np.concatenate([samples[:, :-1], step[:, None]], axis=1)
+            changed = samples.copy()
+            changed[:, decisive] = step
+            return changed
 
         low, high = (np.full_like(samples[:, -1], end) for end in ends(self.spec.input_range))
         unchanged = self.model(ending_in(low))[DATA_OUT][:, -1]
@@ -133,7 +161,6 @@ class NeuronBench(LayerBench[NeuronT]):
             *super().plan(),
             self.range_point(),
             state,
-            parameter_point("synapse", "current" in spec.states, False, True),
             parameter_point("many_spikes", spec.fire == "multi", False, True),
         ]
 
@@ -142,14 +169,40 @@ class Bench(NeuronBench[NeuronLayerSpec]):
     spec_type = NeuronLayerSpec
     waves: ClassVar = {"state": ("datapath_position", "datapath_step_ends", "results_tlast")}
 
+    def examples(self, rng: Random) -> Stimulus:
+        yield from super().examples(rng)
+        for settings, steps, answer in WORKED:
+            if NeuronLayerSpec.from_settings(settings) == self.spec:
+                yield self.sample(steps, answer)
+
     def plan(self) -> list[Point]:
         spec = self.spec
+
+        def matters(**without: Any) -> Callable[[Seen], bool]:
+            def changes_an_output(seen: Seen) -> bool:
+                plain = layer_output(
+                    replace(spec, **without), np.array([self.steps_of(seen.beats)])
+                )
+                return values_in(seen.results) != plain.values.ravel().tolist()
+
+            return changes_an_output
+
+        history = point(
+            "history",
+            "examples",
+            raised_threshold=matters(adaptation_step=None, adaptation_decay=None),
+            late_current=matters(current_is_late=False),
+        )
         return [
             *super().plan(),
+            history,
+            *(
+                parameter_point(f"keeps_{name}", name in spec.states, False, True)
+                for name in STATES
+            ),
             parameter_point("fire", spec.fire, *FIRINGS),
             parameter_point("reset_rule", spec.reset, *RESETS),
             parameter_point("floor", bool(spec.floor), False, True),
-            parameter_point("stateless", not spec.states, False, True),
             parameter_point("emits", spec.emits, *OUTPUTS),
         ]
 

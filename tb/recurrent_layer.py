@@ -13,7 +13,8 @@ class Bench(NeuronBench[RecurrentLayerSpec]):
 
     def plan(self) -> list[Point]:
         passes = parameter_point("passes", self.spec.feedback.passes > 1, False, True)
-        return [*super().plan(), passes]
+        synapse = parameter_point("synapse", "current" in self.spec.states, False, True)
+        return [*super().plan(), passes, synapse]
 
     @staticmethod
     def draw_settings(rng: Random) -> dict[str, object]:

@@ -195,9 +195,7 @@ class NeuronLayerSpec(SignedLayerSpec):
         if self.current_is_late and not self.synapse_decay:
             raise InputError("current_is_late needs a current; give synapse_decay")
         if bool(self.adaptation_step) != bool(self.adaptation_decay):
-            raise InputError(
-                "adaptation_step and adaptation_decay go together; give both"
-            )
+            raise InputError("adaptation_step and adaptation_decay go together; give both")
         if self.adaptation_step and not can_adapt(self.fire, self.reset):
             raise InputError(
                 f"fire is {self.fire} and reset is {self.reset}; allowed with {ADAPTING}"
