@@ -54,6 +54,8 @@ def _counting(node: FloatNode, cells: Cells, steps: int, is_hidden: bool) -> Cel
     refusal, sums_up = node.origin.refusal, is_hidden and not cells.gives_spikes
     if node.origin.kind == "Threshold":
         raise refusal("judges each step alone, and count mode has no steps; use --mode step")
+    if cells.adaptation_step is not None:
+        raise refusal("has an adaptive threshold, and count mode has no steps; use --mode step")
     if cells.fire != "never" and not cells.gives_spikes:
         raise refusal("gives potentials that each spike resets; use --mode step")
     gain, rest = cells.gain, cells.rest * steps
