@@ -52,7 +52,7 @@ class Interface:
             members = {key: rewired(each) for key, each in _members(value).items()}
             return _with_members(value, members) if members else value
 
-        return body(**{name: rewired(each) for name, each in self._bound.arguments.items()}), inner
+        return body(*rewired(self._bound.args), **rewired(self._bound.kwargs)), inner
 
     def _key(self, name: str, value: Any) -> Hashable:
         if _is_wire(value):
