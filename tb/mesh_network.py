@@ -10,6 +10,7 @@ from snnrtl.spec.mesh_network import Core, MeshNetworkSpec
 from snnrtl.spec.neuron_layer import NeuronLayerSpec
 from snnrtl.spec.ports import DATA_OUT, Beat, Port
 from snnrtl.spec.shared.graph import PORT, identifier
+from snnrtl.spec.values import span
 from snnrtl.tb import network
 from snnrtl.tb.common.arrays import Array
 from snnrtl.tb.common.bench import NeuronSite
@@ -17,6 +18,7 @@ from snnrtl.tb.common.plan import Point, parameter_point
 from snnrtl.tb.families.layers import LayerBench
 from snnrtl.tb.families.networks import NetworkBench
 from snnrtl.tb.families.neuron_report import report_in_network
+from snnrtl.tb.neuron_layer import draw_neurons
 
 
 class Bench(NetworkBench[MeshNetworkSpec]):
@@ -114,7 +116,12 @@ class Bench(NetworkBench[MeshNetworkSpec]):
 
     @staticmethod
     def draw_settings(rng: Random) -> dict[str, object]:
-        return network.Bench.draw_settings(rng) | {
+        if rng.random() < 0.1:
+            cells = draw_neurons(rng, rng.choice((1, 10)), span(-40, 60))
+            layers: dict[str, object] = {"layers": [("neuron_layer", cells)]}
+        else:
+            layers = network.Bench.draw_settings(rng)
+        return layers | {
             "size": rng.choice(((2, 2), (3, 1), (1, 3), (2, 3), (3, 3))),
             "scope": rng.choice(SCOPES),
             "targets_per_packet": rng.choice((1, 4, 15)),

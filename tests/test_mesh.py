@@ -250,7 +250,7 @@ def test_worked_packets():
         (
             "mesh_network",
             "split",
-            r"(\w*x0y0_inbox_plane) <= 0;(?=\n +end\n +else if)",
+            r"(\w*core_rx_plane) <= 0;(?=\n +end\n +else if)",
             r"\1 <= \1;",
         ),
     ],
