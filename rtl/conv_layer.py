@@ -8,12 +8,13 @@ from myhdl import block
 from snnrtl.rtl.count_conv import count_kernels
 from snnrtl.rtl.dense_layer import weighted_sums
 from snnrtl.rtl.line_buffer import sliding_window
+from snnrtl.rtl.parts.lanes import each_lane
 from snnrtl.rtl.parts.layers.sample_ends import pass_sample_ends
 from snnrtl.rtl.parts.module import module
-from snnrtl.rtl.parts.signals import Instances, Reset, Wire, like, named, signed, unsigned
+from snnrtl.rtl.parts.signals import Instances, Reset, Wire, like, named, unsigned
 from snnrtl.rtl.parts.stream import Stream
 from snnrtl.rtl.parts.width_converter import width_converter
-from snnrtl.rtl.parts.wiring import cut, join
+from snnrtl.rtl.parts.wiring import cut
 from snnrtl.rtl.parts.wrapped_memory import wrapped_ram
 from snnrtl.spec.conv_layer import ConvLayerSpec
 from snnrtl.spec.dense_layer import DenseLayerSpec
@@ -22,6 +23,12 @@ from snnrtl.spec.values import signed_bits, unsigned_range
 
 # In a layer whose maps are a single pixel, every stage may hold a step of its own.
 STEPS_IN_FLIGHT = 31
+
+
+@module
+def narrowed(total: Wire, result: Wire) -> Instances:
+    """Drops the top bits of a sum, which no input in range can reach."""
+    return cut(total, 0, result)
 
 
 @block
@@ -34,13 +41,12 @@ def _on_lookup_units(
     """
     any_count = unsigned_range(spec.digits.padded_bits)[-1]
     bits = max(signed_bits(weighted_range(spec.rows, any_count)), spec.digits.padded_bits)
-    wide = results.carrying(unsigned(bits * spec.kernels))
-    sums = [signed(spec.output.bits) for _ in range(spec.kernels)]
-    return (
-        named("kernels", count_kernels(clk, rst, windows, wide, spec.bank, spec.digits.places > 1)),
-        [cut(wide.tdata, n * bits, sums[n]) for n in range(spec.kernels)],
-        join(sums, results.tdata),
-    )
+    wide = results.carrying(unsigned(bits * spec.kernels)) if bits > spec.output.bits else results
+    cut_ready, lanes = spec.digits.places > 1, ({"total": wide.tdata}, {"result": results.tdata})
+    kernels = named("kernels", count_kernels(clk, rst, windows, wide, spec.bank, cut_ready))
+    if wide is results:
+        return kernels
+    return kernels, named("", each_lane("output", narrowed, spec.kernels, {}, *lanes))
 
 
 @block

@@ -21,7 +21,7 @@ def _parts(word: Wire, sizes: Sequence[int]) -> list[Wire]:
 
 @block
 def each_lane(
-    name: str,
+    stem: str,
     unit: Callable[..., Instance],
     count: int,
     shared: Mapping[str, Any],
@@ -30,7 +30,7 @@ def each_lane(
 ) -> Instances:
     """Gives each of so many lanes a `unit`, with the `shared` arguments and its part of each word.
 
-    The parts are unsigned. The instances are called `name` and their number.
+    The parts are unsigned. The instances are called `stem` and their number.
     """
     share = 1
     while share * MOST_SIDE_BY_SIDE < count:
@@ -50,16 +50,16 @@ def each_lane(
             own_outputs[n][key] = result
     for n, size in enumerate(sizes):
         if share == 1:
-            units.append(named(f"{name}{n}", unit(**shared, **own_inputs[n], **own_outputs[n])))
+            units.append(named(f"{stem}{n}", unit(**shared, **own_inputs[n], **own_outputs[n])))
         else:
-            group = lane_group(name, unit, size, shared, own_inputs[n], own_outputs[n])
-            units.append(named(f"{name}s_from{n * share}", group))
+            group = lane_group(stem, unit, size, shared, own_inputs[n], own_outputs[n])
+            units.append(named(f"{stem}s_from{n * share}", group))
     return units, wiring
 
 
 @module
 def lane_group(
-    name: str,
+    stem: str,
     unit: Callable[..., Instance],
     count: int,
     shared: Mapping[str, Any],
@@ -67,4 +67,4 @@ def lane_group(
     outputs: Mapping[str, Wire],
 ) -> Instances:
     """Holds some of a layer's equal lanes, which count from 0 again."""
-    return each_lane(name, unit, count, shared, inputs, outputs)
+    return each_lane(stem, unit, count, shared, inputs, outputs)

@@ -27,6 +27,8 @@ def plane_stream(lanes: int, digits: Digits) -> Stream:
 @block
 def transpose(counts: Wire, digits: Digits, planes: Wire) -> Instances:
     """Rewires counts as their planes, the first in the low bits. Counts are padded at the top."""
+    if digits.padded_bits == 1:
+        return connect(counts, planes)
     zero, top = constant_flag(False), digits.count_bits - 1
     places = range(digits.places)
     bits = [
