@@ -30,6 +30,7 @@ from snnrtl.spec.rate_integrator import RateIntegratorSpec
 from snnrtl.spec.recurrent_layer import RecurrentLayerSpec
 from snnrtl.spec.router import RouterSpec
 from snnrtl.spec.scale_layer import ScaleLayerSpec
+from snnrtl.spec.slice_layer import SliceLayerSpec
 
 _WIDE_KERNEL = "weights=-128,127,-77,45,101,-3,64,-110,19"
 _KERNEL_5X5 = "weights=" + ",".join(str(tap * 37 % 61 - 30) for tap in range(25))
@@ -239,10 +240,13 @@ _BLOCKS = (
             "late": "neurons=2 reset=late reset_value=-3",
             "counting": "neurons=2 fire=multi reset=soft decay=0 threshold=3 bias=5 max_count=15",
             "readout": "neurons=2 fire=never reset=none",
-            "potentials": "neurons=1 reset=soft emits=potentials",
+            "potentials": "neurons=1 reset=soft emits=potentials synapse_decay=8 "
+            "current_is_late=true",
+            "adaptive": "neurons=2 fire=at reset=soft decay=8 threshold=20,30 "
+            "adaptation_step=16,9 adaptation_decay=12,8",
             "peaks": "neurons=1 reset=value emits=peaks",
         },
-        graded=("default", "synaptic", "multi"),
+        graded=("default", "synaptic", "multi", "adaptive"),
     ),
     Block(
         "recurrent_layer",
@@ -264,8 +268,14 @@ _BLOCKS = (
         graded=("table",),
     ),
     Block(
+        "slice_layer",
+        "keeps one run of each step's values",
+        SliceLayerSpec,
+        {"tail": "size=6 start=2 outputs=4 lanes=2 min_input=-3 max_input=5"},
+    ),
+    Block(
         "network",
-        "layers in a chain; `snnrtl compile` makes one from a trained network",
+        "a graph of layers; `snnrtl compile` makes one from a trained network",
         NetworkSpec,
         {
             "maps": _layers(
@@ -278,6 +288,29 @@ _BLOCKS = (
             "clamped": _layers(
                 "neuron_layer neurons=4 lanes=2 min_input=-5 max_input=5 state_bits=5 "
                 "synapse_decay=8 threshold=3 fire=multi reset=soft max_count=2"
+            ),
+            "skip": "sources=[[-1],[-1],[0,1],[2],[3],[3,4],[5]] "
+            + _layers(
+                "conv_layer height=4 width=2 channels=1 kernels=1 kernel=3x1 padding=1x0 "
+                "weights=1,2,-1",
+                "scale_layer size=8 factors=3",
+                "join_layer shifts=1,0",
+                "neuron_layer neurons=8 threshold=6",
+                "delay_layer size=8 delays=1",
+                "join_layer mode=concat pixels=8 lanes=2",
+                "global_pool_layer pixels=8 channels=2 lanes=2",
+            ),
+            "loop": "sources=[[-1],[6],[1],[0,2],[3],[4],[5],[-1],[4,7]] "
+            + _layers(
+                "slice_layer size=3 outputs=2 max_input=3",
+                "feedback_layer size=1 max_input=3",
+                "dense_layer inputs=1 input_lanes=1 outputs=2 weights=-4,-1",
+                "join_layer",
+                "neuron_layer neurons=2 threshold=2",
+                "dense_layer inputs=2 input_lanes=2 outputs=1 weights=1,1",
+                "neuron_layer neurons=1 threshold=1 decay=0 reset=none",
+                "slice_layer size=3 start=2 outputs=1",
+                "join_layer mode=concat",
             ),
         },
         graded=("default", "clamped"),

@@ -63,7 +63,9 @@ def ends_of(rule: Rule) -> list[Any]:
         case Arrangement():
             return ["auto", "sum", "1", str(MOST_GROUP_TAPS)]
         case Layers():
-            return [[_LAYER], [_LAYER] * MOST_LAYERS]
+            # A delay shares its neurons' core, so even a mesh has room for the longest.
+            delay = "delay_layer", {"size": 1, "delays": "1"}
+            return [[_LAYER], [*[_LAYER] * (MOST_LAYERS - 1), delay]]
         case JsonList():  # it must suit the layers, so only the bench draws one
             return [None]
     raise NotImplementedError(f"a regression needs the ends of {type(rule).__name__}")

@@ -57,6 +57,7 @@ SIZES: Mapping[str, Mapping[str, Size]] = {
     "recurrent_layer": {"neurons": Size(64), "lanes": Size(32, 32), "parallel": Size(64, 64)}
     | {"weights": _ANY},
     "scale_layer": {"size": _STEP, "lanes": Size(32, 32)},
+    "slice_layer": {"size": _STEP, "start": _STEP, "outputs": _STEP, "lanes": _PLAIN_LANES},
     "network": {"layers": Size(32, 32)},
     "fan_out_table": {"neurons": _STEP, "fan_out": _ANY, "table": _ANY},
     "merger": {"capacity": _ANY},
