@@ -5,6 +5,7 @@ from math import ceil, log2
 
 import numpy as np
 
+from snnrtl.compiler.fixed_point import Precision
 from snnrtl.compiler.graph import FloatNode
 from snnrtl.compiler.integer_graph import Edge, IntegerLayer, plainest_layer
 from snnrtl.compiler.layout import repeats, shortest
@@ -27,9 +28,10 @@ def whole_list(values: Floats, channels: int) -> tuple[int, ...]:
 
 
 class Assembly:
-    def __init__(self, weight_bits: int) -> None:
-        self.weight_bits, self.layers = weight_bits, list[IntegerLayer]()
-        self._unsigned: dict[tuple[int, int], tuple[Edge, int]] = {}
+    def __init__(self, precision: Precision) -> None:
+        self.precision, self.weight_bits = precision, precision.weight_bits
+        self.layers: list[IntegerLayer] = []
+        self._unsigned: dict[tuple[int, int, int], tuple[Edge, int]] = {}
 
     def add(
         self,
@@ -109,14 +111,11 @@ class Assembly:
         most = min(MOST_PASSED_BITS, _SUM_BITS - self.weight_bits - fan_in.bit_length())
         if edge.is_plain or (edge.values[0] == 0 and bits_for(edge.values) <= most):
             return edge, 0
-        if (key := (edge.layer, most)) not in self._unsigned:
-            self._unsigned[key] = self._narrowed(
-                node, edge._replace(unit=edge.unit * 0 + 1), edge, most
-            )
-        narrow, zero = self._unsigned[key]
-        return narrow._replace(unit=narrow.unit * edge.unit, offset=edge.offset), zero
+        if (key := (id(node), edge.layer, most)) not in self._unsigned:
+            self._unsigned[key] = self._narrowed(node, edge, most)
+        return self._unsigned[key]
 
-    def _narrowed(self, node: FloatNode, plain: Edge, edge: Edge, most: int) -> tuple[Edge, int]:
+    def _narrowed(self, node: FloatNode, edge: Edge, most: int) -> tuple[Edge, int]:
         """The worst case is far from the usual one, so the data says which bits matter."""
         assert node.peak is not None
         sizes, bits = node.peak / edge.unit + np.abs(edge.offset / edge.unit), bits_for(edge.values)
@@ -125,13 +124,13 @@ class Assembly:
         if not edge.is_exact or bits > most:
             shift = max(0, int(seen.min()) - self.weight_bits - _FINER_BITS)
             shift = max(shift, min(bits, ceil(seen.max()) + 1 + _HEADROOM_BITS) - most)
-        unit = plain.unit * 2.0**shift
+        unit, offset = edge.unit * 2.0**shift, edge.offset
         if bits - shift > most:
-            plain, shift = self.in_unit(node, plain._replace(offset=0 * unit), unit, most), 0
-        zero = -(plain.values[0] + (1 << shift >> 1) >> shift)
+            edge, shift = self.in_unit(node, edge._replace(offset=0 * unit), unit, most), 0
+        zero = -(edge.values[0] + (1 << shift >> 1) >> shift)
         function = {"size": edge.size, "factors": (1,), "shift": shift, "offset": zero}
-        plain = self.add(node.origin, "unsigned", "scale_layer", function, [plain], not shift)
-        return plain._replace(unit=unit), zero
+        edge = self.add(node.origin, "unsigned", "scale_layer", function, [edge], not shift)
+        return edge._replace(unit=unit, offset=offset), zero
 
     def format_for(self, node: FloatNode) -> Edge:
         """Of currents or potentials that are fed back, before the layer that gives them exists."""

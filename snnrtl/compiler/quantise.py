@@ -10,7 +10,7 @@ from snnrtl.compiler.fixed_point import FixedPoint, Precision, Sums
 from snnrtl.compiler.float_neurons import Cells
 from snnrtl.compiler.graph import FloatGraph, FloatNode
 from snnrtl.compiler.integer_graph import Edge, IntegerGraph
-from snnrtl.compiler.integer_sums import IntegerSum, Source, add_pool
+from snnrtl.compiler.integer_sums import Source, add_pool, integer_sum
 from snnrtl.compiler.nodes import Node
 from snnrtl.compiler.operations import Concat, Delay, Dense, Feedback, Input, Layer, MaxPool
 from snnrtl.models.execution import INPUT
@@ -34,7 +34,7 @@ def needs_peaks(graph: FloatGraph) -> bool:
 class _Quantiser:
     def __init__(self, floats: FloatGraph, precision: Precision) -> None:
         self.nodes, self.outputs, self.uses = floats.nodes, floats.outputs, floats.uses()
-        self.precision, self.assembly = precision, Assembly(precision.weight_bits)
+        self.precision, self.assembly = precision, Assembly(precision)
         ones = np.ones(sum(node.size for node in floats.inputs))
         self.edges = {INPUT: Edge(INPUT, span(0, precision.max_input), ones, 0 * ones)}
 
@@ -93,7 +93,8 @@ class _Quantiser:
             case MaxPool():
                 edge = assembly.comparable(*self._source(*node.sources))
                 pooled = add_pool(assembly, origin, operation.raster, "max", edge)
-                return pooled._replace(unit=edge.unit[: node.size], offset=edge.offset[: node.size])
+                unit, offset = (np.resize(each, node.size) for each in (edge.unit, edge.offset))
+                return pooled._replace(unit=unit, offset=offset)
             case Delay():
                 edge = assembly.true_at_zero(*self._source(*node.sources))
                 delays = whole_list(operation.steps.astype(float), node.form.layout.channels)
@@ -149,9 +150,7 @@ class _Quantiser:
             for place, each in enumerate(node.sources)
         ]
         is_readout = is_output and not (node.cells and node.cells.gives_spikes)
-        total = IntegerSum(self.assembly, node, self.precision, recurrent).build(
-            sources, is_readout
-        )
+        total = integer_sum(self.assembly, node, sources, recurrent, is_readout)
         if not (cells := node.cells):
             return total.edge
         inputs, function = total.edge.values, dict[str, object](neurons=node.size)

@@ -53,7 +53,7 @@ def run_integers(
         traced = trace(layers, stream[part], network.sources)
         for total, (values, saturations) in zip(totals, traced, strict=True):
             total += np.array([np.count_nonzero(values), 0, saturations])
-            total[1] = max(total[1], values.max(), -values.min())
+            total[1] = max(total[1], int(values.max()), -int(values.min()))
         outputs.append(values)
     steps = stream.shape[0] * stream.shape[1]
     return np.concatenate(outputs), [

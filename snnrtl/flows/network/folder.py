@@ -59,7 +59,11 @@ def folder_files(compiled: Compiled, pages: Mapping[str, str]) -> Files:
     """Every file, the manifest last."""
     design, spec, interface = compiled
     assert design.stored
-    files = {**design_files(design, design.module), **network_files(spec), **pages}
+    files: dict[str, str | bytes] = {
+        **design_files(design, design.module),
+        **network_files(spec),
+        **pages,
+    }
     tensors = {
         side: [each._asdict() for each in getattr(interface, side)]
         for side in ("inputs", "outputs")

@@ -23,7 +23,7 @@ def _lines(items: Iterable[object]) -> str:
     return "[\n" + ",\n".join(json.dumps(item, separators=(",", ":")) for item in items) + "\n]"
 
 
-def network_files(plan: NetworkSpec) -> dict[str, str | bytes]:
+def network_files(plan: NetworkSpec) -> dict[str, bytes]:
     layers, weights = [], {}
     for n, layer in enumerate(plan.layers):
         function = layer.values(hardware=False)
@@ -44,9 +44,9 @@ def network_files(plan: NetworkSpec) -> dict[str, str | bytes]:
     key = "mesh" if isinstance(plan, MeshNetworkSpec) else "network"
     built = _lines(layer.values(hardware=True) for layer in plan.layers)
     return {
-        LAYERS: _lines(layers) + "\n",
+        LAYERS: f"{_lines(layers)}\n".encode(),
         WEIGHTS: arrays.getvalue(),
-        PLAN: f'{{"{key}": {json.dumps(whole)},\n"layers": {built}}}\n',
+        PLAN: f'{{"{key}": {json.dumps(whole)},\n"layers": {built}}}\n'.encode(),
     }
 
 
