@@ -111,7 +111,7 @@ def shift(chosen):
         return link
 
     rewrite_on_import(shifted)
-    runpy.run_module("snnrtl.flows.conversion.elaborate", run_name="__main__")
+    runpy.run_module("snnrtl.flows.conversion", run_name="__main__")
 
 
 if __name__ == "__main__":

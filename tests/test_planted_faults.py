@@ -55,7 +55,7 @@ def test_stream_checks(fault, message):
         ("rate_integrator", "short_trains", r"\(loaded \|\| \(!first\)\)", "loaded", "throughput"),
         ("lut_conv", "4+4+1", r"(4'b1101: total = W0) \+ W2", r"\1", "patterns"),
         ("lut_conv", "4+5_loadable", r"\(s_axis_tvalid && loaded\)", "s_axis_tvalid", "throughput"),
-        ("line_buffer", "padded", r"\w+window_in_image \? (\w+) : 0", r"\1", "examples"),
+        ("line_buffer", "padded", r"\bin_image \? (\w+) : 0", r"\1", "examples"),
         ("aggregator", "default", r"_slot15_base == \w+", "_slot15_base == 0", "corners"),
         ("aggregator", "default", r"\w+limit_first \? (\w+) : \w+", r"\1", "random"),
         ("deaggregator", "default", r"s_axis_tdata\[49\]", "1'b1", "examples"),

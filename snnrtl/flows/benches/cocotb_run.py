@@ -17,6 +17,13 @@ from snnrtl.flows.system.process import Finished
 from snnrtl.tb.common.verdicts import HEARTBEAT
 
 RESULTS_FILE = "results.xml"
+_ENTRY_POINTS = (  # ours, and then cocotb's own
+    "snnrtl.tb.common.startup:prepare",
+    "cocotb.logging:_configure",
+    "cocotb._init:init_package_from_simulation",
+    "cocotb.regression:_run_regression",
+)
+QUICK_START = {"PYGPI_USERS": ",".join(_ENTRY_POINTS)}  # the variables for our own benches
 _libpython = cache(find_libpython)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from snnrtl.errors import CheckError, InputError
-from snnrtl.flows.benches.cocotb_run import Failure, run_cocotb
+from snnrtl.flows.benches.cocotb_run import QUICK_START, Failure, run_cocotb
 from snnrtl.flows.benches.user_rtl import UserRtl, check_ports
 from snnrtl.flows.conversion.convert import generate_verilog, memory_files, with_cell_models
 from snnrtl.flows.conversion.link_pair import with_far_end
@@ -152,7 +152,7 @@ def run_bench(
     inside = isinstance(built, Icarus) and not (rtl or simulation.is_netlist)
     plusargs = [*plusargs, *["+format1"] * bench.is_format_1, *["+inside"] * inside]
     failure = run_cocotb(
-        built, folder, "snnrtl.tb.common.suite", names, {}, plusargs, simulation.seed
+        built, folder, "snnrtl.tb.common.suite", names, QUICK_START, plusargs, simulation.seed
     )
     path = folder / TALLY_FILE
     lines = path.read_text().splitlines() if path.exists() else []

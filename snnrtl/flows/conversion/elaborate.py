@@ -1,6 +1,5 @@
-"""The converter's own process: a request in, and Verilog and the contents of its ROMs out.
+"""A request in, and Verilog and the contents of its ROMs out, as files of the working folder.
 
-`convert.py` runs this as a program: only a fresh process gives the same bytes every time.
 A request is a `block` and its `spec`, or a stream `part`. With `half`, it asks for the block's
 `datapath` alone, or its `shell` around a `module` that has these `outputs`.
 """
@@ -15,7 +14,6 @@ from typing import Any
 from myhdl import ConversionError, ToVerilogWarning
 
 from snnrtl.errors import CheckError, InputError
-from snnrtl.flows.conversion import myhdl_speedups
 from snnrtl.flows.conversion.bare import datapath_of, shell_of
 from snnrtl.flows.conversion.hierarchy import Hierarchy
 from snnrtl.flows.conversion.reset_gate import gate_in_reset
@@ -61,8 +59,7 @@ def _requested(request: dict[str, Any]) -> Instance:
     return datapath_of(top) if "half" in request else top
 
 
-if __name__ == "__main__":
-    myhdl_speedups.apply()
+def main() -> None:
     try:
         design = Hierarchy(_requested(pickle.loads(Path("request.pickle").read_bytes())))
         for name, text in {"design.v": design.verilog, **design.files}.items():

@@ -3,14 +3,16 @@
 The patches are global, so only the converter's own process applies them.
 """
 
+import gc
 import inspect
 import sys
 from functools import cache
 from importlib import import_module
-from types import FrameType
+from types import FrameType, SimpleNamespace
 from typing import Any
 
 _FRAMES_NEEDED = 6  # MyHDL looks at an instance's nearest callers only
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 def _bare_stack() -> list[tuple[FrameType, None, None, str]]:
@@ -36,12 +38,26 @@ def _once_per_definition(function: Any) -> Any:
     return cached
 
 
+def _bits(number: int) -> str:
+    """In two's complement, with a sign bit only if it is negative."""
+    return f"{number + (number < 0) * (2 << (~number).bit_length()):b}"
+
+
 def apply() -> None:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS, 2)
     vars(inspect).update(
         stack=_bare_stack,
         getsourcelines=_once_per_definition(inspect.getsourcelines),
         getsourcefile=_once_per_definition(inspect.getsourcefile),
     )
+    # Each `block` parses its source, only to say where it is in the errors of hand-written text.
+    vars(import_module("myhdl._block"))["inspect"] = SimpleNamespace(
+        stack=_bare_stack,
+        getsourcefile=lambda function: function.__code__.co_filename,
+        getsourcelines=lambda function: [function.__code__.co_firstlineno],
+    )
+    # It counts a number's bits by spelling them out one by one.
+    vars(import_module("myhdl._bin"))["_int2bitstring"] = _bits
     utilities = vars(import_module("myhdl._util"))
     utilities["_dedent"] = cache(utilities["_dedent"])
     # `convert` builds the whole design a second time, and throws it away.
