@@ -25,7 +25,7 @@ def execute(sources: Sources, models: Sequence[NodeModel], inputs: Samples) -> I
     values = {INPUT: inputs}
     for nodes, is_loop in regions(sources):
         if is_loop:
-            values |= _step_by_step(nodes, sources, models, values, inputs.shape[1])
+            values |= _step_by_step(nodes, sources, models, values)
         else:
             values[nodes[0]] = models[nodes[0]](*(values[each] for each in sources[nodes[0]]))
         yield from (values[n] for n in nodes)
@@ -47,10 +47,11 @@ def _step_by_step(
     sources: Sources,
     models: Sequence[NodeModel],
     known: dict[int, Samples],
-    steps: int,
 ) -> dict[int, Samples]:
     latest: dict[int, Samples] = {}
     outputs: dict[int, Samples] = {}
+    known = {s: known[s] for n in nodes for s in sources[n] if s not in nodes}
+    steps = max(each.shape[1] for each in known.values())
     for step in range(steps):
         latest |= {n: each[:, step : step + 1] for n, each in known.items()}
         for n in nodes:

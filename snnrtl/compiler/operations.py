@@ -125,9 +125,25 @@ class Input:
 
     start: int
     stop: int
+    repeats: int = 1  # a sample has one step, which the network sees this many times
 
     def __call__(self, values: Samples) -> Samples:
-        return values[..., self.start : self.stop].astype(np.float64)
+        own = values[..., self.start : self.stop].astype(np.float64)
+        return np.repeat(own, self.repeats, axis=1) if self.repeats > 1 else own
+
+
+@dataclass(frozen=True)
+class Readout:
+    """One step for the whole sample: the sum or the maximum of the steps `first` to `stop` - 1."""
+
+    mode: str
+    first: int
+    stop: int
+
+    def __call__(self, values: Samples) -> Samples:
+        combine = np.add if self.mode == "sum" else np.maximum
+        result: Samples = combine.reduce(values[:, self.first : self.stop], axis=1, keepdims=True)
+        return result
 
 
 @dataclass(frozen=True)
@@ -187,5 +203,5 @@ class Layer:
 
 
 Operation: TypeAlias = (
-    Linear | Sum | MaxPool | Concat | Input | Delay | Feedback | Timed | Cells | Layer
+    Linear | Sum | MaxPool | Concat | Input | Readout | Delay | Feedback | Timed | Cells | Layer
 )

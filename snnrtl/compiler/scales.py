@@ -80,7 +80,7 @@ def _scales(
     """The scale of each row, the unit of each neuron, and whether no weight is rounded."""
     exact = exact_scales(rows, values)
     if exact is not None and (fit_as_they_are(rows, values) or (exact >= least)[exact > 0].all()):
-        is_idle = ~rows.any(axis=1) & ((exact == 0) | (cells.fire == "never"))
+        is_idle = ~rows.any(axis=1) & ((exact == 0) | (not cells.gives_spikes))
         scales = np.where(is_idle, least, exact)
         return scales, gain * np.resize(scales, len(gain)), True
     gains = gain.reshape(-1, len(rows))
@@ -112,7 +112,7 @@ def _least_scales(
     levels = of_rows(np.maximum(np.abs(cells.threshold), steady) / synapses.gain)
     if cells.synapse_decay is not None:
         lasting = lasting * built_up(np.minimum(cells.synapse_decay, 1), given.horizon)
-    reach = (_READOUT_SLACK if cells.fire == "never" else _SLACK) * reach * of_rows(lasting)
+    reach = (_SLACK if cells.gives_spikes else _READOUT_SLACK) * reach * of_rows(lasting)
     full, is_used = full_scales(rows, values), rows.any(axis=1)
     idle = 2.0 ** np.floor(np.log2(np.where(levels, levels, 1) / values[-1]))
     least = np.divide(full * levels, reach, out=idle, where=is_used)
