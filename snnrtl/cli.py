@@ -161,15 +161,24 @@ def _add_compile_options(sub: argparse.ArgumentParser) -> None:
     sub.add_argument("--name", help="of the top module and its file (network)")
 
     add = sub.add_argument_group(
-        "how the neurons behave; --check finds these by itself"
+        "how the neurons behave; --check finds these by itself",
+        "With NODE= an option is for that layer alone. `default` is the framework's own value.",
     ).add_argument
-    add("--from", dest="framework", help="snntorch, sinabs, norse, spikingjelly or nir")
+
+    def for_layers(option: str, meaning: str, value: str = "HOW", dest: str | None = None) -> None:
+        add(option, dest=dest, action="append", metavar=f"[NODE=]{value}", help=meaning)
+
+    frameworks = "snntorch, sinabs, norse, spikingjelly, rockpool, spyx or nir"
+    for_layers("--from", frameworks, "NAME", "framework")
     add("--dt", type=float, metavar="S", help="the time step, if it is not the framework's usual")
-    add("--reset", help="subtract, zero or none; for snnTorch also subtract-now or zero-late")
-    add("--single-spike", action="store_true", help="Sinabs: at most one spike a step")
-    add("--floor", metavar="V", help="Sinabs's min_v_mem: threshold (minus it), none, or a number")
-    add("--no-norm-input", action="store_true", help="Sinabs: a LIF with norm_input=False")
-    add("--norm-input", action="store_true", help="Sinabs: an ExpLeak with norm_input=True")
+    for_layers("--reset", "subtract, zero or none; for snnTorch also subtract-now or zero-late")
+    for_layers("--fire", "once: Sinabs and Rockpool give at most one spike a step")
+    for_layers("--floor", "Sinabs's min_v_mem: threshold (minus it), none, or a number", "V")
+    for_layers("--norm", "Sinabs's norm_input: yes or no")
+    for_layers("--emit", "potentials: the last neurons put those out, and not their spikes", "WHAT")
+    add("--single-spike", action="store_true", help="the same as --fire once")
+    add("--no-norm-input", action="store_true", help="the same as --norm no")
+    add("--norm-input", action="store_true", help="the same as --norm yes")
 
     add = sub.add_argument_group("evidence").add_argument
     add("--check", type=Path, metavar="FILE", help="an .npz of x, the framework's counts, labels")

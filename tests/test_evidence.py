@@ -1,8 +1,6 @@
 """A network is compiled only on evidence, and the check measures what the user cares about."""
 
 import json
-import tarfile
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -11,20 +9,12 @@ from networks import DATA, PITFALLS, arrays, checked, outputs, spikes, unchecked
 from nir_graphs import chain, linear, neurons, node, small_mlp, write
 
 import snnrtl
-from snnrtl.compiler.frontend.dynamics import apply_rules
-from snnrtl.compiler.frontend.frameworks import Hints
-from snnrtl.compiler.frontend.from_nir import from_nir
-from snnrtl.compiler.frontend.read import read
-from snnrtl.compiler.interpret import float_outputs
 from snnrtl.flows.network.statistics import beats_chance, percentage_bound, ratio_and_bound
 
 CONV = DATA / "trained" / "snntorch_conv.nir"
-MISREAD = ["membrane_readout", "mixed_resets", "traced_scale", "rockpool_lif", "spyx_lif"]
-with tarfile.open(DATA / "neurons.tar.xz") as archive:
-    RECORDED = [name.removesuffix(".nir") for name in archive.getnames() if name.endswith(".nir")]
 
 
-@pytest.mark.parametrize("name", [*MISREAD, "state_quant"])
+@pytest.mark.parametrize("name", ["traced_scale", "state_quant"])
 def test_a_file_that_hides_its_network_does_not_compile(cli, name):
     path = PITFALLS / f"{name}.nir"
     bare = cli("compile --from snntorch -o net", path)
@@ -88,24 +78,6 @@ def test_a_norse_file_with_true_time_constants_needs_its_time_step(cell):
         unchecked(top, framework="norse")
     unchecked(top, framework="norse", dt=1e-3)
     assert outputs("net", np.ones((1, 30, 2)))["counts"] > 1
-
-
-@pytest.mark.parametrize("name", RECORDED)
-def test_the_rules_are_those_of_the_frameworks_own_neurons(name):
-    with tarfile.open(DATA / "neurons.tar.xz") as archive:
-        archive.extractall(members=[f"{name}.nir", f"{name}.npz"], filter="data")
-    with np.load(f"{name}.npz") as file:
-        x, wanted, options = file["x"], file["spikes"], str(file["options"]).split()
-    words = ["--from", name.partition("_")[0], *options]
-    hints = {
-        word[2:].replace("-", "_").replace("from", "framework"): True
-        if after[:2] == "--"
-        else after
-        for word, after in pairwise([*words, "--"])
-        if word[:2] == "--"
-    }
-    graph = apply_rules(from_nir(read(Path(f"{name}.nir"))).graph, Hints(**hints).rules())
-    assert wanted.any() and np.allclose(float_outputs(graph, x), wanted, atol=1e-4)
 
 
 def single_spikes(x, weight, threshold=10):

@@ -12,6 +12,7 @@ from snnrtl.compiler.operations import Conv, Delay, Dense, Feedback, Gain, Input
 from snnrtl.errors import InputError
 
 HORIZON = 1024  # the fewest steps that a sample is taken to have
+_OF_A_READOUT = ("gain", "decay", "synapse_decay", "rest", "offset", "current_is_late")
 _LARGEST = 1e100  # keeps a state that grows finite
 
 
@@ -21,6 +22,7 @@ class Reach(NamedTuple):
     least_drive: Floats  # that one step adds to the potential
     most_drive: Floats
     most_spikes: Floats  # in a step
+    inputs: Floats  # two rows: the least, and the most
 
 
 def built_up(decay: Floats, steps: int) -> Floats:
@@ -47,7 +49,7 @@ def reach(graph: FloatGraph, max_input: int, steps: int) -> dict[int, Reach]:
                 ends = _anything(graph.nodes[node.sources[0]].cells) if n in woken else (0, 0)
                 own = np.outer(ends, np.ones(node.size))
             elif isinstance(operation, Cells):
-                found[n] = _reach(operation, bounds[node.sources[0]], steps)
+                found[n] = reach_from(operation, bounds[node.sources[0]], steps)
                 own = _outputs(operation, found[n], steps)
             else:
                 own = _through(operation, [bounds[source] for source in node.sources])
@@ -86,25 +88,28 @@ def _outputs(cells: Cells, found: Reach, steps: int) -> Floats:
     if cells.gives_spikes:
         return np.array([0 * found.most_spikes, found.most_spikes])
     drives = _with_zero(np.array([found.least_drive, found.most_drive]))
+    if cells.fire != "never":  # a reset or a floor may move a potential by so much
+        levels = [cells.threshold, cells.reset_value, *[cells.floor] * (cells.floor is not None)]
+        drives = drives + np.outer([-1, 1], np.abs(np.array(levels)).sum(axis=0))
     return drives * built_up(cells.decay, steps) + cells.offset
 
 
-def _reach(cells: Cells, inputs: Floats, steps: int) -> Reach:
+def reach_from(cells: Cells, inputs: Floats, steps: int) -> Reach:
     low, high = np.sort(inputs * cells.gain, axis=0)
     if cells.synapse_decay is not None:
         lasting = built_up(cells.synapse_decay, steps)
         low, high = np.minimum(low, low * lasting), np.maximum(high, high * lasting)
     low, high = low + cells.rest, high + cells.rest
     if cells.fire == "never":
-        return Reach(low, high, 0 * high)
+        return Reach(low, high, 0 * high, inputs)
     # Until its first spike, no reset touches a neuron.
     start = 0 if cells.floor is None else np.maximum(cells.floor, 0)
     top = np.maximum(high, 0) * built_up(cells.decay, steps) + start
     fires = top * (1 + 1e-6) >= cells.threshold
     if cells.fire != "multi":
-        return Reach(low, high, 1.0 * fires)
+        return Reach(low, high, 1.0 * fires, inputs)
     most = np.maximum(_after_a_reset(cells, high) // cells.threshold, 1)
-    return Reach(low, high, fires * np.minimum(most, cells.max_count))
+    return Reach(low, high, fires * np.minimum(most, cells.max_count), inputs)
 
 
 def _after_a_reset(cells: Cells, drive: Floats) -> Floats:
@@ -116,7 +121,7 @@ def _after_a_reset(cells: Cells, drive: Floats) -> Floats:
 def check_alive(graph: FloatGraph, max_input: int, steps: int, dt: float) -> None:
     cells = graph.neurons
     for n, found in reach(graph, max_input, steps).items():
-        if cells[n].fire != "never" and not found.most_spikes.any():
+        if cells[n].gives_spikes and not found.most_spikes.any():
             raise graph.nodes[n].origin.refusal(
                 f"cannot fire in {steps:,} steps, whatever the input, with a time step of {dt:g} "
                 f"and inputs up to {max_input}; check --dt, --from and --max-input"
@@ -138,6 +143,12 @@ def plainest(cells: Cells, found: Reach) -> Cells:
     """The same neurons, without the rules that no input can bring into play."""
     if cells.fire == "never":
         return cells
+    if not cells.gives_spikes and not found.most_spikes.any() and cells.floor is None:
+        return Cells.passing(len(cells.gain))._replace(
+            **{name: getattr(cells, name) for name in _OF_A_READOUT}
+        )
+    if not cells.gives_spikes or cells.adaptation_step is not None or cells.current_is_late:
+        return cells  # what follows keeps only spikes, and only those of plain neurons
     fire, reset, floor = cells.fire, cells.reset, cells.floor
     is_calm = (_after_a_reset(cells, found.most_drive) < 2 * cells.threshold).all()
     if fire == "multi" and is_calm:

@@ -1,18 +1,27 @@
 """How each framework's neurons behave. A NIR file does not say."""
 
-from collections.abc import Iterator
-from contextlib import suppress
-from itertools import product
-from math import inf, isfinite
+import shlex
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from snnrtl.errors import InputError
-from snnrtl.spec.values import refusal
+from snnrtl.compiler.nodes import quoted
 
-RESET_OPTIONS = ("subtract", "subtract-now", "zero", "zero-late", "none")
+DEFAULT = "default"  # as an option's value: the framework's own
+DECAY_IN_STEPS = "the decay times tau / dt"
+_OPTIONS = ("from", "dt", "reset", "fire", "floor", "norm", "emit")
+_RESET_WORDS = {"subtract": "subtract-now", "value": "zero", "late": "zero-late", "none": "none"}
+_FLAGS = {
+    "--fire once": "--single-spike",
+    "--norm yes": "--norm-input",
+    "--norm no": "--no-norm-input",
+}
 
 
-class Rules(NamedTuple):
+class RuleSet(NamedTuple):
+    """The rules of one layer."""
+
     framework: str
     dt: float
     fire: str  # as `neuron_layer` has them
@@ -27,26 +36,26 @@ class Rules(NamedTuple):
     plain_synapse: bool = False  # an input enters the current as it is, whatever w_in says
     start: str | None = None  # the field that holds the first potential; else it is 0
     late_in_loops: bool = False  # neurons with a current and feedback never reset at once
+    lags: bool = False  # a neuron fires on the potential that the step before left
+    r_holds: str | None = None  # what the exporter writes as r, where that is no gain
+    emit: str = "spikes"  # what spiking neurons put out, if they are an output of the network
 
     @property
-    def options(self) -> str:
-        """That select these rules."""
+    def settings(self) -> dict[str, str]:
+        """The options that select these rules, with their values."""
         usual = FRAMEWORKS[self.framework]
-        words = [f"--from {self.framework}"]
-        words += [f"--dt {self.dt:g}"] * (self.dt != usual.dt)
-        if self.reset != usual.reset:
-            names = {
-                "subtract": "subtract-now",
-                "value": "zero",
-                "late": "zero-late",
-                "none": "none",
-            }
-            words.append(f"--reset {names.get(self.reset, 'subtract')}")
-        words += ["--single-spike"] * (self.fire != usual.fire)
-        is_usual = (self.floor, self.floors_leaky) == (usual.floor, usual.floors_leaky)
-        words += [f"--floor {self.floor}".removesuffix(".0")] * (not is_usual)
-        words += ["--norm-input"] * (self.unscaled_readout != usual.unscaled_readout)
-        return " ".join([*words, *["--no-norm-input"] * self.unscaled])
+        floors = ((each.floor, each.floors_leaky) for each in (self, usual))
+        every = (
+            ("from", self.framework, True),
+            ("dt", f"{self.dt:g}", self.dt != usual.dt),
+            ("reset", _RESET_WORDS.get(self.reset, "subtract"), self.reset != usual.reset),
+            ("fire", "once", self.fire != usual.fire),
+            ("floor", str(self.floor).removesuffix(".0"), len(set(floors)) > 1),
+            ("norm", "yes", self.unscaled_readout != usual.unscaled_readout),
+            ("norm", "no", self.unscaled),
+            ("emit", self.emit, self.emit != usual.emit),
+        )
+        return {option: value for option, value, is_needed in every if is_needed}
 
     def describe(self) -> list[str]:
         fire = {
@@ -79,15 +88,18 @@ class Rules(NamedTuple):
             f"v starts at {self.start or 0}" + ", or with no leak at v_reset" * starts_apart,
             *["a neuron with no leak has the gain r, not r * dt"] * self.plain_if,
             *["w_in is tau_syn / dt, whatever the file says"] * self.plain_synapse,
+            *["a spike comes from the v of the step before"] * self.lags,
+            *[f"r is no gain: it holds {self.r_holds}"] * bool(self.r_holds),
+            *["the last neurons put out v, not their spikes"] * (self.emit == "potentials"),
         ]
 
 
 FRAMEWORKS = {
     rules.framework: rules
     for rules in (
-        Rules("snntorch", 1e-4, "above", "delayed", clamps=True, late_in_loops=True),
+        RuleSet("snntorch", 1e-4, "above", "delayed", clamps=True, late_in_loops=True),
         # Only `from_model` sets a floor: -1, whatever the threshold. Its neurons have no leak.
-        Rules(
+        RuleSet(
             *("sinabs", 1, "multi", "soft"),
             floor=-1.0,
             floors_leaky=False,
@@ -96,110 +108,66 @@ FRAMEWORKS = {
             plain_if=True,
         ),
         # Norse 1.1 multiplies tau by its dt of 1e-3 as it exports.
-        Rules("norse", 1e-6, "above", "value", plain_if=True, plain_synapse=True, start="v_leak"),
-        Rules("spikingjelly", 1e-4, "at", "value", start="v_reset"),
-        Rules("nir", 0, "above", "value"),
+        RuleSet("norse", 1e-6, "above", "value", plain_if=True, plain_synapse=True, start="v_leak"),
+        RuleSet("spikingjelly", 1e-4, "at", "value", start="v_reset"),
+        RuleSet("rockpool", 1e-3, "multi", "soft", exponential=True, r_holds=DECAY_IN_STEPS),
+        RuleSet("spyx", 1, "above", "delayed", clamps=True, lags=True, r_holds="the decay"),
+        RuleSet("nir", 0, "above", "value"),
     )
 }
-_RESETS = ("subtract", "zero")
-_OTHER_RESETS = {
-    "snntorch": ("subtract-now", "zero", "zero-late", "none"),
-    "nir": ("subtract", "subtract-now"),
-}
-_OTHER_FLOORS = (None, "none", "threshold", "-1")
-_OTHER_STEPS = {"norse": (1e-6, 1e-3), "nir": (1e-4, 1e-3, 1.0)}
 
 
-def _level(floor: float | str) -> float | str:
-    with suppress(ValueError):
-        if floor in ("threshold", "none") or -inf < (floor := float(floor)) <= 0:
-            return floor
-    raise refusal("--floor", floor, "threshold, none, or a level of 0 or less")
+def layer_word(name: str) -> str:
+    """How an option names a layer: safe to print, whatever the file holds."""
+    return quoted(name)[1:-1]
 
 
-class Hints(NamedTuple):
-    """What the user has said of the rules."""
+def for_layer(option: str, name: str, value: str) -> str:
+    joint = "=" if name.startswith("-") else " "
+    return f"--{option}{joint}{shlex.quote(f'{layer_word(name)}={value}')}"
 
-    framework: str | None = None
-    dt: float | None = None
-    reset: str | None = None
-    single_spike: bool = False
-    floor: float | str | None = None
-    no_norm_input: bool = False
-    norm_input: bool = False
 
-    def check(self) -> None:
-        _level(self.floor or 0)
-        if self.framework not in (None, *FRAMEWORKS):
-            raise refusal("--from", self.framework, ", ".join(FRAMEWORKS))
-        if self.reset not in (None, *RESET_OPTIONS):
-            raise refusal("--reset", self.reset, ", ".join(RESET_OPTIONS))
-        if self.norm_input and self.no_norm_input:
-            raise InputError("--norm-input and --no-norm-input contradict each other; give one")
-        if self.dt is not None and not (isfinite(self.dt) and self.dt > 0):
-            raise refusal("--dt", self.dt, "a time above 0, in the unit of the file's tau")
+@dataclass(frozen=True)
+class Rules:
+    """The rules of every layer."""
 
-    def rules(self) -> Rules:
-        """The framework's released defaults, wherever the user has said nothing."""
-        if self.framework is None:
-            raise InputError(
-                "a NIR file does not say how its neurons behave. Give --from "
-                f"{'|'.join(FRAMEWORKS)}, or --check with the framework's own outputs"
-            )
-        usual = FRAMEWORKS[self.framework]
-        if not (dt := self.dt or usual.dt):
-            raise InputError("plain NIR has no time step; give it with --dt, such as --dt 1e-4")
-        is_snntorch = self.framework == "snntorch"
-        resets = {
-            "subtract": "delayed" if is_snntorch else "soft",
-            "subtract-now": "subtract" if self.framework in ("snntorch", "nir") else "soft",
-            "zero": "value",
-            "zero-late": "late",
-        }
-        reset = resets.get(self.reset or "", self.reset or usual.reset)
-        fire = "at" if usual.fire == "multi" and self.single_spike else usual.fire
-        if fire == "multi" and reset in ("none", "late"):
-            raise InputError(
-                f"--reset {self.reset} needs neurons that fire once; add --single-spike"
-            )
-        return usual._replace(
-            dt=dt,
-            fire=fire,
-            reset=reset,
-            floor=usual.floor if self.floor is None else _level(self.floor),
-            floors_leaky=usual.floors_leaky or self.floor is not None,
-            unscaled=self.no_norm_input,
-            unscaled_readout=usual.unscaled_readout and not self.norm_input,
-            start=None if usual.start == "v_reset" and reset != "value" else usual.start,
-        )
+    layers: Mapping[str, RuleSet]  # by name
+    common: RuleSet  # those that most layers have
+
+    @classmethod
+    def of(cls, layers: Mapping[str, RuleSet], otherwise: RuleSet) -> "Rules":
+        return cls(layers, Counter(layers.values() or [otherwise]).most_common(1)[0][0])
 
     @property
-    def by_hand(self) -> "Hints":
-        """Sinabs has a second default: a layer that `from_model` did not make has no floor."""
-        return self._replace(floor="none") if self.floor is None else self
+    def dt(self) -> float:
+        return self.common.dt
 
-    def defaults(self) -> Iterator[Rules]:
-        """Each framework's own rules, but for what the user has said."""
-        for framework in [self.framework] if self.framework else FRAMEWORKS:
-            with suppress(InputError):  # these options do not go together
-                yield self._replace(framework=framework).rules()
+    @property
+    def options(self) -> str:
+        """That select these rules: first for all layers, and then for those that differ."""
+        common = self.common.settings
+        if other_steps := {each.settings.get("dt") for each in self.layers.values()} - {None}:
+            common["dt"] = str(other_steps.pop())
+        words = [f"--{option} {common[option]}" for option in _OPTIONS if option in common]
+        for name, rules in self.layers.items():
+            own = rules.settings
+            words += [
+                for_layer(option, name, own.get(option, DEFAULT))
+                for option in _OPTIONS
+                if option != "dt" and own.get(option) != common.get(option)
+            ]
+        return " ".join(_FLAGS.get(word, word) for word in words)
 
-    def candidates(self) -> Iterator[Rules]:
-        """Every rule set that agrees with the hints, each framework's defaults first."""
-        for framework in [self.framework] if self.framework else FRAMEWORKS:
-            steps = [self.dt] if self.dt else _OTHER_STEPS.get(framework, [None])
-            resets = [self.reset] if self.reset else [None, *_OTHER_RESETS.get(framework, _RESETS)]
-            is_sinabs = framework == "sinabs"
-            singles = sorted({self.single_spike, self.single_spike or is_sinabs})
-            norms = [(self.no_norm_input, self.norm_input)]
-            norms += [(True, False), (False, True)] * (is_sinabs and not any(norms[0]))
-            floors = _OTHER_FLOORS if is_sinabs and self.floor is None else [self.floor]
-            for dt, reset, single, floor, norm in product(steps, resets, singles, floors, norms):
-                with suppress(InputError):  # these options do not go together
-                    yield Hints(framework, dt, reset, single, floor, *norm).rules()
-        if self.framework == "snntorch":
-            # RSynaptic once heeded reset_delay=False, as plain NIR's rules do.
-            plain = self._replace(framework="nir", dt=self.dt or FRAMEWORKS["snntorch"].dt)
-            for reset in ("subtract-now", "zero"):
-                if self.reset in (None, reset):
-                    yield plain._replace(reset=reset).rules()
+    def describe(self) -> list[str]:
+        lines = self.common.describe()
+        for name, rules in self.layers.items():
+            if own := [line for line in rules.describe() if line not in lines]:
+                lines.append(f"but in node {quoted(name)} {'; '.join(own)}")
+            elif gone := [line for line in self.common.describe() if line not in rules.describe()]:
+                lines.append(f"but it is not so in node {quoted(name)} that {'; '.join(gone)}")
+        return lines
+
+    def _asdict(self) -> dict[str, object]:
+        """As `compile --json` has them: the common rules, and those of each layer."""
+        layers = {name: rules._asdict() for name, rules in self.layers.items()}
+        return {**self.common._asdict(), "layers": layers}

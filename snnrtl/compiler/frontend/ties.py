@@ -1,92 +1,208 @@
-"""Which rules to take, where several give the framework's outputs on the check data."""
+"""Which rules to take, where several give the framework's outputs on the check data.
 
-from collections.abc import Sequence
+A framework's default wins a tie, and the others are named. Otherwise the user is asked, if a layer
+could as well have its default, or a setting that another layer has.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
-from snnrtl.compiler.float_neurons import Cells
-from snnrtl.compiler.frontend.frameworks import Hints
-from snnrtl.compiler.frontend.matching import Trial
-from snnrtl.compiler.fuse import fuse
-from snnrtl.compiler.graph import FloatGraph
-from snnrtl.compiler.operations import Layer
-from snnrtl.compiler.reach import plainest, reach
-from snnrtl.compiler.rounding import exact_scales
+from snnrtl.compiler.frontend.choices import Choice, Family, with_layers
+from snnrtl.compiler.frontend.essence import Essence
+from snnrtl.compiler.frontend.frameworks import DEFAULT, RuleSet, for_layer
+from snnrtl.compiler.frontend.trials import Indices, Trial, Trials
 from snnrtl.errors import InputError
-from snnrtl.spec.values import signed_range
 
-_ANY_STEPS = 1 << 32
-_WHOLE_WEIGHTS = signed_range(12)  # on a finer grid, a potential hardly ever equals its threshold
+# Among the many ways to mix rules, one can match a few samples by chance.
+FEWEST_FOR_MIXED = 32
+CLEAR_LEAD = 3  # samples, by which mixed rules must beat each likely rival
 _MOST_NAMED = 4
+_SECOND_DEFAULT = {("floor", "none")}  # of the layers that a user of Sinabs builds
+_BUSIER = "check with busier inputs, and with `spikes`"
 
 
-def settle(trials: Sequence[Trial], hints: Hints, max_input: int) -> tuple[Trial, list[str]]:
-    """The one to take, and a remark that names those which differ from it on other inputs."""
-    if len(trials) == 1:
-        return trials[0], []
-    are_whole = _with_whole_weights(trials[0].graph)
-    groups: list[tuple[list[Cells], list[Trial]]] = []
-    for trial in trials:
-        cells = _essence(trial.graph, are_whole, max_input)
-        alike = next((group for known, group in groups if all(map(_same, known, cells))), None)
-        if alike:
-            alike.append(trial)
-        else:
-            groups.append((cells, [trial]))
-    defaults = set(hints.defaults())
-    usual = [group for _, group in groups if any(each.rules in defaults for each in group)]
-    if len(groups) == 1:
-        return trials[0], []
-    # Nor can a default be told from its twin.
-    twins = {*defaults, *hints.by_hand.defaults()}
-    rivals = [group for _, group in groups if any(each.rules in twins for each in group)]
-    if len(usual) != 1 or len(rivals) > 1:
+class _Rival(NamedTuple):
+    """Other rules for one layer."""
+
+    layer: int
+    rules: RuleSet
+
+    def put_in(self, choice: Choice) -> Choice:
+        return with_layers(choice, {self.layer: self.rules})
+
+
+def _settings(rules: RuleSet) -> set[tuple[str, str]]:
+    return set(rules.settings.items())
+
+
+class Ties:
+    """Each `settle` gives the trial to take, and remarks that name the other matches."""
+
+    def __init__(self, trials: Trials, first_look: Indices, max_input: int) -> None:
+        self._trials, self._choices = trials, trials.choices
+        self._first_look, self._max_input = first_look, max_input
+
+    def settle_uniform(self, matches: Sequence[Trial]) -> tuple[Trial, list[str]]:
+        trial, others = self._best_of(matches)
+        choice, family = trial.choice, self._choices.uniform[trial.choice]
+
+        def is_likely(rival: _Rival) -> bool:
+            own = _settings(choice[rival.layer])
+            return own & _SECOND_DEFAULT <= _settings(rival.rules) < own
+
+        essence = self._essence(choice)
+        self._ask_about(trial, filter(is_likely, self._rivals(choice, family)), essence, 1)
+        return trial, self._remarks(trial, others or self._unlikely(trial, family, essence))
+
+    def settle_mixed(self, trial: Trial, family: Family) -> tuple[Trial, list[str]]:
+        trial = self._simplest(trial, family)
+        choice, stream = trial.choice, self._trials.stream
+        distinct = len({sample.tobytes() for sample in stream[: 64 * FEWEST_FOR_MIXED]})
+        if distinct < FEWEST_FOR_MIXED:
+            raise InputError(
+                f"only rules that differ between layers match, {self._named([choice])}, and on "
+                f"{distinct} different samples that may be chance; check with {FEWEST_FOR_MIXED} "
+                "or more, or give those options if they are right"
+            )
+        used, essence = _SECOND_DEFAULT.union(*map(_settings, choice)), self._essence(choice)
+        likely = (each for each in self._rivals(choice, family) if _settings(each.rules) <= used)
+        self._ask_about(trial, likely, essence, CLEAR_LEAD)
+        others = [each for each in self._in_other_families(choice) if not essence.is_kept_by(each)]
+        if tied := self._tied(trial, others, CLEAR_LEAD):
+            raise self._undecided([choice, *tied])
+        return trial, self._remarks(trial, self._unlikely(trial, family, essence))
+
+    def _essence(self, choice: Choice) -> Essence:
+        return Essence(self._choices, choice, self._max_input)
+
+    def _best_of(self, matches: Sequence[Trial]) -> tuple[Trial, list[Choice]]:
+        """Of uniform choices; and those that differ from it on other inputs."""
+        groups: list[tuple[Essence, list[Trial]]] = []
+        for trial in matches:
+            if alike := next((own for each, own in groups if each.is_kept_by(trial.choice)), None):
+                alike.append(trial)
+            else:
+                groups.append((self._essence(trial.choice), [trial]))
+        defaults, firsts = self._choices.defaults, [own[0].choice for _, own in groups]
+        twins = defaults | self._choices.second_defaults  # a default cannot beat its twin
+        usual, rivals = (
+            [own for _, own in groups if any(each.choice in among for each in own)]
+            for among in (defaults, twins)
+        )
+        if len(groups) > 1 and (len(usual) != 1 or len(rivals) > 1):
+            raise self._undecided(firsts)
+        [best] = usual or [groups[0][1]]
+        chosen = min(best, key=lambda each: (each.choice not in defaults, each.choice not in twins))
+        return chosen, [each for each in firsts if each != best[0].choice]
+
+    def _rivals(self, choice: Choice, family: Family) -> Iterator[_Rival]:
+        for layer, own in enumerate(self._choices.numbers(choice)):
+            for number, alike in self._choices.menus[family][layer].items():
+                yield from (_Rival(layer, rules) for rules in alike if number != own)
+
+    def _different(self, rivals: Iterable[_Rival], essence: Essence) -> Iterator[_Rival]:
+        """One for each behaviour that some input could tell from the chosen one."""
+        seen = set[tuple[int, int]]()
+        for layer, rules in rivals:
+            if (key := (layer, self._choices.number(layer, rules))) not in seen:
+                seen.add(key)
+                if not essence.is_kept_in(layer, self._choices.behaviours[layer][key[1]]):
+                    yield _Rival(layer, rules)
+
+    def _tied(self, trial: Trial, choices: Iterable[Choice], lead: int) -> list[Choice]:
+        """Those that the trial does not beat by `lead` samples. Most drop out on the first few."""
+        wrong, start = dict.fromkeys(choices, 0), 0
+        while wrong and start < len(trial.wrong):
+            samples = np.arange(start, min(4 * start + lead, len(trial.wrong)))
+            for each in self._trials.run(list(wrong), samples[~trial.wrong[samples]]):
+                wrong[each.choice] += int(each.wrong.sum())
+            wrong, start = {each: n for each, n in wrong.items() if n < lead}, samples[-1] + 1
+        return list(wrong)
+
+    def _ask_about(
+        self, trial: Trial, rivals: Iterable[_Rival], essence: Essence, lead: int
+    ) -> None:
+        choices = {each.put_in(trial.choice): each for each in self._different(rivals, essence)}
+        if not (tied := [choices[each] for each in self._tied(trial, choices, lead)]):
+            return
+        layer, other = tied[0]
+        name, ours, theirs = (
+            self._choices.names[layer],
+            trial.choice[layer].settings,
+            other.settings,
+        )
+        differing = [option for option in ours | theirs if ours.get(option) != theirs.get(option)]
+        one, another = (
+            " ".join(for_layer(option, name, each.get(option, DEFAULT)) for option in differing)
+            for each in (ours, theirs)
+        )
+        more = len({each.layer for each in tied}) - 1
         raise InputError(
-            f"the check data cannot tell these rules apart, and other inputs could: "
-            f"{_named([group[0] for _, group in groups])}. Give the options of the right one, or "
-            "check with busier inputs, and with `spikes`"
+            f"{self._named([trial.choice])} matches, but the check data cannot tell `{one}` from "
+            f"`{another}`, and other inputs could{f'; so too in {more} more layers' * bool(more)}. "
+            f"Give the options that are right, or {_BUSIER}"
         )
-    chosen = next(each for each in usual[0] if each.rules in defaults)
-    others = _named([group[0] for _, group in groups if group is not usual[0]])
-    return chosen, [
-        f"the check data also matches {others}; these rules are taken as the framework's default"
-    ]
 
+    def _simplest(self, trial: Trial, family: Family) -> Trial:
+        """A search may pick up a setting that the data does not call for. This drops those."""
+        while True:
+            choice = self._choices.with_fewest_settings(trial.choice, family)
+            plainer = (
+                each.put_in(choice)
+                for each in self._rivals(choice, family)
+                if _settings(each.rules) < _settings(choice[each.layer])
+            )
+            once = {self._choices.numbers(each): each for each in plainer}
+            if not (tied := self._tied(trial, once.values(), 1)):
+                return trial._replace(choice=choice)
+            trial = self._trials.on_all(tied[0])
 
-def _named(trials: Sequence[Trial]) -> str:
-    names = ", ".join(f"`{trial.rules.options}`" for trial in trials[:_MOST_NAMED])
-    return names + f" and {len(trials) - _MOST_NAMED} more" * (len(trials) > _MOST_NAMED)
+    def _in_other_families(self, choice: Choice) -> Iterator[Choice]:
+        """The network as each other framework could have it, with the same spikes in all layers."""
+        same = {*self._trials.unchanged_by(choice, self._first_look)}
+        same.update(enumerate(self._choices.numbers(choice)))
+        essence = self._essence(choice)
+        for family, menus in self._choices.menus.items():
+            if family.framework in (None, *(rules.framework for rules in choice)):
+                continue
+            other = []
+            for layer, menu in enumerate(menus):
+                known = self._choices.behaviours[layer]
+                numbers = [number for number in menu if (layer, number) in same]
+                numbers.sort(key=lambda number: not essence.is_kept_in(layer, known[number]))
+                other += [menu[number][0] for number in numbers[:1]]
+            yield from [tuple(other)] * (len(other) == len(choice))
 
-
-def _with_whole_weights(graph: FloatGraph) -> set[str]:
-    """The names of those neurons."""
-    return {
-        node.origin.name
-        for node in fuse(graph).nodes
-        if node.cells and isinstance(node.operation, Layer)
-        if all(
-            exact_scales(branch.weighted.rows, _WHOLE_WEIGHTS) is not None
-            for branch in node.operation.branches
-            if branch.weighted
+    def _unlikely(self, trial: Trial, family: Family, essence: Essence) -> list[Choice]:
+        """Some choices that differ in one layer, and match as well."""
+        same = set(self._trials.unchanged_by(trial.choice, self._first_look))
+        rivals = (
+            each
+            for each in self._rivals(trial.choice, family)
+            if (each.layer, self._choices.number(*each)) in same
         )
-    }
+        some = islice(self._different(rivals, essence), _MOST_NAMED)
+        return self._tied(trial, (each.put_in(trial.choice) for each in some), 1)
 
-
-def _essence(graph: FloatGraph, are_whole: set[str], most: int) -> list[Cells]:
-    """Only whole weights bring a potential to exactly its threshold."""
-    neurons, essence = graph.neurons, []
-    for n, found in reach(graph, most, _ANY_STEPS).items():
-        cells, is_whole = plainest(neurons[n], found), graph.nodes[n].origin.name in are_whole
-        essence.append(
-            cells._replace(fire="above") if cells.fire == "at" and not is_whole else cells
+    def _remarks(self, trial: Trial, others: Sequence[Choice]) -> list[str]:
+        is_default = trial.choice in self._choices.defaults
+        reason = "the framework's default" if is_default else "the nearest to a default"
+        named = self._named(others)
+        return [f"the check data also matches {named}; these rules are taken as {reason}"] * bool(
+            others
         )
-    return essence
 
+    def _undecided(self, choices: Sequence[Choice]) -> InputError:
+        return InputError(
+            "the check data cannot tell these rules apart, and other inputs could: "
+            f"{self._named(choices)}. Give the options of the right one, or {_BUSIER}"
+        )
 
-def _same(one: Cells, other: Cells) -> bool:
-    return all(
-        np.allclose(a, b, rtol=1e-6, atol=0)
-        if isinstance(a, np.ndarray) and isinstance(b, np.ndarray)
-        else type(a) is type(b) and a == b
-        for a, b in zip(one, other, strict=True)
-    )
+    def _named(self, choices: Sequence[Choice]) -> str:
+        names = ", ".join(
+            f"`{self._choices.rules(each).options}`" for each in choices[:_MOST_NAMED]
+        )
+        return names + f" and {len(choices) - _MOST_NAMED} more" * (len(choices) > _MOST_NAMED)

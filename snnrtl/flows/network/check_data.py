@@ -1,14 +1,15 @@
 """What `--check` gives: inputs, labels, and the framework's own outputs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from snnrtl.compiler.frontend.dynamics import timed_nodes
-from snnrtl.compiler.frontend.matching import Recording
+from snnrtl.compiler.frontend.dynamics import gives_spikes, timed_nodes
+from snnrtl.compiler.frontend.hints import Hints
+from snnrtl.compiler.frontend.recordings import Recording
 from snnrtl.compiler.frontend.wiring import NEURONS, SPIKING
 from snnrtl.compiler.graph import FloatGraph
 from snnrtl.compiler.interface import LAYOUTS, Interface, Tensor, placed
@@ -40,6 +41,7 @@ class Data(NamedTuple):
     labels: Array | None
     recordings: list[Recording]
     counts: Array | None  # the framework's outputs, summed over the steps
+    hints: Hints  # the user's, and which outputs the data shows to be potentials
 
     @property
     def has_steps(self) -> bool:
@@ -69,15 +71,25 @@ def read_check(graph: FloatGraph, options: Options) -> list[Data]:
         check = options.check
         arrays = stack.enter_context(read_npz(check)) if isinstance(check, Path) else check
         interface = plain_interface(graph, options)
-        for name in () if options.unchecked else graph.outputs:
-            if not any(kind in arrays or f"{kind}_{name}" in arrays for kind in OUTPUTS):
-                lack = f" for the output {quoted(name)}" * (len(graph.outputs) > 1)
-                raise InputError(_NO_EVIDENCE.format(f", and the check data has no counts{lack}"))
+        if not options.unchecked:
+            _need_evidence(
+                {
+                    name: any({kind, f"{kind}_{name}"} & set(arrays) for kind in OUTPUTS)
+                    for name in graph.outputs
+                }
+            )
         widest = interface._replace(max_input=options.max_input or LARGEST_INPUT)
         found = readings(arrays, widest, options.layout)
         if not any(name.partition("_")[0] in (*OUTPUTS, "hidden") for name in arrays):
             found = [only_reading(found)]
         return [_data(arrays, each, interface, graph, options) for each in found]
+
+
+def _need_evidence(is_shown: Mapping[str, bool]) -> None:
+    """For each output."""
+    for name in (name for name in is_shown if not is_shown[name]):
+        lack = f" for the output {quoted(name)}" * (len(is_shown) > 1)
+        raise InputError(_NO_EVIDENCE.format(f", and the check data has no counts{lack}"))
 
 
 def _data(
@@ -93,7 +105,11 @@ def _data(
     # Beside counts, the framework's steps are of use only as their sum.
     length = (steps or 1) if has_counts else x.shape[1]
     reader = _Reader(arrays, len(x), length, layout == LAYOUTS[1])
-    outputs = [list(reader.of_output(graph, plain, *each)) for each in placed(plain.outputs)]
+    outputs = [
+        reader.of_output(graph, options.hints, plain, *each) for each in placed(plain.outputs)
+    ]
+    if not options.unchecked:
+        _need_evidence({name: bool(own) for name, own in zip(graph.outputs, outputs, strict=True)})
     inner = list(reader.of_neurons(graph))
     shown = [each for own in outputs for each in own]
     if (shown or inner) and not any(each.values.any() for each in shown or inner):
@@ -105,10 +121,10 @@ def _data(
         own[0].values if own[0].is_summed else own[0].values.sum(axis=1) for own in outputs if own
     ]
     counts = np.concatenate(sums, axis=1) if all(outputs) else None
-    for recording, own in zip((own[0] for own in outputs if own), sums, strict=True):
-        if (last := graph.nodes[recording.node].origin).kind in SPIKING:
-            _check_whole(own, length, last.label)
-    return Data(interface, x, read_labels(arrays, len(x), plain), shown + inner, counts)
+    spiking = [(graph.nodes[each.node].origin, each.are_spikes) for each in shown]
+    emitting = {node.name: not are_spikes for node, are_spikes in spiking if node.kind in SPIKING}
+    labels, hints = read_labels(arrays, len(x), plain), options.hints.with_potentials(emitting)
+    return Data(interface, x, labels, shown + inner, counts, hints)
 
 
 class _Reader(NamedTuple):
@@ -118,29 +134,50 @@ class _Reader(NamedTuple):
     has_steps_first: bool
 
     def of_output(
-        self, graph: FloatGraph, interface: Interface, output: Tensor, places: slice
-    ) -> Iterator[Recording]:
-        """From an array of its own, or from its share of one that holds all outputs."""
-        node, is_first = graph.outputs[output.name], True
+        self, graph: FloatGraph, hints: Hints, interface: Interface, output: Tensor, places: slice
+    ) -> list[Recording]:
+        """From arrays of its own, or from its share of those that hold all outputs."""
+        node = graph.outputs[output.name]
+        origin, found = graph.nodes[node].origin, dict[str, Recording]()
+        are_spikes = gives_spikes(graph, node)
+        emit = hints.of_layer(origin.name).emit if origin.kind in SPIKING else None
         for kind in OUTPUTS:
-            if kind == "potentials" and not is_first and graph.nodes[node].origin.kind in SPIKING:
-                return  # they are no output
+            if kind == "potentials" and origin.kind in SPIKING and emit != "potentials":
+                if found or emit:
+                    break  # they are no output
+                emit = "potentials"
             if (own := f"{kind}_{output.name}") in self.arrays:
-                yield Recording(own, node, self._array(own, output.layout.size))
+                found[kind] = Recording(own, node, self._array(own, output.layout.size), are_spikes)
             elif kind in self.arrays:
-                yield Recording(kind, node, self._array(kind, interface.output_size)[..., places])
-            is_first &= own not in self.arrays and kind not in self.arrays
+                values = self._array(kind, interface.output_size)[..., places]
+                found[kind] = Recording(kind, node, values, are_spikes)
+            if kind == "counts" and found and origin.kind in SPIKING and not emit:
+                emit = "potentials" if _are_potentials(found[kind].values, self.steps) else None
+        if emit == "potentials":
+            return [
+                each._replace(are_spikes=False) for kind, each in found.items() if kind != "spikes"
+            ]
+        for each in found.values():
+            if origin.kind in SPIKING and (each.values % 1).any():
+                raise InputError(
+                    f"{each.name} has numbers that are not whole, and the last neurons, "
+                    f"{origin.label}, give spikes. Save their spikes, or save `potentials`"
+                )
+        return list(found.values())
 
     def of_neurons(self, graph: FloatGraph) -> Iterator[Recording]:
-        """For some first samples. `hidden` is of the first neurons."""
+        """For some first samples. `hidden` is the output of the first neurons."""
         neurons = [n for n in timed_nodes(graph) if graph.nodes[n].origin.kind in NEURONS]
-        names = {"hidden": neurons[0]} if neurons else {}
-        for n in neurons:
-            name, kind, _ = graph.nodes[n].origin
-            names[f"{'spikes' if kind in SPIKING else 'potentials'}_{name}"] = n
-        for name, n in names.items():
+        names = dict[str, tuple[int, bool]]()
+        for n, origin in ((n, graph.nodes[n].origin) for n in neurons):
+            names.setdefault("hidden", (n, origin.kind in SPIKING))
+            if origin.kind in SPIKING:
+                names[f"spikes_{origin.name}"] = n, True
+            names[f"potentials_{origin.name}"] = n, False
+        for name, (n, are_spikes) in names.items():
             if name in self.arrays:
-                yield Recording(name, n, self._array(name, graph.nodes[n].size, may_be_fewer=True))
+                values = self._array(name, graph.nodes[n].size, may_be_fewer=True)
+                yield Recording(name, n, values, are_spikes)
 
     def _array(self, name: str, size: int, may_be_fewer: bool = False) -> Array:
         _, samples, steps, _ = self
@@ -160,14 +197,13 @@ class _Reader(NamedTuple):
         return given.reshape(shape).astype(np.float64)
 
 
-def _check_whole(counts: Array, steps: int, label: str) -> None:
-    if not (counts % 1).any():
-        return
-    if np.allclose(counts * steps, np.rint(counts * steps), rtol=1e-3) and counts.min() >= 0:
+def _are_potentials(counts: Array, steps: int) -> bool:
+    """Sums of spikes are whole, and not negative."""
+    if counts.min() < 0 or not (counts % 1).any():
+        return bool(counts.min() < 0)
+    if np.allclose(counts * steps, np.rint(counts * steps), rtol=1e-6, atol=1e-3):
         raise InputError(
-            f"counts holds mean rates; save the sum over the {steps} steps, not the mean"
+            f"counts holds mean rates; save the sum over the {steps} steps, not the mean. If they "
+            "are sums of potentials, give --emit potentials"
         )
-    raise InputError(
-        f"the framework's outputs are not whole numbers, and the last neurons, {label}, give "
-        "spikes. Save their spikes; to read potentials, end the network with an LI node"
-    )
+    return True

@@ -29,10 +29,11 @@ class Trained(NamedTuple):
 
 def import_nir(source: Path, options: Options) -> Trained:
     graph, assumptions = from_nir(read(source))
-    readings, hints = read_check(graph, options), options.hints
-    found = find_network(hints, graph, readings) if readings else None
+    options.hints.check_names(graph)
+    readings = read_check(graph, options)
+    found = find_network(graph, readings) if readings else None
     interface = found.data.interface if found else plain_interface(graph, options)
-    rules = found.rules if found else hints.rules()
+    rules = found.rules if found else options.hints.for_network(graph)
     graph = found.graph if found else apply_rules(graph, rules)
     outputs = (
         each._replace(are_spikes=graph.gives_spikes(graph.outputs[each.name]))

@@ -6,7 +6,7 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from snnrtl.compiler.frontend.frameworks import Hints
+from snnrtl.compiler.frontend.hints import Hints, Said
 from snnrtl.compiler.interface import LAYOUTS
 from snnrtl.compiler.pace import Goal
 from snnrtl.errors import InputError
@@ -59,13 +59,16 @@ def _option(name: str) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    framework: str | None = None
+    framework: Said = None
     dt: float | None = None
-    reset: str | None = None
+    reset: Said = None
+    fire: Said = None
     single_spike: bool = False
-    floor: float | str | None = None
+    floor: Said = None
+    norm: Said = None
     no_norm_input: bool = False
     norm_input: bool = False
+    emit: Said = None
     check: Path | Arrays | None = None
     unchecked: bool = False
     layout: str | None = None
@@ -88,7 +91,7 @@ class Options:
     link_bits: int | None = None
 
     def __post_init__(self) -> None:
-        self.hints.check()
+        _ = self.hints  # which checks them
         check_module_name(self.name)
         if self.name in _OUR_OWN_NAMES:
             raise InputError(f"snnrtl needs the name {self.name!r} itself; choose another")
@@ -121,4 +124,6 @@ class Options:
 
     @property
     def hints(self) -> Hints:
-        return Hints(*(getattr(self, name) for name in Hints._fields))
+        flags = ("single_spike", "norm_input", "no_norm_input")
+        names = (name for name in (*Hints._fields, *flags) if name != "layers")
+        return Hints.of_options(**{name: getattr(self, name) for name in names})
