@@ -243,14 +243,6 @@ class NeuronLayerSpec(SignedLayerSpec):
     def keeps_state(self) -> bool:
         return bool(self.states)
 
-    @property
-    def keeps_potential(self) -> bool:
-        return "potential" in self.states
-
-    @property
-    def keeps_current(self) -> bool:
-        return "current" in self.states
-
     @cached_property
     def most_spikes(self) -> int:
         """That `multi` could give in a step, if there were no `max_count`."""
