@@ -73,8 +73,10 @@ def _after_loop(
 
     @always_seq(clk.posedge, reset=rst)
     def count() -> None:
-        if arrives != leaves:
-            lead.next = lead + 1 if arrives else lead - 1
+        if arrives and not leaves:
+            lead.next = lead + 1
+        elif leaves and not arrives:
+            lead.next = lead - 1
 
     return decode, count, stream_gate(is_open, source, sink)
 
