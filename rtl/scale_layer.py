@@ -27,6 +27,14 @@ def _factor_wire(spec: ScaleLayerSpec) -> Wire | None:
     return wire_for(extent(spec.factors)) if spec.factors_vary else None
 
 
+def lane_latency(spec: ScaleLayerSpec) -> int:
+    """The stages that a lane will have. It builds no hardware."""
+    wires = wire_for(spec.input_range), _factor_wire(spec)
+    latency = _scaled(Dataflow(flag(), None), spec, *wires).stage
+    assert latency
+    return latency
+
+
 @module
 def scale_lane(
     clk: Wire, advance: Wire, value: Wire, factor: Wire | None, result: Wire, spec: ScaleLayerSpec
@@ -46,8 +54,7 @@ def _scaled_beats(
     values = [wire_for(spec.input_range) for _ in lanes]
     factors = [_factor_wire(spec) for _ in lanes]
     outputs = [wire_for(spec.output.values) for _ in lanes]
-    latency = _scaled(Dataflow(clk, None), spec, values[0], factors[0]).stage
-    assert latency and latency < spec.longest_silence
+    latency = lane_latency(spec)
     tables = [Bundle(factor=factor) for factor in factors if factor is not None]
 
     @always_comb

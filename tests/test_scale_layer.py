@@ -1,10 +1,14 @@
 """`scale_layer` at the corners that its named configurations leave out."""
 
+from random import Random
+
 import pytest
 from support import design, design_from, failure_of, plant, verilog
 
 from snnrtl.errors import InputError
 from snnrtl.flows.benches.simulate import Simulation, simulate
+from snnrtl.rtl.scale_layer import lane_latency
+from snnrtl.tb.scale_layer import draw_scale
 
 
 @pytest.mark.parametrize(
@@ -26,6 +30,14 @@ def test_odd_factors(words):
 def test_the_range_is_tight_so_an_offset_can_make_it_unsigned():
     plain, lifted = (design("scale_layer", factors="3,-5", shift=2, offset=n) for n in (0, 75))
     assert plain.spec.output.values == range(-75, 51) and lifted.spec.output.values == range(126)
+
+
+def test_the_spec_bounds_the_pipeline():
+    """Queues beside the layer are sized by this bound. The output's buffer adds to the lane."""
+    rng = Random(1)
+    for _ in range(300):
+        spec = design("scale_layer", **draw_scale(rng, 4)).spec
+        assert lane_latency(spec) < spec.longest_silence
 
 
 def test_rounding_down_is_caught():

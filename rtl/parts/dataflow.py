@@ -136,13 +136,13 @@ class Dataflow:
             return value
         low, high = value.values[0], value.values[-1]
         name = name or f"{value.label}_{'shl' if bits > 0 else 'shr'}{abs(bits)}"
-        if bits < 0:
-            values = span(low >> -bits, high >> -bits)
-            result = Value(wire_for(values), values, value.stage, name)
-            return self._put(result, cut, value.wire, -bits, result.wire)
-        wire, values = self.sized(value, value.values).wire, span(low << bits, high << bits)
-        result = Value(like(wire, len(wire) + bits), values, value.stage, name)
-        return self._put(result, resize, wire, result.wire, bits)
+        if bits > 0:
+            wire, values = self.sized(value, value.values).wire, span(low << bits, high << bits)
+            result = Value(like(wire, len(wire) + bits), values, value.stage, name)
+            return self._put(result, resize, wire, result.wire, bits)
+        values = span(low >> -bits, high >> -bits)
+        result = Value(wire_for(values), values, value.stage, name)
+        return self._put(result, cut, value.wire, -bits, result.wire)
 
     def low_bits(self, value: Value, low: int, bits: int) -> Value:
         name = f"{value.label}_bit{low}" + f"to{low + bits - 1}" * (bits > 1)
