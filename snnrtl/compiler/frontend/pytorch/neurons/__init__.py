@@ -44,7 +44,13 @@ def neuron_method(module: Module, own: Own = None) -> str | None:
 def leaf_of(module: Module, own: Own = None) -> Leaf:
     """Reads a neuron's parameters as they are now."""
     describe, calling = _look_up(module, own)
-    neuron = describe(module) if describe else None
+    try:
+        neuron = describe(module) if describe else None
+    except AttributeError as error:
+        raise UnsupportedNeuronError(
+            f"lacks an attribute that its description reads ({error}); check the framework's "
+            "version, or your own description, against docs/pytorch.md"
+        ) from error
     if not isinstance(neuron, Neuron):
         raise UnsupportedNeuronError(
             f"is described by a function that returns {type(neuron).__name__}; "

@@ -18,6 +18,11 @@ from snnrtl.compiler.layout import Form
 from snnrtl.compiler.nodes import Floats
 from snnrtl.spec.neuron_layer import MOST_GROWTH, SUBTRACTING
 
+_UNUSUAL_SUBTRACTION = (
+    "resets by subtraction, and starts away from 0, limits its spikes, or subtracts something "
+    "other than its threshold"
+)
+
 
 def floats(values: Values) -> Floats:
     if hasattr(values, "detach"):
@@ -25,9 +30,17 @@ def floats(values: Values) -> Floats:
     return np.asarray(values, np.float64)
 
 
+def _field(neuron: Neuron, field: str, axes: int) -> Floats:
+    """Ready to broadcast over a step that has this many axes, the samples' included."""
+    given = floats(getattr(neuron, field))
+    if neuron.channel_axis is None or given.ndim != 1:
+        return given
+    return given.reshape(-1, *[1] * (axes - 1 - neuron.channel_axis % axes))
+
+
 def each_neuron(neuron: Neuron, field: str, form: Form) -> Floats:
     """A field's values, broadcast as PyTorch does, in the stream's order."""
-    given = floats(getattr(neuron, field))
+    given = _field(neuron, field, 1 + len(form.shape))
     if not np.isfinite(given).all():
         raise UnsupportedNeuronError(f"has NaN or infinity in its {field}; check the training")
     try:
@@ -40,32 +53,42 @@ def each_neuron(neuron: Neuron, field: str, form: Form) -> Floats:
     return form.layout.to_stream(full.flatten())
 
 
-def _unsubtracted(neuron: Neuron) -> Floats | None:
-    """What a spike must take off beyond the hardware's threshold, which counts from `start`."""
+def _resets_by_loop(neuron: Neuron) -> bool:
+    """The hardware's reset takes off the distance from `start` to the threshold, and drops what
+    is past `max_spikes`. For any other subtraction, the spikes are fed back as inhibition."""
     if neuron.threshold is None or neuron.reset != "subtract":
-        return None
-    threshold = floats(neuron.threshold)
-    wanted = threshold if neuron.subtracts is None else floats(neuron.subtracts)
-    rest = wanted - (threshold - floats(neuron.start))
-    return rest if rest.any() else None
+        return False
+    is_capped = neuron.fires == "multi" and (neuron.max_spikes or 1) > 1
+    own = floats(neuron.threshold) - floats(neuron.start)
+    return is_capped or bool((floats(getattr(neuron, _subtracted(neuron))) != own).any())
+
+
+def _subtracted(neuron: Neuron) -> str:
+    return "threshold" if neuron.subtracts is None else "subtracts"
 
 
 def loop_of(neuron: Neuron) -> Callable[[Tensor], Tensor] | None:
-    """What the spikes add to the next input. That is also how a spike takes off any amount."""
-    rest = _unsubtracted(neuron)
-    if rest is None:
+    """What the spikes add to the next step's input."""
+    if not _resets_by_loop(neuron):
         return neuron.recurrent
-    scale = floats(neuron.gain) * floats(neuron.spike_size)
-    others = neuron.current_decay, neuron.floor, neuron.adaptation_step
-    if any(each is not None for each in others) or not scale.all():
+    import torch
+
+    amount = _subtracted(neuron)
+    may_reach_floor = neuron.floor is not None and (
+        (floats(neuron.floor) > 0).any()
+        or (floats(getattr(neuron, amount)) > floats(neuron.threshold)).any()
+    )
+    has_more_state = neuron.current_decay is not None or neuron.adaptation_step is not None
+    if may_reach_floor or has_more_state or not floats(neuron.gain).all():
         raise UnsupportedNeuronError(
-            "starts above or below 0, or subtracts something other than its threshold; allowed: "
-            "without a synaptic current, a floor or adaptation. Or reset it to a value"
+            f"{_UNUSUAL_SUBTRACTION}; allowed: without a synaptic current, adaptation, or a floor "
+            "that a reset can reach. Or reset it to a value"
         )
-    factors = -rest * floats(neuron.decay) / scale
 
     def loop(spikes: Tensor) -> Tensor:
-        own = spikes * spikes.new_tensor(factors)
+        each = partial(_field, neuron, axes=spikes.ndim)
+        factors = -each(amount) * each("decay") / (each("gain") * each("spike_size"))
+        own = spikes * torch.tensor(factors, dtype=spikes.dtype)
         return own + neuron.recurrent(spikes) if neuron.recurrent else own
 
     return loop
@@ -89,10 +112,10 @@ def cells_of(neuron: Neuron, form: Form, emits: str, is_in_loop: bool) -> Cells:
             return cells
         # Only a neuron that fires has a floor.
         return cells._replace(fire="above", threshold=np.ones_like(start), emits=emits)
-    most = MOST_SPIKES_FED_BACK if is_in_loop or neuron.recurrent else MOST_SPIKES_A_STEP
+    most = MOST_SPIKES_FED_BACK if is_in_loop or loop_of(neuron) else MOST_SPIKES_A_STEP
     cells = cells._replace(
         fire="at" if neuron.fires == "multi" and neuron.max_spikes == 1 else neuron.fires,
-        reset=RESETS[neuron.reset],
+        reset="none" if _resets_by_loop(neuron) else RESETS[neuron.reset],
         emits=emits,
         threshold=each("threshold") - start,
         max_count=neuron.max_spikes or most,
@@ -126,7 +149,7 @@ def _check_firing(neuron: Neuron, cells: Cells) -> None:
         "allowed: above 0, or one spike a step and a reset to a value": (
             (is_multi or cells.reset in SUBTRACTING) and (cells.threshold <= 0).any()
         ),
-        "starts above or below 0; allowed: with one spike a step, and a reset in that step": (
+        "starts away from 0; allowed: with one spike a step, and a reset in that step": (
             cells.offset.any() and (is_multi or cells.reset in ("delayed", "subtract"))
         ),
         "fires several times a step, and resets a step later; reset it in the same step": (
@@ -136,10 +159,8 @@ def _check_firing(neuron: Neuron, cells: Cells) -> None:
             cells.adaptation_step is not None
             and (is_multi or cells.reset not in ("soft", "value", "none"))
         ),
-        "starts above or below 0, or subtracts something other than its threshold, so the "
-        "hardware cannot give its potential after the reset; use its spikes": (
-            cells.emits == "potentials" and _unsubtracted(neuron) is not None
-        ),
+        f"{_UNUSUAL_SUBTRACTION}, so the hardware has no potential after the reset to give; "
+        "use its spikes": (cells.emits == "potentials" and _resets_by_loop(neuron)),
     }
     for problem, is_so in problems.items():
         if is_so:

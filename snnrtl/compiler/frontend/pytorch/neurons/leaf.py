@@ -9,6 +9,7 @@ from snnrtl.compiler.frontend.pytorch.neurons.cells import cells_of, each_neuron
 from snnrtl.compiler.frontend.pytorch.neurons.neuron import (
     FOLDED,
     ONE_STEP,
+    REPEATED,
     ROLES,
     SAMPLES_FIRST,
     STEPS_FIRST,
@@ -65,8 +66,9 @@ class Leaf:
         if not found:
             raise UnsupportedNeuronError("returns no tensor; make it return its spikes")
         step_axes = input_.ndim - (self.time in (STEPS_FIRST, SAMPLES_FIRST))
-        sequence = {ONE_STEP: STEPS_FIRST, FOLDED: SAMPLES_FIRST}.get(self.time, self.time)
-        times = [self.time, *(sequence if t.ndim > step_axes else ONE_STEP for t, _ in found[1:])]
+        sequence = SAMPLES_FIRST if self.time in (SAMPLES_FIRST, FOLDED) else STEPS_FIRST
+        times = [STEPS_FIRST if self.time == REPEATED else self.time]
+        times += [sequence if tensor.ndim > step_axes else ONE_STEP for tensor, _ in found[1:]]
         return [Result(t, ROLES[role], time) for (t, role), time in zip(found, times, strict=True)]
 
     def steps_first(self, tensor: Tensor, time: str | None = None) -> Tensor:
@@ -75,6 +77,8 @@ class Leaf:
         if time == FOLDED:
             sizes = self.module.batch_size, self.module.num_timesteps
             tensor = tensor.reshape(*sizes, *tensor.shape[1:])
+        if time == REPEATED:
+            return tensor.expand(self.module.seq_length, *tensor.shape)
         if time == ONE_STEP:
             return tensor.unsqueeze(0)
         return tensor if time == STEPS_FIRST else tensor.transpose(0, 1)

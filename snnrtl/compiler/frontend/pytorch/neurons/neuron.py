@@ -22,8 +22,10 @@ RESETS = {
 ROLES = {"spikes": "spikes", "potential": "potentials", "peak": "peaks", "state": None}
 
 FIRINGS = ("above", "at", "multi")
-ONE_STEP, STEPS_FIRST, SAMPLES_FIRST, FOLDED = "step", "steps_first", "samples_first", "folded"
-TIMES = (ONE_STEP, STEPS_FIRST, SAMPLES_FIRST, FOLDED)
+ONE_STEP, STEPS_FIRST, SAMPLES_FIRST = "step", "steps_first", "samples_first"
+FOLDED = "folded"  # samples and steps share the first axis
+REPEATED = "repeated"  # it takes one step, and gives `seq_length` of them
+TIMES = (ONE_STEP, STEPS_FIRST, SAMPLES_FIRST)
 
 
 class UnsupportedNeuronError(InputError):
@@ -58,6 +60,7 @@ class Neuron:
     floor: Values | None = None
     adaptation_step: Values | None = None
     adaptation_decay: Values = 1.0
+    channel_axis: int | None = None  # values with one axis lie along this one of a step's input
 
     weights: Callable[[Tensor], Tensor] | None = None
     recurrent: Callable[[Tensor], Tensor] | None = None

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from snnrtl.compiler.frontend.pytorch.neurons.neuron import (
     ONE_STEP,
+    REPEATED,
     STEPS_FIRST,
     Describe,
     Module,
@@ -47,8 +48,7 @@ def _firing(module: Module, neuron: Neuron) -> Neuron:
         raise UnsupportedNeuronError(
             "has a reset_method that snnrtl does not know; use reset_value or reset_subtract"
         )
-    method = "super" if p.method == "adjoint" else p.method
-    fires = firing(lambda distance: threshold(distance, method, p.alpha), 'method="super"')
+    fires = firing(lambda distance: threshold(distance, p.method, p.alpha), 'method="super"')
     return replace(
         neuron, threshold=p.v_th, fires=fires, reset=_RESETS[reset], reset_value=p.v_reset
     )
@@ -72,11 +72,20 @@ def _lsnn(module: Module) -> Neuron:
     )
 
 
+def _encoder(module: Module) -> Neuron:
+    return replace(_lif(module), current_decay=None, start=0.0)
+
+
+def _exp_filter(module: Module) -> Neuron:
+    return Neuron(decay=module.parameter, threshold=None, weights=module.linear, time=STEPS_FIRST)
+
+
 def _calling(module: Module) -> Calling:
     output = "spikes" if hasattr(getattr(module, "p", None), "v_th") else "potential"
     fed_back = ("spikes",) if hasattr(module, "recurrent_weights") else ()
+    time = STEPS_FIRST if hasattr(module, "record_states") else ONE_STEP
     return Calling(
-        time=STEPS_FIRST if hasattr(module, "record_states") else ONE_STEP,
+        time=REPEATED if hasattr(module, "seq_length") else time,
         returns=(output, *fed_back, "potential"),
     )
 
@@ -98,6 +107,8 @@ _BUILT: dict[str, Describe] = {
 TABLE = Table(
     {
         **{form: describe for name, describe in _BUILT.items() for form in _forms(name)},
+        "ConstantCurrentLIFEncoder": _encoder,
+        "ExpFilter": _exp_filter,
         **refused("squares its potential", "LIF or LSNN", *_forms("Izhikevich")),
         **refused("has an exponential term", "LIF", *_forms("LIFEx")),
         **refused("has an exponential term", "LSNN", *_forms("LIFAdEx"), *_forms("LIFAdExRefrac")),

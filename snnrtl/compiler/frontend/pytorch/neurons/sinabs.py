@@ -40,6 +40,8 @@ def _lif(module: Module, threshold: Values = None) -> Neuron:
         recurrent_skips_first_step=True,
     )
     if not module.spike_fn:
+        if connect is not None:
+            raise UnsupportedNeuronError("feeds back its potential; give it a spike_fn")
         return replace(neuron, returns=("peak",))
     if _name(module.spike_fn) not in _FIRINGS:
         raise UnsupportedNeuronError(

@@ -2,11 +2,16 @@
 
 from dataclasses import replace
 
-from snnrtl.compiler.frontend.pytorch.neurons.neuron import Module, Neuron, UnsupportedNeuronError
+from snnrtl.compiler.frontend.pytorch.neurons.neuron import (
+    STEPS_FIRST,
+    Module,
+    Neuron,
+    UnsupportedNeuronError,
+)
 from snnrtl.compiler.frontend.pytorch.neurons.table import Calling, Table, firing, refused, unknown
 
 
-def _common(module: Module, **own: object) -> Neuron:
+def _common(module: Module) -> Neuron:
     if module.inhibition:
         raise UnsupportedNeuronError(
             "has inhibition, which the hardware cannot do: each neuron fires by itself; use "
@@ -23,7 +28,7 @@ def _common(module: Module, **own: object) -> Neuron:
         "zero": "value_next" if is_delayed else "value",
         "none": "none",
     }
-    neuron = Neuron(
+    return Neuron(
         decay=module.beta.clamp(0, 1),
         threshold=module.threshold,
         fires=firing(module.spike_grad, "surrogate.atan()"),
@@ -31,7 +36,6 @@ def _common(module: Module, **own: object) -> Neuron:
         spike_size=module.graded_spikes_factor,
         recurrent=getattr(module, "recurrent", None),
     )
-    return replace(neuron, **own)  # type: ignore[arg-type]
 
 
 def _leaky(module: Module) -> Neuron:
@@ -43,7 +47,7 @@ def _leaky(module: Module) -> Neuron:
 
 
 def _synaptic(module: Module) -> Neuron:
-    return _common(module, current_decay=module.alpha.clamp(0, 1))
+    return replace(_common(module), current_decay=module.alpha.clamp(0, 1))
 
 
 def _rsynaptic(module: Module) -> Neuron:
@@ -55,10 +59,50 @@ def _rsynaptic(module: Module) -> Neuron:
 
 def _lapicque(module: Module) -> Neuron:
     gain = module.time_step / module.C
-    return _common(module, gain=gain, decay=1 - gain / module.R)
+    return replace(_common(module), gain=gain, decay=1 - gain / module.R)
+
+
+def _state_leaky(module: Module) -> Neuron:
+    if module.kernel_truncation_steps is not None:
+        raise UnsupportedNeuronError(
+            "has kernel_truncation_steps, and the hardware's leak has no end; set it to None"
+        )
+    return replace(
+        _common(module),
+        decay=(-1 / module.tau).exp(),
+        threshold=module.threshold if module.output else None,
+        reset="none",
+        spike_size=module.graded_spikes_factor**2,  # it applies the factor twice
+        weights=getattr(module, "linear", None),
+        returns=("spikes", "potential") if module.output else ("potential",),
+    )
+
+
+def _leaky_parallel(module: Module) -> Neuron:
+    from torch.nn.functional import linear
+
+    rnn = module.rnn
+    decay = rnn.weight_hh_l0.diagonal()
+    if (rnn.weight_hh_l0 != decay.diag()).any() or (module.threshold < 0).any():
+        raise UnsupportedNeuronError(
+            "has weights between its potentials, or a threshold below 0, which the hardware "
+            "cannot do; use weight_hh_enable=False, or RLeaky"
+        )
+    bias = (rnn.bias_ih_l0 + rnn.bias_hh_l0).detach() if rnn.bias else None
+    return Neuron(
+        decay=decay,
+        threshold=module.threshold,
+        fires=firing(module.spike_grad, "surrogate.atan()"),
+        reset="none",
+        floor=0.0,
+        spike_size=module.graded_spikes_factor,
+        weights=lambda x: linear(x, rnn.weight_ih_l0, bias),
+    )
 
 
 def _calling(module: Module) -> Calling:
+    if hasattr(module, "rnn") or hasattr(module, "kernel_truncation_steps"):
+        return Calling(STEPS_FIRST, records={"mem": "potential", "spk": "spikes"})
     roles = {"spk": "spikes", "syn": "state", "mem": "potential"}
     keeps = {name: role for name, role in roles.items() if hasattr(module, name)}
     returns = ("spikes", *(role for name, role in keeps.items() if name != "spk"))
@@ -72,6 +116,8 @@ TABLE = Table(
         "Synaptic": _synaptic,
         "RSynaptic": _rsynaptic,
         "Lapicque": _lapicque,
+        "StateLeaky": _state_leaky,
+        "LeakyParallel": _leaky_parallel,
         **refused("has two synaptic currents", "Synaptic", "Alpha"),
         **refused("multiplies its state by gates", "RLeaky or RSynaptic", "SLSTM", "SConv2dLSTM"),
         **refused("fires on the change of its potential", "Leaky", "DeltaLeaky"),
