@@ -56,7 +56,8 @@ BOUNDARIES = [
 ]
 # Sides that no parameters lead to, by a part of their name.
 OUT_OF_REACH = {
-    "instance.py _joined": "it runs only as the text is written, with both kinds of pin each time",
+    "instance.py joined": "it runs only as the text is written, as does the next",
+    "lookup_unit.py __str__": "each table has one last entry, and others",
     "shifted: bits > 0, a difference of 0": "a shift of 0 has returned before",
     "[0] < 0, a difference of -1": "a term is unsigned, or a state, which reaches -2",
     "0 <= len(total) - len(value), a difference of 1": "no total is narrower than its operand",

@@ -16,7 +16,9 @@ from snnrtl.flows.simulators.base import Sources
 from snnrtl.flows.simulators.icarus import Icarus
 from snnrtl.flows.system.tools import find_tool
 from snnrtl.rtl.parts.arithmetic import add, exceeds, negate_if, reaches
-from snnrtl.rtl.parts.signals import flag, is_signed, number, signed, unsigned
+from snnrtl.rtl.parts.instance import instance
+from snnrtl.rtl.parts.module import module
+from snnrtl.rtl.parts.signals import constant_flag, flag, is_signed, number, signed, unsigned
 from snnrtl.rtl.parts.wiring import resize
 
 
@@ -156,21 +158,45 @@ def compares_with_an_expression(a, y, n):
     return drive
 
 
-def test_a_conversion_warning_is_an_error():
+@module
+def around(a, y, make, more):
+    """Holds another generator."""
+    return make(a, y, *more)
+
+
+@block
+def nested(a, y, make, depth, *more):
+    return around(a, y, nested, (make, depth - 1, *more)) if depth else make(a, y, *more)
+
+
+@block
+def joins_a_nameless_constant(a, y):
+    return instance("LUT2", {"I0": [a], "I1": [constant_flag(True)]}, {"O": [y]})
+
+
+@pytest.mark.parametrize("depth", [0, 2])
+def test_a_conversion_warning_is_an_error(depth):
     with pytest.raises(ToVerilogWarning, match="not driven"):
-        to_verilog(forgets_a_process(flag(), flag()))
+        to_verilog(nested(flag(), flag(), forgets_a_process, depth))
 
 
-def test_a_negative_case_label_is_an_error():
+@pytest.mark.parametrize("depth", [0, 2])
+def test_a_negative_case_label_is_an_error(depth):
     with pytest.raises(snnrtl.CheckError, match="negative case label"):
-        to_verilog(compares_with_an_expression(unsigned(3), flag(), 5))
+        to_verilog(nested(unsigned(3), flag(), compares_with_an_expression, depth, 5))
+
+
+@pytest.mark.parametrize("depth", [0, 2])
+def test_a_constant_without_a_name_is_an_error(depth):
+    with pytest.raises(snnrtl.CheckError, match="as Python does"):
+        to_verilog(nested(flag(), flag(), joins_a_nameless_constant, depth))
 
 
 def test_output_is_the_same_bytes_whatever_the_hash_seed(monkeypatch):
-    first = verilog("aggregator")
+    first = verilog("mesh_network")
     monkeypatch.setenv("PYTHONHASHSEED", "12345")
     monkeypatch.setenv("SNNRTL_CACHE", "empty cache")
-    assert snnrtl.verilog("aggregator") == first
+    assert snnrtl.verilog("mesh_network") == first
 
 
 def test_the_speedups_change_no_byte(monkeypatch):

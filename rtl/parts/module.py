@@ -16,7 +16,8 @@ def module(generator: Callable[_Arguments, Instances]) -> Callable[_Arguments, I
 
     The wires among the arguments become ports, and the constants parameters, whose values the
     generator must not look at. Calls whose other arguments are equal share a module. The
-    docstring's first line is the module's line of purpose.
+    docstring's first line is the module's line of purpose. The arguments are read later, so the
+    caller must not change them after the call.
     """
     if not generator.__doc__:
         raise TypeError(f"the module {generator.__name__} needs a docstring that gives its purpose")

@@ -27,7 +27,11 @@ DotSpecT = TypeVar("DotSpecT", bound=DotProductSpec)
 
 class DotProductBench(BlockBench[DotSpecT]):
     waves: ClassVar = {
-        "planes": ("loaded", "datapath_plane_sum", "datapath_sums_tvalid", "datapath_sums_tlast"),
+        "planes": (
+            "loaded",
+            "datapath_plane_sum",
+            *(f"datapath_shift_add_sums_{wire}" for wire in ("tvalid", "tlast")),
+        ),
         "accumulator": (
             "datapath_shift_add_first",
             "datapath_shift_add_lane0_carried",

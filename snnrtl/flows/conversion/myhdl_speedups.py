@@ -60,5 +60,3 @@ def apply() -> None:
     vars(import_module("myhdl._bin"))["_int2bitstring"] = _bits
     utilities = vars(import_module("myhdl._util"))
     utilities["_dedent"] = cache(utilities["_dedent"])
-    # `convert` builds the whole design a second time, and throws it away.
-    import_module("myhdl._block")._Block._clear = lambda block: None

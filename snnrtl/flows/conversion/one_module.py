@@ -21,7 +21,8 @@ def convert_module(inside: Instance, choose_ports: Callable[[], Mapping[str, Wir
         ports = choose_ports()
         vars(inside).update(argnames=list(ports), argdict=ports)
 
-    vars(inside)["_inferInterface"] = infer_interface
+    # `_clear` would build the whole module a second time, and throw it away.
+    vars(inside).update(_inferInterface=infer_interface, _clear=lambda: None)
     with TemporaryDirectory() as folder, warnings.catch_warnings():
         # A forgotten `.next`, or a process that was not returned, only warns.
         warnings.simplefilter("error", ToVerilogWarning)
