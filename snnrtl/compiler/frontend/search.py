@@ -16,8 +16,6 @@ import numpy as np
 from snnrtl.compiler.frontend.choices import Choice, Family, with_layers
 from snnrtl.compiler.frontend.frameworks import RuleSet
 from snnrtl.compiler.frontend.trials import CLOSE_CALL, Indices, Trial, Trials
-from snnrtl.compiler.graph import FloatGraph
-from snnrtl.models.execution import INPUT
 
 MOST_WORK = 1 << 30  # values that it may compute without meeting one more recording
 _TRIES = 8  # in each family
@@ -162,9 +160,10 @@ class _Climb:
         """For each recording, the layers that can change it and that no earlier one settles."""
         settled = set[int]()
         for recording in self._trials.recordings:
-            before = _leading_to(self._trials.graph, recording.node)
-            nodes = before - settled | {recording.node}
-            yield [layer for layer, n in enumerate(self._choices.nodes) if n in nodes]
+            before = self._trials.layers_before([recording])
+            yield sorted(
+                n for n in before if n not in settled or self._choices.nodes[n] == recording.node
+            )
             if len(recording.values) > self._samples.max() and not recording.is_summed:
                 settled |= before
 
@@ -178,12 +177,3 @@ def _score(trial: Trial) -> _Score:
         if unmet.any()
         else _Score(0, 0)
     )
-
-
-def _leading_to(graph: FloatGraph, node: int) -> set[int]:
-    found, waiting = {node, INPUT}, [node]
-    while waiting:
-        new = set(graph.nodes[waiting.pop()].sources) - found
-        found |= new
-        waiting += new
-    return found

@@ -44,18 +44,25 @@ class Ties:
     def __init__(self, trials: Trials, first_look: Indices, max_input: int) -> None:
         self._trials, self._choices = trials, trials.choices
         self._first_look, self._max_input = first_look, max_input
+        self._either_default = self._choices.defaults | self._choices.second_defaults
 
     def settle_uniform(self, matches: Sequence[Trial]) -> tuple[Trial, list[str]]:
-        trial, others = self._best_of(matches)
+        [trial, *alike], others = self._best_of(matches)
         choice, family = trial.choice, self._choices.uniform[trial.choice]
+
+        # With --unchecked, the last layers may have no evidence. They follow the others.
+        shown = self._trials.layers_before(self._trials.recordings)
 
         def is_likely(rival: _Rival) -> bool:
             own = _settings(choice[rival.layer])
-            return own & _SECOND_DEFAULT <= _settings(rival.rules) < own
+            return rival.layer in shown and own & _SECOND_DEFAULT <= _settings(rival.rules) < own
 
         essence = self._essence(choice)
-        self._ask_about(trial, filter(is_likely, self._rivals(choice, family)), essence, 1)
-        return trial, self._remarks(trial, others or self._unlikely(trial, family, essence))
+        if not any(each.choice in self._either_default for each in alike):
+            self._ask_about(trial, filter(is_likely, self._rivals(choice, family)), essence, 1)
+        if not others:
+            return trial, self._unlikely(trial, family, essence)
+        return trial, [self._remark("the check data also matches", others, choice)]
 
     def settle_mixed(self, trial: Trial, family: Family) -> tuple[Trial, list[str]]:
         trial = self._simplest(trial, family)
@@ -73,30 +80,30 @@ class Ties:
         others = [each for each in self._in_other_families(choice) if not essence.is_kept_by(each)]
         if tied := self._tied(trial, others, CLEAR_LEAD):
             raise self._undecided([choice, *tied])
-        return trial, self._remarks(trial, self._unlikely(trial, family, essence))
+        return trial, self._unlikely(trial, family, essence)
 
     def _essence(self, choice: Choice) -> Essence:
         return Essence(self._choices, choice, self._max_input)
 
-    def _best_of(self, matches: Sequence[Trial]) -> tuple[Trial, list[Choice]]:
-        """Of uniform choices; and those that differ from it on other inputs."""
+    def _best_of(self, matches: Sequence[Trial]) -> tuple[list[Trial], list[Choice]]:
+        """The one to take with its equals; and those that differ from it on other inputs."""
         groups: list[tuple[Essence, list[Trial]]] = []
         for trial in matches:
             if alike := next((own for each, own in groups if each.is_kept_by(trial.choice)), None):
                 alike.append(trial)
             else:
                 groups.append((self._essence(trial.choice), [trial]))
+        if len(groups) == 1:
+            return groups[0][1], []
         defaults, firsts = self._choices.defaults, [own[0].choice for _, own in groups]
-        twins = defaults | self._choices.second_defaults  # a default cannot beat its twin
         usual, rivals = (
             [own for _, own in groups if any(each.choice in among for each in own)]
-            for among in (defaults, twins)
+            for among in (defaults, self._either_default)
         )
-        if len(groups) > 1 and (len(usual) != 1 or len(rivals) > 1):
+        if len(usual) != 1 or len(rivals) > 1:  # a default does not beat Sinabs's second one
             raise self._undecided(firsts)
-        [best] = usual or [groups[0][1]]
-        chosen = min(best, key=lambda each: (each.choice not in defaults, each.choice not in twins))
-        return chosen, [each for each in firsts if each != best[0].choice]
+        others = [each for each in firsts if each != usual[0][0].choice]
+        return sorted(usual[0], key=lambda each: each.choice not in defaults), others
 
     def _rivals(self, choice: Choice, family: Family) -> Iterator[_Rival]:
         for layer, own in enumerate(self._choices.numbers(choice)):
@@ -112,11 +119,13 @@ class Ties:
                 if not essence.is_kept_in(layer, self._choices.behaviours[layer][key[1]]):
                     yield _Rival(layer, rules)
 
-    def _tied(self, trial: Trial, choices: Iterable[Choice], lead: int) -> list[Choice]:
+    def _tied(
+        self, trial: Trial, choices: Iterable[Choice], lead: int, first: int | None = None
+    ) -> list[Choice]:
         """Those that the trial does not beat by `lead` samples. Most drop out on the first few."""
-        wrong, start = dict.fromkeys(choices, 0), 0
-        while wrong and start < len(trial.wrong):
-            samples = np.arange(start, min(4 * start + lead, len(trial.wrong)))
+        wrong, start, stop = dict.fromkeys(choices, 0), 0, first or len(trial.wrong)
+        while wrong and start < stop:
+            samples = np.arange(start, min(4 * start + lead, stop))
             for each in self._trials.run(list(wrong), samples[~trial.wrong[samples]]):
                 wrong[each.choice] += int(each.wrong.sum())
             wrong, start = {each: n for each, n in wrong.items() if n < lead}, samples[-1] + 1
@@ -176,8 +185,8 @@ class Ties:
                 other += [menu[number][0] for number in numbers[:1]]
             yield from [tuple(other)] * (len(other) == len(choice))
 
-    def _unlikely(self, trial: Trial, family: Family, essence: Essence) -> list[Choice]:
-        """Some choices that differ in one layer, and match as well."""
+    def _unlikely(self, trial: Trial, family: Family, essence: Essence) -> list[str]:
+        """Names some choices that differ in one layer, and match on the first samples too."""
         same = set(self._trials.unchanged_by(trial.choice, self._first_look))
         rivals = (
             each
@@ -185,15 +194,19 @@ class Ties:
             if (each.layer, self._choices.number(*each)) in same
         )
         some = islice(self._different(rivals, essence), _MOST_NAMED)
-        return self._tied(trial, (each.put_in(trial.choice) for each in some), 1)
-
-    def _remarks(self, trial: Trial, others: Sequence[Choice]) -> list[str]:
-        is_default = trial.choice in self._choices.defaults
-        reason = "the framework's default" if is_default else "the nearest to a default"
-        named = self._named(others)
-        return [f"the check data also matches {named}; these rules are taken as {reason}"] * bool(
-            others
+        first = len(self._trials.first_samples(len(trial.wrong)))
+        tied = self._tied(trial, (each.put_in(trial.choice) for each in some), 1, first)
+        data = (
+            "the check data"
+            if first == len(trial.wrong)
+            else f"the check data, up to sample {first},"
         )
+        return [self._remark(f"{data} also matches", tied, trial.choice)] if tied else []
+
+    def _remark(self, finding: str, others: Sequence[Choice], taken: Choice) -> str:
+        is_default = taken in self._choices.defaults
+        reason = "the framework's default" if is_default else "the nearest to a default"
+        return f"{finding} {self._named(others)}; these rules are taken as {reason}"
 
     def _undecided(self, choices: Sequence[Choice]) -> InputError:
         return InputError(

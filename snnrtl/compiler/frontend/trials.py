@@ -158,6 +158,15 @@ class Trials:
     def node_of(self, recording: Recording) -> int:
         return self._copies[recording.node] if self._is_shown(recording) else recording.node
 
+    def layers_before(self, recordings: Sequence[Recording]) -> set[int]:
+        """Those whose rules can change these recordings."""
+        waiting = [each.node for each in recordings]
+        found = {INPUT, *waiting}
+        while waiting:
+            waiting += (new := set(self.graph.nodes[waiting.pop()].sources) - found)
+            found |= new
+        return {layer for layer, n in enumerate(self.choices.nodes) if n in found}
+
     def first_samples(self, most: int) -> Indices:
         """So few that many choices can be tried on them."""
         return np.arange(min(most, len(self.stream), max(1, _LOOK_VALUES // self._values_a_sample)))
