@@ -44,8 +44,9 @@ def received(core: Core, sent: Samples) -> Samples:
 
 def unicast_flits(spec: MeshNetworkSpec, inputs: Samples) -> Counter[tuple[Node, str]]:
     """On each link: a flit for each set bit and sink, for each marker, and for each credit."""
-    flits, steps = Counter[tuple[Node, str]](), inputs.shape[0] * inputs.shape[1]
+    flits = Counter[tuple[Node, str]]()
     for stage, sent in zip(spec.stages, stage_outputs(spec, inputs), strict=True):
+        steps = sent.values.shape[0] * sent.values.shape[1]
         for core in stage:
             bits = sent.values.astype(np.int64) % (1 << core.output.bits)
             largest = bits[..., core.outputs.start : core.outputs.stop].max(axis=2)

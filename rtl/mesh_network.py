@@ -10,7 +10,7 @@ from snnrtl.rtl.mesh import count_drops, links_around, routers, side_of
 from snnrtl.rtl.network import network
 from snnrtl.rtl.parts.arbiter import arbiter
 from snnrtl.rtl.parts.instance import tie
-from snnrtl.rtl.parts.layers.intake import intake
+from snnrtl.rtl.parts.layers.intake import intake, one_step_intake
 from snnrtl.rtl.parts.layers.link import extended, needs_link
 from snnrtl.rtl.parts.layers.link import link as layer_link
 from snnrtl.rtl.parts.module import module
@@ -44,6 +44,7 @@ class _Plan(NamedTuple):
     table: FanOutTableSpec
     sender: MergerSpec
     receiver: MergerSpec
+    has_one_step_samples: bool
 
 
 def _plan(spec: MeshNetworkSpec, core: Core) -> _Plan:
@@ -54,7 +55,7 @@ def _plan(spec: MeshNetworkSpec, core: Core) -> _Plan:
     credits = tuple(spec.grid.base(each.node, Marker.CREDIT) for each in spec.feeders(core))
     formats = core.input, own.input if own else spec.output, core.output
     packets = spec.table(core), spec.sender(core), spec.receiver(core)
-    return _Plan(own, tuple(names), *formats, credits, *packets)
+    return _Plan(own, tuple(names), *formats, credits, *packets, bool(spec.repeats))
 
 
 @block
@@ -100,7 +101,8 @@ def core(
     else:
         assert host
         inputs = host.outgoing
-        instances.append(intake(clk, rst, host.incoming, outputs, status, plan.sent))
+        admit = one_step_intake if plan.has_one_step_samples else intake
+        instances.append(admit(clk, rst, host.incoming, outputs, status, plan.sent))
     return (
         instances,
         named("arrivals", skid_buffer(clk, rst, router.outgoing, arrived)),

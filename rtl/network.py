@@ -5,7 +5,7 @@ from importlib import import_module
 
 from myhdl import always_comb, always_seq, block
 
-from snnrtl.rtl.parts.layers.intake import intake
+from snnrtl.rtl.parts.layers.intake import intake, one_step_intake
 from snnrtl.rtl.parts.layers.link import link, needs_link
 from snnrtl.rtl.parts.signals import Bundle, Instance, Instances, Reset, Wire, counter, flag, named
 from snnrtl.rtl.parts.sticky import sticky
@@ -14,7 +14,7 @@ from snnrtl.spec.network import NetworkSpec, kind_of
 from snnrtl.spec.neuron_layer import NeuronLayerSpec
 from snnrtl.spec.ports import DATA_IN, DATA_OUT
 from snnrtl.spec.shared.graph import PORT, Edge
-from snnrtl.spec.shared.layer import LayerSpec, Steps
+from snnrtl.spec.shared.layer import LayerSpec
 
 MOST_STEPS_IN_A_LAYER = 128
 
@@ -50,12 +50,16 @@ class _Streams:
 
 
 @block
-def _buffered_intake(
-    clk: Wire, rst: Reset, source: Stream, sink: Stream, status: Bundle, steps: Steps
+def _entrance(
+    clk: Wire, rst: Reset, source: Stream, sink: Stream, status: Bundle, spec: NetworkSpec
 ) -> Instances:
-    """Takes each beat before a fork offers it, so that no branch works on one not yet taken."""
-    admitted = sink.twin()
-    return intake(clk, rst, source, admitted, status, steps), skid_buffer(clk, rst, admitted, sink)
+    """Admits the input. A fork gets it through a register: no branch may see a beat early."""
+    admitted = sink.twin() if spec.graph.forks(PORT) else sink
+    admit = one_step_intake if spec.repeats else intake
+    return (
+        named("", admit(clk, rst, source, admitted, status, spec.input)),
+        [] if admitted is sink else [skid_buffer(clk, rst, admitted, sink)],
+    )
 
 
 @block
@@ -101,8 +105,7 @@ def network(
     clips = {n: flag() for n, layer in enumerate(spec.layers) if isinstance(layer, NeuronLayerSpec)}
     instances = []
     if not share:
-        entrance = _buffered_intake if graph.forks(PORT) else intake
-        port = entrance(clk, rst, s_axis, streams.outputs[PORT], status, spec.input)
+        port = _entrance(clk, rst, s_axis, streams.outputs[PORT], status, spec)
         instances.append(named("intake", port))
     # A stream's wires are named after the first instance that has them, which must be its source.
     for n in sorted(range(last + 1), key=set(graph.feedbacks).__contains__):

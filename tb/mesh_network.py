@@ -17,7 +17,6 @@ from snnrtl.tb.common.bench import NeuronSite
 from snnrtl.tb.common.plan import Point, parameter_point
 from snnrtl.tb.families.layers import LayerBench
 from snnrtl.tb.families.networks import NetworkBench
-from snnrtl.tb.families.neuron_report import report_in_network
 from snnrtl.tb.neuron_layer import draw_neurons
 
 
@@ -98,10 +97,9 @@ class Bench(NetworkBench[MeshNetworkSpec]):
                 sites.append(NeuronSite(scope, own, n, core.outputs.start))
         return sites
 
-    def explain(self, port: str, index: int, inputs: Array) -> Sequence[str]:
+    def origin(self, port: str) -> tuple[int, int]:
         core = self._receivers.get(port, self.spec.cores[0])
-        neuron = core.inputs.start + index
-        return report_in_network(self.spec, inputs, core.source, neuron, self.neuron_sites)
+        return core.source, core.inputs.start
 
     def plan(self) -> list[Point]:
         spec = self.spec

@@ -1,9 +1,7 @@
 from collections.abc import Mapping, Sequence
 from random import Random
 
-import numpy as np
-
-from snnrtl.models.network import admit, trace
+from snnrtl.models.network import trace
 from snnrtl.spec.join_layer import JoinLayerSpec
 from snnrtl.spec.network import LAYER_TYPES, NetworkSpec, kind_of
 from snnrtl.spec.neuron_layer import NeuronLayerSpec
@@ -12,9 +10,7 @@ from snnrtl.spec.shared.graph import PORT
 from snnrtl.tb.common.arrays import Array
 from snnrtl.tb.common.bench import NeuronSite
 from snnrtl.tb.common.plan import Point, Seen, parameter_point, point
-from snnrtl.tb.families.layers import values_in
 from snnrtl.tb.families.networks import NetworkBench
-from snnrtl.tb.families.neuron_report import report_in_network
 from snnrtl.tb.families.random_networks import draw_chain, draw_graph
 
 
@@ -59,8 +55,8 @@ class Bench(NetworkBench[NetworkSpec]):
             if isinstance(layer, NeuronLayerSpec)
         ]
 
-    def explain(self, port: str, index: int, inputs: Array) -> Sequence[str]:
-        return report_in_network(self.spec, inputs, self._layer_of[port], index, self.neuron_sites)
+    def origin(self, port: str) -> tuple[int, int]:
+        return self._layer_of[port], 0
 
     def plan(self) -> list[Point]:
         spec, graph = self.spec, self.spec.graph
@@ -93,11 +89,8 @@ class Bench(NetworkBench[NetworkSpec]):
     def _fed_back(self, seen: Seen) -> list[Array]:
         """What each feedback layer takes in a sample. Its last step must not reach the next one."""
         graph = self.spec.graph
-        if not graph.feedbacks:
-            return []
-        samples = admit(graph.port, np.array([values_in(seen.beats)])).samples
-        outputs = [each.values for each in trace(graph.layers, samples, graph.sources)] + [samples]
-        return [outputs[graph.sources[n][0]] for n in graph.feedbacks]
+        streams = self.streams_in(seen.beats) if graph.feedbacks else {}
+        return [streams[graph.sources[n][0]] for n in graph.feedbacks]
 
     @staticmethod
     def draw_settings(rng: Random) -> dict[str, object]:

@@ -121,8 +121,8 @@ FAULTS = {
         "status_range is high",
     ),
     "misses a lane": (r"(all_beyond & 4'h)f", r"\g<1>3", "status_range is low"),
-    "rises for no cause": (r"(layer0_clips = \(\w+) && .*;", r"\1);", "status_saturated is high"),
-    "misses a count": (r"(layer0_clips = ).*;", r"\g<1>0;", "status_saturated is low"),
+    "rises for no cause": (r"(assign clips = \(\w+) && .*;", r"\1);", "status_saturated is high"),
+    "misses a count": (r"(assign clips = ).*;", r"\g<1>0;", "status_saturated is low"),
     "is unknown": (r"status_range <= 0;", "status_range <= 1'bx;", "status_range is X"),
     "outlives a reset": (
         r"status_saturated <= 0;",

@@ -20,6 +20,8 @@ BACK, JOIN = (
     ("feedback_layer", {"size": 2}),
     ("join_layer", {"sizes": [2, 2], "max_inputs": [3, 1]}),
 )
+REPEAT = "repeat_layer", {"size": 2, "steps": 3, "max_input": 3}
+READOUT = "readout_layer", {"size": 2, "max_input": 3}
 
 
 @pytest.mark.parametrize(
@@ -39,6 +41,21 @@ BACK, JOIN = (
         ([BACK, JOIN], [[1], [-1, 0]], "from 0 to 1, and layer 1 ('b') gives 2 from 0 to 4"),
         ([CELLS, ("scale_layer", {"size": 3})], [[-1], [0]], "layer 1 ('b') takes 3 values"),
         ([("join_layer", {"max_inputs": [1, 2]})], [[-1, -1]], "the input must agree"),
+        ([REPEAT, REPEAT], None, "layer 1 ('b') repeats what has passed a repeat_layer"),
+        ([READOUT, REPEAT], None, "layer 0 ('a') reads out what has only one step"),
+        ([READOUT, READOUT], None, "layer 1 ('b') reads out what has only one step"),
+        ([REPEAT, JOIN], [[-1], [0, -1]], "layer 1 ('b') joins a source that has every step with"),
+        ([READOUT, JOIN], [[-1], [0, -1]], "layer 1 ('b') joins a source that has every step with"),
+        (
+            [REPEAT, ("repeat_layer", {"size": 2, "steps": 4}), JOIN],
+            [[-1], [-1], [0, 1]],
+            "has 4 st",
+        ),
+        (
+            [BACK, REPEAT, JOIN, CELLS],
+            [[3], [-1], [1, 0], [2]],
+            "layer 1 ('b') lies between a feed",
+        ),
         ([CELLS], "[[-1], 3]", "sources[1] is 3; allowed: a sequence"),
         ([CELLS], "[[-1", "allowed: a JSON list of lists of numbers"),
         ([CELLS] * (MOST_LAYERS + 1), None, "1 to 1024 of them"),

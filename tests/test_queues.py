@@ -18,11 +18,11 @@ from snnrtl.flows.conversion.convert import generate_verilog, memory_files
 from snnrtl.flows.design import Stored
 from snnrtl.models.line_buffer import windows
 from snnrtl.spec.network import LAYER_TYPES, NetworkSpec, kind_of
-from snnrtl.spec.shared.graph import PORT
+from snnrtl.spec.shared.graph import PORT, Phase
 from snnrtl.tb.families.random_networks import draw_graph
 
 STALLS = ("random_steady_source_bursty_sink", "random_bursty_source_jittery_sink")
-STEPS, SKID = 3, 2
+SAMPLES, SKID = 2, 2
 
 
 def random_graph(seed, side, most):
@@ -102,7 +102,7 @@ def needs(layer):
     """For each output beat of a step, the beats of each input that must have come."""
     beats, first = layer.output.beats, layer.input.beats
     match kind_of(layer):
-        case "dense_layer" | "global_pool_layer":
+        case "dense_layer" | "global_pool_layer" | "repeat_layer" | "readout_layer":
             found = [[first]] * beats
         case "conv_layer" | "pool_layer":
             pixels = np.arange(1, first + 1).reshape(layer.height, layer.width).tolist()
@@ -124,38 +124,35 @@ def finishes(graph, depths):
     A stall only delays a beat, so what finishes in one order finishes in any.
     """
     wanted = [needs(layer) for layer in graph.layers]
-    made, passed, used = Counter({PORT: STEPS * graph.port.beats}), Counter(), Counter()
+    length = graph.repeats or 2
+    steps = {n: SAMPLES * length ** (x == Phase.STEPPING) for n, x in graph.phases.items()}
+    made, passed, used = Counter({PORT: steps[PORT] * graph.port.beats}), Counter(), Counter()
 
     def sent(n):
         return min((passed[edge] for edge in graph.out_of[n]), default=made[n])
 
     def advance(n):
         step, beat = divmod(made[n], len(wanted[n]))
-        is_ready = step < STEPS and made[n] - sent(n) < SKID
+        has_room = has_inputs = step < steps[n] and made[n] - sent(n) < SKID
         for edge in graph.into(n):
-            offered, lanes = graph.stream(edge.source), graph.taken(edge).lanes
-            goal = limit = step * graph.taken(edge).beats + wanted[n][beat][edge.place]
+            offered, (_, lanes, _) = graph.stream(edge.source), graph.taken(edge)
+            source_step = ((step + 1) * steps[edge.source] - 1) // steps[n]
+            goal = source_step * graph.taken(edge).beats + wanted[n][beat][edge.place]
+            limit = goal if has_room else used[edge]
             if n in graph.feedbacks:
                 goal, limit = step * len(wanted[n]), made[n] + 2 * len(wanted[n])
-            elif not is_ready:
-                limit = used[edge]
             shown = min(made[edge.source], sent(edge.source) + 1)
             used[edge] = max(used[edge], min(limit, shown * offered.lanes // lanes))
             held = depths.get(edge, 0) * offered.lanes + lanes * (offered.lanes % lanes > 0)
             passed[edge] = min(shown, (used[edge] * lanes + held) // offered.lanes)
-        goals = zip(graph.into(n), wanted[n][beat], strict=True)
-        if n in graph.feedbacks:
-            made[n] += is_ready and used[graph.into(n)[0]] >= goal
-        else:
-            made[n] += is_ready and all(
-                used[edge] >= step * graph.taken(edge).beats + need for edge, need in goals
-            )
+            has_inputs &= used[edge] >= goal
+        made[n] += has_inputs
 
     before = None
     while before != (before := (made.total(), passed.total(), used.total())):
         for n in range(len(wanted)):
             advance(n)
-    return made[len(wanted) - 1] == STEPS * len(wanted[-1])
+    return made[len(wanted) - 1] == steps[len(wanted) - 1] * len(wanted[-1])
 
 
 def shortest(spec, share=1):

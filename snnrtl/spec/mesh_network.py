@@ -270,10 +270,21 @@ class MeshNetworkSpec(SharingSpec, GridSpec, NetworkSpec):
 
         Any two may share a link, so their sending adds up.
         """
-        working = (core.step_cycles for core in self.cores)
-        asking = max(sum(map(self._asking, stage)) for stage in self.stages)
-        sending = asking + sum(map(self._sending, self.cores))
-        return max(*working, *map(self._scanning, self.cores), self._leaving, sending)
+        cores = self.cores
+        runs = {core.node: self.graph.steps_given(self.sinks(core)[0].source) for core in cores}
+        # Each of a repeat's steps may wait to be sent, so its core's own cycles come on top.
+        repeating = [core for core in cores if core.network and core.network.repeats]
+        on_top = max((core.step_cycles for core in repeating), default=0)
+        working = (
+            core.step_cycles * self.graph.steps_given(core.source)
+            for core in cores
+            if not (core.network and core.network.repeats)
+        )
+        scanning = (self._scanning(core) * runs[core.node] for core in cores)
+        asking = max(sum(self._asking(c) * runs[c.node] for c in stage) for stage in self.stages)
+        sending = asking + sum(self._sending(core) * runs[core.node] for core in cores)
+        leaving = self._leaving * self.graph.steps_given(cores[0].source)
+        return max(*working, *scanning, leaving, sending) + on_top
 
     @cached_property
     def latency(self) -> int:
@@ -283,6 +294,7 @@ class MeshNetworkSpec(SharingSpec, GridSpec, NetworkSpec):
             total += sum(self._asking(core) + self._sending(core) for core in stage) + max(
                 core.latency + self._scanning(core) for core in stage
             )
+        total += self.step_cycles if self.repeats else 0  # for the later steps
         return total + CYCLES_THROUGH_A_CORE * len(self.stages)
 
     @property

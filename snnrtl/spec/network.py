@@ -133,7 +133,8 @@ class NetworkSpec(SteppedSpec):
     def list_ports(self) -> list[Port]:
         """Its input has a meaning for all that the wires can carry."""
         anything = self.input._replace(values=self.input.on_the_wires)
-        return [anything.port(DATA_IN, "on any beat"), self.output.port(DATA_OUT)]
+        counts = "only in mid-step, as each step is a sample" if self.repeats else "on any beat"
+        return [anything.port(DATA_IN, counts), self.output.port(DATA_OUT)]
 
     @property
     def pins(self) -> dict[str, Pin]:
@@ -152,14 +153,22 @@ class NetworkSpec(SteppedSpec):
     def inner_ports(self) -> list[Port]:
         return [self.layers[n].output.port(name) for n, name in self.inner_streams.items()]
 
+    @property
+    def repeats(self) -> int | None:
+        """The steps of its `repeat_layer`s. With any, each input step is a whole sample."""
+        return self.graph.repeats
+
     @cached_property
     def keeps_state(self) -> bool:
-        """Without any, as in count mode, `tlast` only passes through."""
-        return any(layer.keeps_state for layer in self.layers)
+        """From one input step to the next. Without any, as in count mode, it needs no `tlast`."""
+        return not self.repeats and any(layer.keeps_state for layer in self.layers)
 
     @cached_property
     def step_cycles(self) -> int:
-        """If a queue is too short for full speed, steps may have to pass one by one."""
+        """The most from one input step to the next, in the long run; with `repeats`, a sample's.
+
+        If a queue is too short for full speed, steps may have to pass one by one.
+        """
         depths = self.queue_depths
         if any(depths[each.place.taker][each.place.place] < each.depth for each in self.branches):
             return self.latency
@@ -167,7 +176,7 @@ class NetworkSpec(SteppedSpec):
 
     @cached_property
     def latency(self) -> int:
-        """The most cycles from a lone step's first input beat to its last output beat."""
+        """The most cycles from a lone one-step sample's first input beat to its last output."""
         return chain_cycles.latency(self.graph, self.input)
 
     @property

@@ -8,10 +8,13 @@ from typing import TypeVar
 
 import numpy as np
 
-from snnrtl.models.network import admit
+from snnrtl.models.network import admit, trace
 from snnrtl.spec.network import FLAGS, FRAMING, RANGE, SATURATED, NetworkSpec, kind_of
+from snnrtl.spec.neuron_layer import NeuronLayerSpec
 from snnrtl.spec.ports import Beat
-from snnrtl.tb.common.arrays import Array, Columns
+from snnrtl.spec.readout_layer import ReadoutLayerSpec
+from snnrtl.spec.shared.graph import PORT
+from snnrtl.tb.common.arrays import Array, Arrays, Columns, take
 from snnrtl.tb.common.batch import Batch, batch_of
 from snnrtl.tb.common.bench import (
     SATURATIONS,
@@ -24,11 +27,12 @@ from snnrtl.tb.common.bench import (
 from snnrtl.tb.common.plan import Point, Seen, point
 from snnrtl.tb.common.stimulus import alone, ends
 from snnrtl.tb.families.layers import LayerBench, Step, columns_of, values_in
+from snnrtl.tb.families.neuron_report import neuron_report
 from snnrtl.tb.families.worked_networks import WORKED
 
 NetworkT = TypeVar("NetworkT", bound=NetworkSpec)
 
-LONG_SAMPLE = 10
+LONG_SAMPLE, LONGEST_SAMPLE = 10, 256  # steps; longer only to pass the end of a readout
 # Of a busy sample: so many that the latency hides no slow layer, and so few that it is quick.
 BUSY_STEPS, BUSY_CYCLES = range(4, 17), 4000
 SHARE_OF_FAULTS = 0.1  # of each kind, in random traffic
@@ -56,6 +60,44 @@ class NetworkBench(LayerBench[NetworkT]):
         names = (self.spec.names or self.labels)[n : n + 1]
         return f"layer {n} ({', '.join([kind_of(self.spec.layers[n]), *filter(None, names)])})"
 
+    @abstractmethod
+    def origin(self, port: str) -> tuple[int, int]:
+        """The layer whose outputs the port carries, and the first of them."""
+
+    def examine(
+        self, port: str, place: int, expected: Beat, actual: Beat, cause: Sequence[Beat]
+    ) -> Sequence[str]:
+        """What a wrong neuron was doing in the model."""
+        graph, (n, first) = self.spec.graph, self.origin(port)
+        step, index = self._first_wrong(port, place, expected, actual)
+        if n == PORT or not isinstance(layer := graph.layers[n], NeuronLayerSpec):
+            return ()
+        if expected["values"] == actual["values"] or first + index not in range(layer.neurons):
+            return ()
+        inputs = self.streams_in(cause)[graph.sources[n][0]]
+        sample, step = divmod(step, inputs.shape[1])
+        sites = [site for site in self.neuron_sites if site.layer == n]
+        return neuron_report(layer, inputs[sample : sample + 1, : step + 1], first + index, sites)
+
+    def streams_in(self, beats: Sequence[Beat]) -> dict[int, Array]:
+        """What each source gives in one transaction."""
+        graph = self.spec.graph
+        samples = self._as_samples(admit(graph.port, np.array([values_in(beats)])).samples)
+        outputs = (each.values for each in trace(graph.layers, samples, graph.sources))
+        return dict(enumerate([samples, *outputs], PORT))
+
+    def _as_samples(self, steps: Array) -> Array:
+        return steps.reshape(-1, 1, steps.shape[2]) if self.spec.repeats else steps
+
+    def sample(self, steps: Sequence[Step], answer: Sequence[Step] | None = None) -> Transaction:
+        """Where each step is a whole sample, two show that `tlast` is not needed."""
+        return super().sample(steps[:2] if self.spec.repeats else steps, answer)
+
+    def from_arrays(self, arrays: Arrays) -> Iterable[Batch]:
+        if self.spec.repeats:
+            take(arrays, "x", ("N", 1, self.spec.input.size), self.spec.input.values)
+        return super().from_arrays(arrays)
+
     def shows_a_saturation(self, samples: Array) -> bool:
         """Of samples in which the model has one."""
         return True
@@ -76,13 +118,15 @@ class NetworkBench(LayerBench[NetworkT]):
             return super().predict_batch(batch, settings)
         lasts = batch.fields["last"][batch.length - 1 :: batch.length]
         admitted = admit(self.spec.input, batch.fields["values"].reshape(len(lasts), -1))
-        outputs, saturations = self.traced(admitted.samples)
+        samples = self._as_samples(admitted.samples)
+        outputs, saturations = self.traced(samples)
+        finals = 1 if self.spec.repeats else lasts
         columns = {
-            port: columns_of(samples, self.ports[port].fields[0].lanes or 1, lasts)
-            for port, samples in outputs.items()
+            port: columns_of(values, self.ports[port].fields[0].lanes or 1, finals)
+            for port, values in outputs.items()
         }
         status = {
-            SATURATED: saturations > 0 and self.shows_a_saturation(admitted.samples),
+            SATURATED: saturations > 0 and self.shows_a_saturation(samples),
             FRAMING: admitted.was_cut,
             RANGE: admitted.was_out_of_range,
             SATURATIONS: saturations,
@@ -111,7 +155,9 @@ class NetworkBench(LayerBench[NetworkT]):
         for worked in WORKED:
             if worked.is_for(self.spec):
                 yield self.sample(worked.steps, worked.answer)
-        yield self.sample([self.random_step(rng) for _ in range(LONG_SAMPLE)])
+        stops = [x.stop + 1 for x in self.spec.layers if isinstance(x, ReadoutLayerSpec)]
+        length = min(max([LONG_SAMPLE, *stops]), LONGEST_SAMPLE)
+        yield self.sample([self.random_step(rng) for _ in range(length)])
 
     def faults(self, rng: Random) -> Stimulus:
         """Each fault alone after a reset, and then a sample that must be right again."""
@@ -127,7 +173,7 @@ class NetworkBench(LayerBench[NetworkT]):
         lone = (alone(taken.size, place, taken.values[-1]) for place in places)
         levels = ([level] * taken.size for level in ends(taken.values))
         for step in (*levels, *lone, self.random_step(rng), self.random_step(rng)):
-            longer = [np.array([[step] * n], np.int64) for n in range(1, count + 1)]
+            longer = [self._as_samples(np.array([[step] * n])) for n in range(1, count + 1)]
             calm = bisect_left(longer, True, key=lambda sample: self.traced(sample)[1] > 0)
             if calm < count:
                 yield from (self.sample([step] * n) for n in (calm, calm + 1) if n)

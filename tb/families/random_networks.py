@@ -129,6 +129,29 @@ class _Drawing:
         settings = {"size": size, "start": start, "outputs": outputs}
         return self.add("slice_layer", settings | self._lanes(gcd(size, start, outputs)), source)
 
+    def repeat(self, source: int, steps: int) -> int:
+        size = self.size(source)
+        return self.add("repeat_layer", {"size": size, "steps": steps} | self._lanes(size), source)
+
+    def readout(self, source: int) -> int:
+        size, first = self.size(source), self.rng.choice((0, 0, 1, 2))
+        settings = {"size": size, "mode": self.rng.choice(MODES), "first": first}
+        settings["stop"] = first + self.rng.randint(1, 3)
+        return self.add("readout_layer", settings | self._lanes(size), source)
+
+    def repeated(self, source: int) -> int:
+        """Some layers run once, and the source itself may be repeated beside them."""
+        rng, steps = self.rng, self.rng.randint(1, 4)
+        result = self.repeat(rng.choice((self.weights, self.residual, int))(source), steps)
+        if rng.random() < 0.3:
+            result = self.sum(self.neurons(result), self.repeat(source, steps))
+        return result
+
+    def read_out(self, *sources: int) -> int:
+        results = [self.readout(source) for source in sources]
+        result = self.concat(*results) if len(results) > 1 else results[0]
+        return self.rng.choice((self.dense, self.scale, int))(result)
+
     def resized(self, source: int, size: int) -> int:
         if self.size(source) == size:
             return source
@@ -207,9 +230,15 @@ def draw_chain(rng: Random) -> dict[str, object]:
 def draw_graph(rng: Random, side: int = 4, most: int = 4) -> dict[str, object]:
     """On a map of up to `side` pixels each way, with up to `most` layers or blocks."""
     drawing = _Drawing(rng, side)
-    source = drawing.neurons(PORT) if rng.random() < 0.3 else PORT
-    source = drawing.tangle(source, rng.randint(1, most))
+    repeats = rng.random() < 0.25
+    first = drawing.repeated(PORT) if repeats else PORT
+    first = drawing.neurons(first) if rng.random() < 0.3 else first
+    last = drawing.tangle(first, rng.randint(1, most))
     if rng.random() < 0.3:
-        drawing.neurons(drawing.weights(source), fires=False)
+        last = drawing.neurons(drawing.weights(last), fires=False)
+    if rng.random() < (0.7 if repeats else 0.2):
+        last = drawing.read_out(*[last, first][: rng.choice((1, 1, 2))])
+        if repeats and rng.random() < 0.4:
+            drawing.sum(last, PORT)
     names = [rng.choice(("", "fc", "block.0/skip", "wire")) for _ in drawing.layers]
     return {"layers": drawing.layers, "sources": drawing.sources, "names": names}

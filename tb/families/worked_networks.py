@@ -78,9 +78,10 @@ WORKED = (
     ),
     # The convolution gives 1, -1, 3, 2, 1, 0, 0, 2, so the sums are 5, -2, 9, 7, 2, 0, 0, 7.
     # Those are the first potentials, and the second are 9, -4, 11, 7, 4, 0, 0, 7.
-    # The pool counts each step's spikes, and those of the step before.
+    # The pool counts each step's spikes, and those of the step before: 3, 0 and then 4, 3.
     Worked(
         [
+            "repeat_layer size=8 steps=2",
             "conv_layer height=4 width=2 channels=1 kernels=1 kernel=3x1 padding=1x0 "
             "weights=1,2,-1",
             "scale_layer size=8 factors=3",
@@ -89,10 +90,11 @@ WORKED = (
             "delay_layer size=8 delays=1",
             "join_layer mode=concat pixels=8 lanes=2",
             "global_pool_layer pixels=8 channels=2 lanes=2",
+            "readout_layer size=2 stop=2",
         ],
-        [[1, 0, 1, 1, 0, 0, 0, 1]] * 2,
-        [[3, 0], [4, 3]],
-        ((-1,), (-1,), (0, 1), (2,), (3,), (3, 4), (5,)),
+        [[1, 0, 1, 1, 0, 0, 0, 1]],
+        [[7, 3]],
+        ((-1,), (0,), (0,), (1, 2), (3,), (4,), (4, 5), (6,), (7,)),
     ),
     # The last neuron fires when both others do, so in the first step; it takes 4 and 1 from their
     # next input. Their potentials: 3, 3;   0, 3;   3, 1. The third input is only passed on.

@@ -19,7 +19,7 @@ from snnrtl.rtl.parts.signals import (
 )
 from snnrtl.rtl.parts.sticky import sticky
 from snnrtl.rtl.parts.stream import Stream, mark_last, pass_through
-from snnrtl.rtl.parts.wiring import join, resize, split
+from snnrtl.rtl.parts.wiring import ignore, join, resize, split
 from snnrtl.spec.shared.layer import Steps
 
 
@@ -109,4 +109,17 @@ def intake(
         instances,
         named("range", sticky(clk, rst, outside, status["range"])),
         named("framing", sticky(clk, rst, padding, status["framing"])),
+    )
+
+
+@block
+def one_step_intake(
+    clk: Wire, rst: Reset, source: Stream, sink: Stream, status: Bundle, steps: Steps
+) -> Instances:
+    """As `intake`, for samples of one step: it ends each, whether the source does or not."""
+    admitted = sink.carrying(sink.tdata, tlast=flag())
+    return (
+        named("", intake(clk, rst, source, admitted, status, steps)),
+        ignore([admitted.tlast]),
+        mark_last(clk, rst, sink, steps.beats, sink.tlast),
     )

@@ -4,11 +4,14 @@ import re
 import reprlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 from snnrtl.errors import InputError
 from snnrtl.spec.feedback_layer import FeedbackLayerSpec
+from snnrtl.spec.readout_layer import ReadoutLayerSpec
+from snnrtl.spec.repeat_layer import RepeatLayerSpec
 from snnrtl.spec.shared.layer import LayerSpec, Steps
 from snnrtl.spec.values import describe
 
@@ -25,6 +28,14 @@ class Edge(NamedTuple):
     source: int
     taker: int
     place: int  # among the taker's inputs
+
+
+class Phase(IntEnum):
+    """How often a stream has a step. A `repeat_layer` leads to the next, as does a readout."""
+
+    CONSTANT = 0  # once a sample
+    STEPPING = 1
+    READ_OUT = 2  # once a sample
 
 
 def chain(count: int) -> ByInput:
@@ -93,6 +104,41 @@ class Graph:
                 found.add(n)
         return frozenset(found)
 
+    @cached_property
+    def spanned(self) -> dict[int, int]:
+        """The layers that lie, in order, from a feedback layer to its later source.
+
+        Each has the first layer of its run of such loops that overlap.
+        """
+        firsts, first, reach = dict[int, int](), 0, -1
+        for n, own in enumerate(self.sources):
+            first, reach = n if reach < n else first, max(reach, *own)
+            if reach >= n:
+                firsts[n] = first
+        return firsts
+
+    @cached_property
+    def repeats(self) -> int | None:
+        """With a `repeat_layer`, each step of the port is a sample, of so many steps inside."""
+        return next((x.steps for x in self.layers if isinstance(x, RepeatLayerSpec)), None)
+
+    @cached_property
+    def phases(self) -> dict[int, Phase]:
+        """Of each source's output."""
+        phases = {PORT: Phase.CONSTANT if self.repeats else Phase.STEPPING}
+        for n in sorted(range(len(self.layers)), key=self.ahead.__contains__):
+            known = (phases[source] for source in self.sources[n] if source in phases)
+            phases[n] = max(known, default=Phase.STEPPING)
+            if isinstance(self.layers[n], RepeatLayerSpec):
+                phases[n] = Phase.STEPPING
+            elif isinstance(self.layers[n], ReadoutLayerSpec):
+                phases[n] = Phase.READ_OUT
+        return phases
+
+    def steps_given(self, source: int) -> int:
+        """The most for each step of the port."""
+        return self.repeats if self.repeats and self.phases[source] == Phase.STEPPING else 1
+
     def upstream(self, through_feedback: bool) -> set[int]:
         """The sources that the output depends on: in any step, or else within one step."""
         found, reached = set[int](), [len(self.layers) - 1]
@@ -145,12 +191,38 @@ def check_graph(graph: Graph, names: Sequence[str] | None) -> None:
         if isinstance(graph.layers[n], FeedbackLayerSpec):
             needs_ends = graph.sources[n][0] in graph.ahead
         else:
-            needs_ends = graph.layers[n].keeps_state
+            needs_ends = graph.layers[n].keeps_state or isinstance(graph.layers[n], RepeatLayerSpec)
         if needs_ends or n == len(graph.layers) - 1:
             raise InputError(
                 f"{label(n, names)} must know where a sample ends, and only feedback reaches "
                 f"it; {remedy}"
             )
+    for n in range(len(graph.layers)):
+        if fault := _phase_fault(graph, n):
+            raise InputError(f"{label(n, names)} {fault}")
+
+
+def _phase_fault(graph: Graph, n: int) -> str | None:
+    layer, phase = graph.layers[n], graph.phases[n]
+    taken = {graph.phases[source] for source in graph.sources[n]}
+    if isinstance(layer, RepeatLayerSpec) and taken != {Phase.CONSTANT}:
+        return "repeats what has passed a repeat_layer or a readout_layer already; remove one"
+    if isinstance(layer, RepeatLayerSpec) and layer.steps != graph.repeats:
+        return f"has {layer.steps} steps, and an earlier one {graph.repeats}; make them equal"
+    if isinstance(layer, ReadoutLayerSpec) and taken != {Phase.STEPPING}:
+        return "reads out what has only one step in a sample; remove it"
+    if Phase.STEPPING in taken and len(taken) > 1:
+        return (
+            "joins a source that has every step with one that has one step in a sample; give the "
+            "one a readout_layer, or the other a repeat_layer"
+        )
+    changes_phase = isinstance(layer, RepeatLayerSpec | ReadoutLayerSpec)
+    if n in graph.spanned and (changes_phase or phase != graph.phases[graph.spanned[n]]):
+        return (
+            "lies between a feedback_layer and its source, and has other steps than they have; "
+            "list it before that loop, or after it"
+        )
+    return None
 
 
 def _check_edge(graph: Graph, edge: Edge, names: Sequence[str] | None) -> None:

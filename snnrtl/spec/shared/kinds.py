@@ -10,7 +10,9 @@ from snnrtl.spec.global_pool_layer import GlobalPoolLayerSpec
 from snnrtl.spec.join_layer import JoinLayerSpec
 from snnrtl.spec.neuron_layer import NeuronLayerSpec
 from snnrtl.spec.pool_layer import PoolLayerSpec
+from snnrtl.spec.readout_layer import ReadoutLayerSpec
 from snnrtl.spec.recurrent_layer import RecurrentLayerSpec
+from snnrtl.spec.repeat_layer import RepeatLayerSpec
 from snnrtl.spec.scale_layer import ScaleLayerSpec
 from snnrtl.spec.shared.layer import LayerSpec, SignedLayerSpec, Steps
 from snnrtl.spec.slice_layer import SliceLayerSpec
@@ -28,6 +30,8 @@ LAYER_TYPES: dict[str, type[LayerSpec]] = {
     "join_layer": JoinLayerSpec,
     "slice_layer": SliceLayerSpec,
     "feedback_layer": FeedbackLayerSpec,
+    "repeat_layer": RepeatLayerSpec,
+    "readout_layer": ReadoutLayerSpec,
 }
 # Each value of their output comes from the same value of their input.
 ELEMENTWISE = NeuronLayerSpec | ScaleLayerSpec | DelayLayerSpec

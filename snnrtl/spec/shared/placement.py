@@ -15,7 +15,7 @@ from snnrtl.spec.shared.kinds import kind_of
 from snnrtl.spec.shared.splitting import Share, Splitter, count_neurons
 
 HOST = Node(0, 0)  # it holds the network's ports
-FOLLOW_THEIR_NEURONS = ("pool_layer", "scale_layer", "delay_layer")
+FOLLOW_THEIR_NEURONS = ("pool_layer", "scale_layer", "delay_layer", "readout_layer")
 
 
 class Seat(NamedTuple):

@@ -20,7 +20,9 @@ from snnrtl.spec.dense_layer import DenseLayerSpec
 from snnrtl.spec.feedback_layer import FeedbackLayerSpec
 from snnrtl.spec.join_layer import JoinLayerSpec
 from snnrtl.spec.neuron_layer import NeuronLayerSpec
+from snnrtl.spec.readout_layer import ReadoutLayerSpec
 from snnrtl.spec.recurrent_layer import RecurrentLayerSpec
+from snnrtl.spec.repeat_layer import RepeatLayerSpec
 from snnrtl.spec.scale_layer import ScaleLayerSpec
 from snnrtl.spec.shared.chain_cycles import CYCLES_THROUGH_A_LAYER
 from snnrtl.spec.shared.graph import PORT, ByInput, Edge, Graph
@@ -34,7 +36,10 @@ BEATS_IN_A_LAYER = 2  # at the least: each ends in a skid buffer
 STEPS_IN_A_DENSE_LAYER = 2  # one arrives while another is summed
 WINDOWS_IN_AN_ACCUMULATOR = 3  # and a third is read
 CYCLES_THROUGH_A_DELAY = 6
-_START = PORT - 1  # stands before the port and the feedback layers, which all begin a step
+CYCLES_THROUGH_A_READOUT = 6
+SAMPLES_IN_A_REPEAT = 2
+_BEGIN_STEPS = FeedbackLayerSpec | RepeatLayerSpec  # each gives steps that it has stored
+_START = PORT - 1  # stands before those and the port
 
 
 class _Skew(NamedTuple):
@@ -91,6 +96,8 @@ def _layer_skew(layer: LayerSpec) -> _Skew:
         case SliceLayerSpec():
             lag = Fraction(layer.start, layer.size) + Fraction(1, layer.output.beats)
             return _Skew(lag, layer.longest_silence, 1 - Fraction(layer.stop, layer.size))
+        case ReadoutLayerSpec():
+            return _Skew(Fraction(1), CYCLES_THROUGH_A_READOUT)
         case RecurrentLayerSpec():
             return _Skew(cycles=layer.cells.longest_silence + BEATS_IN_A_LAYER)
         case DelayLayerSpec():
@@ -112,16 +119,18 @@ def _private_path(graph: Graph, edge: Edge) -> list[Edge]:
     """An edge and those before it, back to where the branch forks, joins or begins."""
     path = [edge]
     while (n := path[-1].source) != PORT and not graph.forks(n):
-        if isinstance(graph.layers[n], JoinLayerSpec | FeedbackLayerSpec):
+        is_read_out = isinstance(graph.layers[path[-1].taker], ReadoutLayerSpec)
+        if is_read_out or isinstance(graph.layers[n], JoinLayerSpec | _BEGIN_STEPS):
             break
         path += graph.into(n)
     return path
 
 
 def _is_free(graph: Graph, path: list[Edge]) -> bool:
-    """Whether it has a feedback layer to itself, so that it holds up no other branch."""
-    n = path[-1].source
-    return n != PORT and isinstance(graph.layers[n], FeedbackLayerSpec) and not graph.forks(n)
+    """Whether it has a layer that begins steps to itself, so that it holds up no other branch."""
+    n, taker, _ = path[-1]
+    is_own = n != PORT and not graph.forks(n) and graph.phases[n] == graph.phases[taker]
+    return is_own and isinstance(graph.layers[n], _BEGIN_STEPS)
 
 
 class Branch(NamedTuple):
@@ -136,7 +145,7 @@ class Branch(NamedTuple):
 def _branch(graph: Graph, path: list[Edge], need: _Skew) -> Branch:
     steps, cycles, most = need.lag + need.lead, need.cycles, Fraction(1)
     for edge in path[1:]:
-        if isinstance(layer := graph.layers[edge.taker], DenseLayerSpec):
+        if isinstance(layer := graph.layers[edge.taker], DenseLayerSpec | ReadoutLayerSpec):
             held = _layer_skew(layer).then(_link_skew(graph, edge))
             steps, cycles, most = steps - held.lag - held.lead, cycles - held.cycles, Fraction()
         else:
@@ -159,8 +168,14 @@ def branches(graph: Graph) -> Iterator[Branch]:
     skews = {_START: _Skew(), PORT: _Skew()}
     # A bit for each source that lies on every way to a layer.
     dominators = {_START: 1, PORT: 3}
+    # What a readout counts from, in samples: all that has been repeated.
+    repeated, before_repeats = _Skew(), -1
     for n, layer in enumerate(graph.layers):
-        edges = [] if isinstance(layer, FeedbackLayerSpec) else graph.into(n)
+        edges = [] if isinstance(layer, _BEGIN_STEPS) else graph.into(n)
+        if isinstance(layer, RepeatLayerSpec):
+            before = graph.sources[n][0]
+            repeated = _worst([repeated, skews[before].then(_Skew(Fraction(SAMPLES_IN_A_REPEAT)))])
+            before_repeats &= dominators[before]
         if isinstance(layer, JoinLayerSpec):
             edges = [edge for edge in edges if not _is_free(graph, _private_path(graph, edge))]
         arriving = {edge: skews[edge.source].then(_link_skew(graph, edge)) for edge in edges}
@@ -172,6 +187,8 @@ def branches(graph: Graph) -> Iterator[Branch]:
             need = _Skew(others.lag - fork.lag, others.cycles - fork.cycles, lead)
             yield _branch(graph, _private_path(graph, edge), need)
         skews[n] = _worst([*arriving.values()]).then(_layer_skew(layer)) if edges else _Skew()
+        if graph.repeats and isinstance(layer, ReadoutLayerSpec):
+            skews[n], common = repeated.then(_layer_skew(layer)), before_repeats
         dominators[n] = common | 1 << n - _START
 
 

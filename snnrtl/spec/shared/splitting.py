@@ -13,12 +13,16 @@ from snnrtl.spec.dense_layer import DenseLayerSpec
 from snnrtl.spec.network import NetworkSpec
 from snnrtl.spec.neuron_layer import NeuronLayerSpec
 from snnrtl.spec.pool_layer import PoolLayerSpec
+from snnrtl.spec.readout_layer import ReadoutLayerSpec
 from snnrtl.spec.recurrent_layer import RecurrentLayerSpec
+from snnrtl.spec.repeat_layer import RepeatLayerSpec
 from snnrtl.spec.scale_layer import ScaleLayerSpec
 from snnrtl.spec.shared.graph import chain
 from snnrtl.spec.shared.kinds import ELEMENTWISE, build_layer, kind_of
 from snnrtl.spec.shared.layer import LayerSpec
 from snnrtl.spec.shared.map_layer import MapLayerSpec
+
+_BY_VALUE = ELEMENTWISE | RepeatLayerSpec | ReadoutLayerSpec
 
 
 class Share(NamedTuple):
@@ -61,7 +65,7 @@ class Splitter:
 def _way_to_split(stage: NetworkSpec) -> tuple[int, Callable[..., Share], str]:
     """Into how many pieces at most; what cuts one out; and why it cannot be split, if so."""
     layers = stage.layers
-    others = [layer for layer in layers if not isinstance(layer, ELEMENTWISE)]
+    others = [layer for layer in layers if not isinstance(layer, _BY_VALUE)]
     maps = [layer for layer in others if isinstance(layer, MapLayerSpec)]
     if stage.graph.sources != chain(len(layers)) or stage.graph.feedbacks:
         obstacle = "its branches or its loop must stay on one core"
@@ -101,7 +105,8 @@ def _of_values(layer: LayerSpec, some: range) -> dict[str, Any]:
         return lanes | {"size": len(some), "factors": own(layer.factors)}
     if isinstance(layer, DelayLayerSpec):
         return lanes | {"size": len(some), "delays": own(layer.delays)}
-    assert isinstance(layer, NeuronLayerSpec)
+    if not isinstance(layer, NeuronLayerSpec):
+        return lanes | {"size": len(some)}
     constants = {name: own(values) for name, values in layer.constants.items()}
     return lanes | constants | {"neurons": len(some)}
 
