@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import fields
+from functools import partial
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,7 @@ from snnrtl.flows.selection import select_block, select_design
 from snnrtl.flows.synthesis.devices import find_device
 from snnrtl.flows.synthesis.synthesise import Synthesis, as_record, one_chip, synthesise
 from snnrtl.flows.synthesis.targets import find_target
+from snnrtl.tb.common.arrays import from_tensor
 
 
 @files_as_input()
@@ -32,16 +35,34 @@ def memory_files(block: str, *, config: str | None = None, **parameters: object)
 
 
 @files_as_input()
-def compile(network: str | Path, output: str | Path, **options: Any) -> dict[str, Any]:
-    """Write the folder, and return the keys of `snnrtl compile --json`. `--from` is `framework`."""
-    from snnrtl.flows.network.compiling import compile_network  # only this needs h5py and nir
+def compile(network: Any, output: str | Path, **options: Any) -> dict[str, Any]:
+    """Compile a NIR file or a PyTorch model, and return the keys of `snnrtl compile --json`.
 
+    `--from` is `framework`. A model also takes `example`, `call`, `labels`, `score` and `neurons`,
+    and what is chosen for it is printed.
+    """
+    from snnrtl.flows.network.capturing import Model, import_model
+    from snnrtl.flows.network.compiling import compile_network  # only this needs h5py and nir
+    from snnrtl.flows.network.importing import import_nir
+
+    is_file = isinstance(network, str | PathLike)
+    model = (
+        None
+        if is_file
+        else Model(network, *(options.pop(name, None) for name in Model._fields[1:]))
+    )
     known = [item.name for item in fields(Options)]
     for name in (name for name in options if name not in known):
         raise InputError(f"unknown option {name!r}; allowed: {', '.join(known)}")
     if isinstance(options.get("check"), str):
         options["check"] = Path(options["check"])
-    return compile_network(Path(network), Path(output), Options(**options)).as_record()
+    if model:
+        done = compile_network(
+            partial(import_model, model), Path(output), Options(**options), print
+        )
+    else:
+        done = compile_network(partial(import_nir, Path(network)), Path(output), Options(**options))
+    return done.as_record()
 
 
 @files_as_input()
@@ -57,6 +78,7 @@ def run(
     """Put arrays through a block or a compiled folder. A difference from the model raises."""
     if not isinstance(arrays, Mapping):
         raise InputError(f"arrays is a {type(arrays).__name__}; give a dict of arrays by name")
+    arrays = {name: from_tensor(value) for name, value in arrays.items()}
     return run_selected(
         select_for_run(block, config, parameters, layout), arrays, on, False, layout
     )

@@ -156,7 +156,11 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _add_compile_options(sub: argparse.ArgumentParser) -> None:
-    sub.add_argument("network", type=Path, metavar="NET.nir", help="the exported network")
+    sub.add_argument(
+        "network",
+        metavar="NET.nir|FILE.py:FUNCTION",
+        help="an exported network, or a function that returns a PyTorch model and its data",
+    )
     sub.add_argument("-o", "--output", type=Path, required=True, metavar="DIR", help="the folder")
     sub.add_argument("--name", help="of the top module and its file (network)")
 
@@ -196,9 +200,17 @@ def _add_compile_options(sub: argparse.ArgumentParser) -> None:
     add = sub.add_argument_group("hardware").add_argument
     add("--mode", help="step (the default), or count: each layer runs once, on spike counts")
     add("--steps", type=int, metavar="T", help="in a sample; --check data sets it")
-    add("--weight-bits", type=int, metavar="N", help="2 to 16 (8, or more if --check needs it)")
+    add("--weight-bits", type=int, metavar="N", help="2 to 16 (8, and more where it is needed)")
     add("--state-bits", type=int, metavar="N", help="by default enough for the worst case")
     add("--max-input", type=int, metavar="N", help="spikes in a step (1); --check data sets it")
+    add(
+        "--input-range",
+        type=float,
+        nargs=2,
+        metavar=("LOW", "HIGH"),
+        help="of real or signed inputs; by default twice what --check shows",
+    )
+    add("--inputs", help="constant over a sample's steps, or varying; --check data sets it")
     add("--speed", type=float, metavar="X", help="2 spends area to double the pace, 0.5 saves (1)")
     add("--packing", help="none (the default), or xc7 for Xilinx cells in the lookup units")
 

@@ -11,6 +11,7 @@ from snnrtl.compiler.fixed_point import Precision
 from snnrtl.compiler.float_neurons import Cells
 from snnrtl.compiler.fuse import fuse
 from snnrtl.compiler.graph import FloatGraph, FloatNode
+from snnrtl.compiler.input_code import InputCode
 from snnrtl.compiler.interpret import float_outputs
 from snnrtl.compiler.layout import Form, Layout
 from snnrtl.compiler.nodes import Node
@@ -74,7 +75,7 @@ def graph_of(name, **changes):
 
 
 def quantised(name, weight_bits, **changes):
-    return quantise(fuse(graph_of(name, **changes)), Precision(weight_bits))
+    return quantise(fuse(graph_of(name, **changes)), Precision(weight_bits), InputCode())
 
 
 def outputs_of(integers):

@@ -23,6 +23,7 @@ from snnrtl.compiler.frontend.from_nir import from_nir
 from snnrtl.compiler.frontend.read import read
 from snnrtl.compiler.fuse import fuse
 from snnrtl.compiler.graph import FloatGraph, FloatNode
+from snnrtl.compiler.input_code import InputCode
 from snnrtl.compiler.interpret import float_outputs, with_peaks
 from snnrtl.compiler.layout import Form, Layout
 from snnrtl.compiler.nodes import Node
@@ -132,7 +133,7 @@ def residual(rng):
 def test_no_engine_folding_or_placement_changes_a_bit():
     top, x = residual(np.random.default_rng(0))[0], spikes(2, 4, 32)
     floats = apply_rules(from_nir(read(write(top))).graph, Hints(**RULES).rules())
-    plainest = quantise(fuse(floats), Precision()).plainest_plan()
+    plainest = quantise(fuse(floats), Precision(), InputCode()).plainest_plan()
     goals = [Goal(0.1), Goal(8, engine="lookup", packing="xc7"), Goal(engine="events")]
     plans = [plainest, *(buffer(fold(choose_engines(plainest, goal), goal)) for goal in goals)]
     plans += [place(plans[2], {"size": size}) for size in ("3x1", "2x3")]
@@ -287,7 +288,7 @@ def test_concatenated_channels_keep_their_own_units():
         ),
     ]
     floats, x = FloatGraph(tuple(nodes), {"output": 3}), spikes(4, 3, 4)
-    integers = quantise(with_peaks(fuse(floats), x), Precision())
+    integers = quantise(with_peaks(fuse(floats), x), Precision(), InputCode())
     got = run(Design(BLOCKS["network"], integers.plainest_plan()), {"x": x}).outputs["y"]
     assert np.array_equal(got * integers.output.unit, x[..., 2:] * 1.0)
 

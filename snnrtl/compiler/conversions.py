@@ -29,9 +29,14 @@ def whole_list(values: Floats, channels: int) -> tuple[int, ...]:
 
 class Assembly:
     def __init__(self, precision: Precision) -> None:
-        self.precision, self.weight_bits = precision, precision.weight_bits
+        self.precision = precision  # of the node in hand
+        self._repeated: dict[int, int] = {}
         self.layers: list[IntegerLayer] = []
-        self._unsigned: dict[tuple[int, int, int], tuple[Edge, int]] = {}
+        self._unsigned: dict[tuple[int, int, int], Edge] = {}
+
+    @property
+    def weight_bits(self) -> int:
+        return self.precision.weight_bits
 
     def add(
         self,
@@ -52,12 +57,26 @@ class Assembly:
             spec = plainest_layer(kind, {**function, **ranges})
         except InputError as error:
             raise origin.refusal(f"does not fit a {kind}: {error}") from None
+        repeats = min(edge.repeats for edge in sources)
+        if repeats == 1 or (spec.keeps_state and kind != "repeat_layer") or kind == "readout_layer":
+            sources, repeats = [self.in_every_step(origin, edge) for edge in sources], 1
         name, numbers = f"{origin.name}_{role}" if role else origin.name, [e.layer for e in sources]
         own = spec.values(hardware=False)
         self.layers.append(IntegerLayer(name, kind, own, tuple(numbers), origin, is_exact))
         ones = np.ones(spec.output.size)
         is_exact = is_exact and all(edge.is_exact for edge in sources)
-        return Edge(len(self.layers) - 1, spec.output.values, ones, 0 * ones, is_exact)
+        return Edge(len(self.layers) - 1, spec.output.values, ones, 0 * ones, is_exact, repeats)
+
+    def in_every_step(self, origin: Node, edge: Edge) -> Edge:
+        """What is constant was computed once, and is repeated only here."""
+        if edge.repeats > 1 and edge.layer not in self._repeated:
+            function = {"size": edge.size, "steps": edge.repeats}
+            self._repeated[edge.layer] = self.add(
+                origin, "held", "repeat_layer", function, [edge]
+            ).layer
+        return (
+            edge._replace(layer=self._repeated[edge.layer], repeats=1) if edge.repeats > 1 else edge
+        )
 
     def close_loop(self, feedback: Edge, source: Edge) -> None:
         self.layers[feedback.layer] = self.layers[feedback.layer]._replace(sources=(source.layer,))
@@ -106,16 +125,16 @@ class Assembly:
             node, edge, unit / 2.0 ** fewest_fraction_bits(ratios, self.weight_bits)[0]
         )
 
-    def unsigned(self, node: FloatNode, edge: Edge, fan_in: int) -> tuple[Edge, int]:
-        """As weighted layers take it, and the number on it that stands for 0."""
+    def unsigned(self, node: FloatNode, edge: Edge, fan_in: int) -> Edge:
+        """As weighted layers take it."""
         most = min(MOST_PASSED_BITS, _SUM_BITS - self.weight_bits - fan_in.bit_length())
         if edge.is_plain or (edge.values[0] == 0 and bits_for(edge.values) <= most):
-            return edge, 0
+            return edge
         if (key := (id(node), edge.layer, most)) not in self._unsigned:
             self._unsigned[key] = self._narrowed(node, edge, most)
         return self._unsigned[key]
 
-    def _narrowed(self, node: FloatNode, edge: Edge, most: int) -> tuple[Edge, int]:
+    def _narrowed(self, node: FloatNode, edge: Edge, most: int) -> Edge:
         """The worst case is far from the usual one, so the data says which bits matter."""
         assert node.peak is not None
         sizes, bits = node.peak / edge.unit + np.abs(edge.offset / edge.unit), bits_for(edge.values)
@@ -130,7 +149,7 @@ class Assembly:
         zero = -(edge.values[0] + (1 << shift >> 1) >> shift)
         function = {"size": edge.size, "factors": (1,), "shift": shift, "offset": zero}
         edge = self.add(node.origin, "unsigned", "scale_layer", function, [edge], not shift)
-        return edge._replace(unit=unit, offset=offset), zero
+        return edge._replace(unit=unit, offset=offset - zero * unit)
 
     def format_for(self, node: FloatNode) -> Edge:
         """Of currents or potentials that are fed back, before the layer that gives them exists."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from snnrtl.compiler.float_neurons import Cells
 from snnrtl.compiler.graph import FloatGraph, FloatNode
-from snnrtl.compiler.operations import Bias, Delay, Feedback, Gain, Layer, Operation
+from snnrtl.compiler.operations import Bias, Delay, Feedback, Gain, Layer, Operation, Readout
 
 # Of neurons that fire several times a step.
 MOST_SPIKES_A_STEP = 256  # on average, where no data shows how many
@@ -16,20 +16,30 @@ ROOM = 1.5  # over the largest count that the data shows
 def on_counts(graph: FloatGraph, steps: int) -> FloatGraph:
     """Each edge carries its sum over the steps, so the order of spikes and any delay are lost."""
     changed, before_neurons = dict[int, Operation](), set[int]()
+    before_readouts = set[int]()
+    has_readout = any(isinstance(node.operation, Readout) for node in graph.nodes)
     for n, node in reversed(list(enumerate(graph.nodes))):
         if node.cells or n in before_neurons:
             before_neurons.update(node.sources)
+        if isinstance(node.operation, Readout) or n in before_readouts:
+            before_readouts.update(node.sources)
         match operation := node.operation:
             case Feedback():
                 raise node.origin.refusal(
                     "is recurrent, and count mode has no steps; use --mode step"
                 )
-            case Bias():
+            case Readout() if operation != Readout("sum", 0, steps):
+                raise node.origin.refusal(
+                    "is read out of some steps, and count mode has only their sum; use --mode step"
+                )
+            case Readout():
+                changed[n] = Gain(np.ones(1))
+            case Bias() if n in before_readouts or not has_readout:
                 changed[n] = Bias(operation.terms * steps)
             case Delay():
                 changed[n] = Gain(np.ones(1))
             case Cells():
-                changed[n] = _counting(node, operation, steps, n in before_neurons)
+                changed[n] = _counting(node, operation, steps, n in before_neurons or has_readout)
     return graph.with_operations(changed)
 
 

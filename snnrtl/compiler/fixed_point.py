@@ -31,7 +31,6 @@ _MOST_FRACTION_BITS = 24
 class Precision(NamedTuple):
     weight_bits: int = 8
     state_bits: int | None = None
-    max_input: int = 1
     horizon: int = HORIZON  # steps of the worst input that a state can take
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import networkx as nx
@@ -17,6 +18,7 @@ from snnrtl.compiler.operations import (
     Layer,
     MaxPool,
     Operation,
+    Readout,
     Reorder,
     Sum,
 )
@@ -67,6 +69,13 @@ class FloatGraph(NamedTuple):
         return [self.nodes[n] for n in _inputs(self.nodes)]
 
     @property
+    def repeats(self) -> int:
+        """The steps that the network takes for each step of its input."""
+        return max(
+            node.operation.repeats for node in self.nodes if isinstance(node.operation, Input)
+        )
+
+    @property
     def neurons(self) -> dict[int, Cells]:
         return {n: node.cells for n, node in enumerate(self.nodes) if node.cells}
 
@@ -75,11 +84,13 @@ class FloatGraph(NamedTuple):
         return max(node.size for node in self.nodes)
 
     def gives_spikes(self, n: int) -> bool:
-        """Before `fuse`: its values are spikes or sums of them, and no currents or potentials."""
+        """Its values are spikes or, before `fuse`, sums of them; and no currents or potentials."""
         met, waiting = {n}, [n]
         while waiting:
             node = self.nodes[waiting.pop()]
-            if isinstance(node.operation, Sum | Concat | MaxPool | Delay | Feedback | Reorder):
+            if isinstance(
+                node.operation, Sum | Concat | Readout | MaxPool | Delay | Feedback | Reorder
+            ):
                 waiting += (new := set(node.sources) - met)
                 met |= new
             elif not (node.cells.gives_spikes if node.cells else isinstance(node.operation, Input)):
@@ -89,6 +100,14 @@ class FloatGraph(NamedTuple):
     def uses(self) -> Counter[int]:
         """How many nodes and outputs take each node."""
         return Counter([*(n for node in self.nodes for n in node.sources), *self.outputs.values()])
+
+    def with_repeats(self, repeats: int) -> "FloatGraph":
+        inputs = {
+            n: each.operation
+            for n, each in enumerate(self.nodes)
+            if isinstance(each.operation, Input)
+        }
+        return self.with_operations({n: replace(inputs[n], repeats=repeats) for n in inputs})
 
     def with_operations(self, operations: Mapping[int, Operation]) -> "FloatGraph":
         nodes = list(self.nodes)

@@ -25,6 +25,7 @@ class Edge(NamedTuple):
     unit: Floats  # above 0, for each value
     offset: Floats
     is_exact: bool = True  # nothing was rounded since the last spikes
+    repeats: int = 1  # if more, it is the same in so many steps, and comes once for all of them
 
     @property
     def size(self) -> int:

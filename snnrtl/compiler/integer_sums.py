@@ -29,6 +29,8 @@ from snnrtl.compiler.scales import Synapses, WholeWeights, whole_weights
 from snnrtl.spec.shared.raster import Raster
 from snnrtl.spec.values import signed_range
 
+_NO_OFFSET = 1e-6  # of a unit: what is left of 0 by rounding
+
 
 class Source(NamedTuple):
     node: FloatNode
@@ -46,7 +48,7 @@ class Total(NamedTuple):
 
 class _Term(NamedTuple):
     edge: Edge
-    zero: int  # the number on the edge that stands for 0
+    zero: Floats  # the number on the edge that is nearest to a true 0; the offset is from there
     branch: Branch  # from the edge's whole numbers to the neurons' input
 
 
@@ -91,8 +93,8 @@ def integer_sum(
     all_rows = dict(zip(weighted, whole.rows, strict=True))
     for n, (edge, zero, branch) in weighted.items():
         operations = _with_rows(branch, all_rows[n])
-        if zero:  # what it adds leaves with the bias, by the weights as they were rounded
-            excess = through(operations, np.full((1, edge.size), float(zero)))[0]
+        if zero.any():  # what it adds leaves with the bias, by the weights as they were rounded
+            excess = through(operations, zero[None])[0]
             bias = bias - excess * 2 ** shifts[n] * whole.units
         if n != recurrent:
             parts[n] = _layers(assembly, edge, operations, whole.is_exact)
@@ -115,13 +117,16 @@ def integer_sum(
 def _term(
     assembly: Assembly, node: FloatNode, source: Source, branch: Branch, gain: Floats
 ) -> _Term:
-    edge, zero = source.edge, 0
+    edge, zero = source.edge, np.zeros(source.edge.size)
     branch = folded(
         node.origin, edge.size, [Gain(edge.unit), *branch.operations, Gain(branch.gain)]
     )
     if weighted := branch.weighted:
         pooled = prod(each.raster.taps for each in branch.operations if isinstance(each, SumPool))
-        edge, zero = assembly.unsigned(source.node, edge, weighted.rows.shape[1] * pooled)
+        edge = assembly.unsigned(source.node, edge, weighted.rows.shape[1] * pooled)
+        zero = np.rint(-edge.offset / edge.unit).clip(0, edge.values[-1])
+        rest = edge.offset + zero * edge.unit
+        edge = edge._replace(offset=np.where(np.abs(rest) > _NO_OFFSET * edge.unit, rest, 0))
         gain = gain * (edge.unit[0] / source.edge.unit[0])
     return _Term(edge, zero, branch._replace(gain=branch.gain * gain))
 

@@ -79,7 +79,9 @@ def run_floats(
     """`watch` has the nodes whose outputs are wanted, each with the number of samples."""
     watched: dict[int, list[Samples]] = {n: [] for n in watch}
     margins, peaks = [], dict[int, Floats]()
-    parts = list(in_parts(len(stream), stream.shape[1] * max(stream.shape[2], graph.widest)))
+    parts = list(
+        in_parts(len(stream), stream.shape[1] * graph.repeats * max(stream.shape[2], graph.widest))
+    )
     for part in progress_bar(len(parts), "batches", parts):
         interpreter = Interpreter(graph, len(stream[part]))
         for n, values in enumerate(interpreter(stream[part])):
@@ -104,7 +106,11 @@ def random_stream(interface: Interface) -> Samples:
     rng, steps = np.random.default_rng(0), interface.steps or _USUAL_STEPS
     shape = _RANDOM_SAMPLES, 1 if interface.mode == "count" else steps, interface.input_size
     rates = np.linspace(0, 1, _RANDOM_SAMPLES)[:, None, None]
-    return rng.binomial(interface.largest_input, rates, shape).astype(np.uint32)
+    code = interface.port_code
+    return (
+        rng.binomial(code.top, rates, shape)[:, : 1 if interface.repeats > 1 else None] * code.scale
+        + code.offset
+    )
 
 
 def with_peaks(graph: FloatGraph, stream: Samples) -> FloatGraph:

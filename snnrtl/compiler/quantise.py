@@ -1,6 +1,7 @@
 """The pass `quantise`: each node of a fused float graph becomes one integer layer, or a few."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -9,41 +10,59 @@ from snnrtl.compiler.conversions import Assembly, whole_list
 from snnrtl.compiler.fixed_point import FixedPoint, Precision, Sums
 from snnrtl.compiler.float_neurons import Cells
 from snnrtl.compiler.graph import FloatGraph, FloatNode
+from snnrtl.compiler.input_code import InputCode
 from snnrtl.compiler.integer_graph import Edge, IntegerGraph
 from snnrtl.compiler.integer_sums import Source, add_pool, integer_sum
 from snnrtl.compiler.nodes import Node
-from snnrtl.compiler.operations import Concat, Delay, Dense, Feedback, Input, Layer, MaxPool
+from snnrtl.compiler.operations import (
+    Concat,
+    Delay,
+    Dense,
+    Feedback,
+    Input,
+    Layer,
+    MaxPool,
+    Readout,
+)
 from snnrtl.models.execution import INPUT
 from snnrtl.spec.shared.layer import weighted_range
 from snnrtl.spec.values import bits_for, span
 
 
-def quantise(graph: FloatGraph, precision: Precision) -> IntegerGraph:
-    return _Quantiser(graph, precision).graph()
+def quantise(
+    graph: FloatGraph,
+    precision: Precision,
+    code: InputCode,
+    widths: Mapping[int, int] | None = None,
+) -> IntegerGraph:
+    """`widths` has the weight bits of those nodes that do not take the precision's."""
+    return _Quantiser(graph, precision, code).graph(widths or {})
 
 
-def needs_peaks(graph: FloatGraph) -> bool:
-    """Currents or potentials pass between its layers, and only data shows how large they get."""
-    sources = (graph.nodes[n] for node in graph.nodes for n in node.sources if n != INPUT)
-    return any(
-        isinstance(each.operation, Layer) and not (each.cells and each.cells.gives_spikes)
-        for each in sources
-    )
+def needs_peaks(graph: FloatGraph, code: InputCode) -> bool:
+    """More than spikes pass between its layers, and only data shows how large that gets."""
+    sources = {n for node in graph.nodes for n in node.sources if n != INPUT}
+    return not (code.is_plain and all(map(graph.gives_spikes, sources)))
 
 
 class _Quantiser:
-    def __init__(self, floats: FloatGraph, precision: Precision) -> None:
+    def __init__(self, floats: FloatGraph, precision: Precision, code: InputCode) -> None:
         self.nodes, self.outputs, self.uses = floats.nodes, floats.outputs, floats.uses()
         self.precision, self.assembly = precision, Assembly(precision)
         ones = np.ones(sum(node.size for node in floats.inputs))
-        self.edges = {INPUT: Edge(INPUT, span(0, precision.max_input), ones, 0 * ones)}
+        port = Edge(
+            INPUT, span(0, code.top), code.scale * ones, code.offset * ones, True, floats.repeats
+        )
+        self.edges = {INPUT: port}
 
-    def graph(self) -> IntegerGraph:
+    def graph(self, widths: Mapping[int, int]) -> IntegerGraph:
         open_loops = defaultdict(list)
         for n, node in enumerate(self.nodes):
             if isinstance(node.operation, Feedback):
                 open_loops[node.sources[0]].append(n)
                 continue
+            bits = widths.get(n, self.precision.weight_bits)
+            self.assembly.precision = self.precision._replace(weight_bits=bits)
             self.edges[n] = edge = self._node(n, node)
             for late in (self.edges[each] for each in open_loops[n] if each in self.edges):
                 if not late.is_plain:
@@ -53,6 +72,7 @@ class _Quantiser:
                 self.assembly.close_loop(late, edge)
         origin = Node(next(iter(self.outputs)), "Output", {})
         output = self._concatenated(origin, 1, [self.edges[n] for n in self.outputs.values()])
+        output = self.assembly.in_every_step(origin, output)
         if output.layer == INPUT or output.layer != len(self.assembly.layers) - 1:
             output = self._slice(origin, output, slice(0, output.size))
         return IntegerGraph(tuple(self.assembly.layers), output)
@@ -95,13 +115,19 @@ class _Quantiser:
                 pooled = add_pool(assembly, origin, operation.raster, "max", edge)
                 unit, offset = (np.resize(each, node.size) for each in (edge.unit, edge.offset))
                 return pooled._replace(unit=unit, offset=offset)
+            case Readout(mode, first, stop):
+                edge = self._source(*node.sources).edge
+                function = {"size": edge.size, "mode": mode, "first": first, "stop": stop}
+                result = assembly.add(origin, mode, "readout_layer", function, [edge])
+                terms = stop - first if mode == "sum" else 1
+                return result._replace(unit=edge.unit, offset=edge.offset * terms)
             case Delay():
                 edge = assembly.true_at_zero(*self._source(*node.sources))
                 delays = whole_list(operation.steps.astype(float), node.form.layout.channels)
                 late = assembly.add(
                     origin, "", "delay_layer", {"size": edge.size, "delays": delays}, [edge]
                 )
-                return edge._replace(layer=late.layer)
+                return late._replace(unit=edge.unit)
         raise TypeError(f"{type(operation).__name__} is no operation of a fused graph")
 
     def _slice(self, origin: Node, edge: Edge, own: slice) -> Edge:
@@ -158,9 +184,9 @@ class _Quantiser:
             rows = total.recurrent.astype(np.int32)
             back = weighted_range(rows, sources[recurrent].edge.values[-1])
             inputs = span(inputs[0] + back[0], inputs[-1] + back[-1])
-            function |= {"weights": rows, "weight_bits": self.precision.weight_bits}
+            function |= {"weights": rows, "weight_bits": self.assembly.weight_bits}
         sums = Sums(inputs, total.edge.unit, total.edge.offset, total.is_exact, total.faintest)
-        neurons = FixedPoint(node, sums, self.precision)
+        neurons = FixedPoint(node, sums, self.assembly.precision)
         kind = "neuron_layer" if recurrent is None else "recurrent_layer"
         function |= neurons.settings()
         edge = self.assembly.add(node.origin, "", kind, function, [total.edge], neurons.is_exact)

@@ -34,7 +34,7 @@ def built_up(decay: Floats, steps: int) -> Floats:
     return state
 
 
-def reach(graph: FloatGraph, max_input: int, steps: int) -> dict[int, Reach]:
+def reach(graph: FloatGraph, ends: tuple[float, float], steps: int) -> dict[int, Reach]:
     """Of each layer of neurons, before `fuse`, in samples of this many steps.
 
     A loop feeds nothing back until its source can give something, and then the most there is.
@@ -44,10 +44,10 @@ def reach(graph: FloatGraph, max_input: int, steps: int) -> dict[int, Reach]:
         bounds, found = list[Floats](), dict[int, Reach]()
         for n, node in enumerate(graph.nodes):
             if isinstance(operation := node.operation, Input):
-                own = np.outer([0, max_input], np.ones(node.size))
-            elif isinstance(operation, Feedback):
-                ends = _anything(graph.nodes[node.sources[0]].cells) if n in woken else (0, 0)
                 own = np.outer(ends, np.ones(node.size))
+            elif isinstance(operation, Feedback):
+                most = _anything(graph.nodes[node.sources[0]].cells) if n in woken else (0, 0)
+                own = np.outer(most, np.ones(node.size))
             elif isinstance(operation, Cells):
                 found[n] = reach_from(operation, bounds[node.sources[0]], steps)
                 own = _outputs(operation, found[n], steps)
@@ -118,13 +118,13 @@ def _after_a_reset(cells: Cells, drive: Floats) -> Floats:
     return potential
 
 
-def check_alive(graph: FloatGraph, max_input: int, steps: int, dt: float) -> None:
+def check_alive(graph: FloatGraph, ends: tuple[float, float], steps: int, dt: float) -> None:
     cells = graph.neurons
-    for n, found in reach(graph, max_input, steps).items():
+    for n, found in reach(graph, ends, steps).items():
         if cells[n].gives_spikes and not found.most_spikes.any():
             raise graph.nodes[n].origin.refusal(
                 f"cannot fire in {steps:,} steps, whatever the input, with a time step of {dt:g} "
-                f"and inputs up to {max_input}; check --dt, --from and --max-input"
+                f"and inputs from {ends[0]:g} to {ends[1]:g}; check --dt, --from and --max-input"
             )
 
 

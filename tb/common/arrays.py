@@ -16,6 +16,11 @@ Columns = Mapping[str, Arrays]
 _VALUES_AT_ONCE = 1 << 16
 
 
+def from_tensor(value: Any) -> Any:
+    """A PyTorch tensor as an array, though it be on another device or record gradients."""
+    return value.numpy(force=True) if hasattr(value, "detach") else value
+
+
 def take(arrays: Arrays, name: str, shape: tuple[int | str, ...], values: range | None) -> Array:
     """The named array, checked. A word in `shape` stands for any length.
 

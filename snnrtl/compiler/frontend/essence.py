@@ -20,8 +20,8 @@ _WHOLE_WEIGHTS = signed_range(12)  # on a finer grid, a potential hardly ever eq
 class Essence:
     """A network under one choice of rules, without those that no input can bring into play."""
 
-    def __init__(self, choices: Choices, choice: Choice, max_input: int) -> None:
-        self._choices, self._choice, self._max_input = choices, choice, max_input
+    def __init__(self, choices: Choices, choice: Choice, ends: tuple[float, float]) -> None:
+        self._choices, self._choice, self._ends = choices, choice, ends
         self._behaviours = choices.behaviours_of(choice)
         operations = (each.operation for each in self._behaviours)
         self._graph = choices.graph.with_operations(
@@ -52,7 +52,7 @@ class Essence:
 
     @cached_property
     def _reach(self) -> dict[int, Reach]:
-        return reach(self._graph, self._max_input, _ANY_STEPS)
+        return reach(self._graph, self._ends, _ANY_STEPS)
 
     @cached_property
     def _with_whole_weights(self) -> set[str]:

@@ -28,7 +28,11 @@ class Match(NamedTuple):
 
 
 def find_rules(
-    hints: Hints, graph: FloatGraph, stream: Samples, evidence: Sequence[Recording], max_input: int
+    hints: Hints,
+    graph: FloatGraph,
+    stream: Samples,
+    evidence: Sequence[Recording],
+    ends: tuple[float, float],
 ) -> Match:
     """One rule set for all layers if any matches; only then rules that differ between them."""
     trials = Trials(hints, graph, stream, evidence)
@@ -40,7 +44,7 @@ def find_rules(
         for look in hopeful or [min(looks, key=lambda look: look.distance)]
     ]
     best = min(tried, key=lambda trial: (not trial.matches, trial.distance))
-    ties = Ties(trials, samples, max_input)
+    ties = Ties(trials, samples, ends)
     if best.matches:
         equal = [trial for trial in tried if trial.matches and trial.distance == best.distance]
         best, remarks = ties.settle_uniform(equal)

@@ -41,9 +41,9 @@ def _settings(rules: RuleSet) -> set[tuple[str, str]]:
 class Ties:
     """Each `settle` gives the trial to take, and remarks that name the other matches."""
 
-    def __init__(self, trials: Trials, first_look: Indices, max_input: int) -> None:
+    def __init__(self, trials: Trials, first_look: Indices, ends: tuple[float, float]) -> None:
         self._trials, self._choices = trials, trials.choices
-        self._first_look, self._max_input = first_look, max_input
+        self._first_look, self._ends = first_look, ends
         self._either_default = self._choices.defaults | self._choices.second_defaults
 
     def settle_uniform(self, matches: Sequence[Trial]) -> tuple[Trial, list[str]]:
@@ -83,7 +83,7 @@ class Ties:
         return trial, self._unlikely(trial, family, essence)
 
     def _essence(self, choice: Choice) -> Essence:
-        return Essence(self._choices, choice, self._max_input)
+        return Essence(self._choices, choice, self._ends)
 
     def _best_of(self, matches: Sequence[Trial]) -> tuple[list[Trial], list[Choice]]:
         """The one to take with its equals; and those that differ from it on other inputs."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
+from math import ceil
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,13 +13,15 @@ from snnrtl.compiler.frontend.hints import Hints
 from snnrtl.compiler.frontend.recordings import Recording
 from snnrtl.compiler.frontend.wiring import NEURONS, SPIKING
 from snnrtl.compiler.graph import FloatGraph
+from snnrtl.compiler.input_code import LARGEST_INPUT, InputCode
 from snnrtl.compiler.interface import LAYOUTS, Interface, Tensor, placed
 from snnrtl.compiler.nodes import quoted
 from snnrtl.errors import InputError
 from snnrtl.flows.bulk.npz import read_npz
-from snnrtl.flows.network.options import LARGEST_INPUT, Options
+from snnrtl.flows.network.options import Options
 from snnrtl.flows.network.samples import Reading, only_reading, read_labels, readings
 from snnrtl.flows.network.statistics import FEWEST_SAMPLES
+from snnrtl.flows.network.trained import input_code
 from snnrtl.tb.common.arrays import Array, Arrays, take
 
 OUTPUTS = ("counts", "spikes", "potentials")
@@ -54,7 +57,7 @@ def plain_interface(graph: FloatGraph, options: Options) -> Interface:
     inputs = tuple(Tensor(node.origin.name, *node.form) for node in graph.inputs)
     outputs = tuple(Tensor(name, *graph.nodes[n].form) for name, n in graph.outputs.items())
     return Interface(
-        *(options.mode, options.steps, options.max_input or 1, inputs, outputs),
+        *(options.mode, options.steps, input_code(None, options), inputs, outputs),
         layout=options.layout,
         checked=not options.unchecked,
         chose_state_bits=options.state_bits is not None,
@@ -78,8 +81,7 @@ def read_check(graph: FloatGraph, options: Options) -> list[Data]:
                     for name in graph.outputs
                 }
             )
-        widest = interface._replace(max_input=options.max_input or LARGEST_INPUT)
-        found = readings(arrays, widest, options.layout)
+        found = readings(arrays, interface, options.layout)
         if not any(name.partition("_")[0] in (*OUTPUTS, "hidden") for name in arrays):
             found = [only_reading(found)]
         return [_data(arrays, each, interface, graph, options) for each in found]
@@ -99,9 +101,12 @@ def _data(
     layout, x = reading
     has_counts = options.mode == "count" and x.shape[1] == 1
     steps = options.steps or (None if has_counts else x.shape[1])
-    largest = -(-int(x.max()) // (steps or 1)) if has_counts else int(x.max())
-    most = options.max_input or max(1, largest)
-    interface = plain._replace(steps=steps, max_input=most, layout=layout)
+    code = input_code(x, options)
+    if has_counts and not (options.max_input or options.input_range):
+        code = InputCode(min(max(1, ceil(np.nan_to_num(x.max()) / (steps or 1))), LARGEST_INPUT))
+    interface = plain._replace(steps=steps, code=code, layout=layout)
+    if steps:
+        interface.on_the_port(x)  # it refuses what the port cannot carry
     # Beside counts, the framework's steps are of use only as their sum.
     length = (steps or 1) if has_counts else x.shape[1]
     reader = _Reader(arrays, len(x), length, layout == LAYOUTS[1])

@@ -1,11 +1,12 @@
 """Two networks' outputs side by side: classes by their predictions, values by their errors."""
 
+from collections.abc import Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
-from snnrtl.compiler.interface import Interface, placed
+from snnrtl.compiler.interface import Tensor, placed
 from snnrtl.compiler.nodes import quoted
 from snnrtl.flows.network.statistics import (
     FEWEST_SAMPLES,
@@ -16,6 +17,7 @@ from snnrtl.flows.network.statistics import (
 from snnrtl.tb.common.arrays import Array
 
 _SAME_VALUE = 0.01  # of that output's largest
+_SAME_RATE = 3e-7  # a framework's mean of spikes is a 32-bit float
 
 
 class Comparison(NamedTuple):
@@ -45,12 +47,17 @@ class Comparison(NamedTuple):
         return f"{text}; accuracy {self.accuracy_before:.1f} % to {self.accuracy:.1f} %"
 
     @property
-    def loss(self) -> float:
-        """Points of accuracy; with no labels, the per cent of predictions that changed."""
+    def change(self) -> float:
+        """The per cent of predictions that changed, or the larger error of values."""
         if self.error is not None:
             return max(self.error, self.step_error or 0)
+        return 100 * (1 - self.same_predictions / self.samples)
+
+    @property
+    def loss(self) -> float:
+        """Points of accuracy; with no labels, the change."""
         if self.accuracy is None or self.accuracy_before is None:
-            return 100 * (1 - self.same_predictions / self.samples)
+            return self.change
         return self.accuracy_before - self.accuracy
 
     @property
@@ -87,7 +94,7 @@ class Judge(NamedTuple):
     def compare(self, title: str, before: Array, after: Array) -> Comparison:
         """Both are (samples, steps, outputs). Where one has only the sum, it is a single step."""
         old, new = before.sum(axis=1), after.sum(axis=1)
-        allowed = 0 if self.are_spikes else _SAME_VALUE * np.abs(old).max(axis=0)
+        allowed = (_SAME_RATE if self.are_spikes else _SAME_VALUE) * np.abs(old).max(axis=0)
         same = int((old.argmax(axis=1) == new.argmax(axis=1)).sum())
         counted = title, len(old), int((np.abs(old - new) <= allowed).all(axis=1).sum()), same
         if self.are_classes:
@@ -107,10 +114,10 @@ class Judge(NamedTuple):
 class Panel:
     """A judge for each of a network's outputs. Labels count for those that beat chance on them."""
 
-    def __init__(self, interface: Interface, counts: Array, labels: Array | None) -> None:
+    def __init__(self, outputs: Sequence[Tensor], counts: Array, labels: Array | None) -> None:
         self.seats = [
             (output.name, own, Judge.of(counts[:, own], labels, output.are_spikes))
-            for output, own in placed(interface.outputs)
+            for output, own in placed(outputs)
         ]
 
     @property

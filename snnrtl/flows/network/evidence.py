@@ -48,15 +48,15 @@ def run_integers(
     """With `layers` in the place of the network's own."""
     layers = layers or network.layers
     widest = max(stream.shape[2], *(layer.output.size for layer in layers))
-    outputs, totals = [], np.zeros((len(layers), 3), np.int64)
-    for part in in_parts(len(stream), stream.shape[1] * widest):
+    repeats = max(getattr(layer, "steps", 1) for layer in layers)
+    outputs, totals = [], np.zeros((len(layers), 4), np.int64)
+    for part in in_parts(len(stream), stream.shape[1] * repeats * widest):
         traced = trace(layers, stream[part], network.sources)
         for total, (values, saturations) in zip(totals, traced, strict=True):
-            total += np.array([np.count_nonzero(values), 0, saturations])
-            total[1] = max(total[1], int(values.max()), -int(values.min()))
+            total += np.array([np.count_nonzero(values), values.size, 0, saturations])
+            total[2] = max(total[2], int(values.max()), -int(values.min()))
         outputs.append(values)
-    steps = stream.shape[0] * stream.shape[1]
     return np.concatenate(outputs), [
-        Activity(nonzero / (steps * layer.output.size), largest, saturations)
-        for layer, (nonzero, largest, saturations) in zip(layers, totals.tolist(), strict=True)
+        Activity(nonzero / count, largest, saturations)
+        for nonzero, count, largest, saturations in totals.tolist()
     ]

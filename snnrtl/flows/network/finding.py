@@ -39,7 +39,7 @@ def find_network(graph: FloatGraph, readings: Sequence[Data]) -> Found:
 def _found(graph: FloatGraph, data: Data) -> Found:
     stream, hints = data.interface.in_stream_order(data.x), data.hints
     if data.has_steps and data.recordings:
-        match = find_rules(hints, graph, stream, data.recordings, data.interface.max_input)
+        match = find_rules(hints, graph, stream, data.recordings, data.interface.code.ends)
         names = " and ".join(dict.fromkeys(each.name for each in data.recordings))
         remark = (
             f"the float rules give the framework's {names} exactly on "

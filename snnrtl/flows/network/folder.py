@@ -6,6 +6,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from snnrtl.compiler.host_side import HostSide
+from snnrtl.compiler.input_code import InputCode
 from snnrtl.compiler.interface import Interface, Tensor
 from snnrtl.compiler.layout import Layout
 from snnrtl.errors import InputError
@@ -72,7 +74,9 @@ def folder_files(compiled: Compiled, pages: Mapping[str, str]) -> Files:
         "format": FORMAT,
         "written_by": f"snnrtl {version('snnrtl')}",
         "module": design.module,
-        "interface": interface._asdict() | tensors,
+        "interface": interface._asdict()
+        | tensors
+        | {"code": interface.code._asdict(), "host": interface.host and interface.host.as_record()},
         "nodes": design.labels,
         "files": receipts(files),
     }
@@ -140,7 +144,9 @@ def _interface(stored: Any) -> Interface:
     lists |= {
         side: tuple(tensor(**each) for each in stored[side]) for side in ("inputs", "outputs")
     }
-    interface = Interface(**(stored | lists))
+    host = stored.get("host")
+    own = {"code": InputCode(**stored["code"]), "host": host and HostSide.from_record(host)}
+    interface = Interface(**(stored | lists | own))
     interface.check()
     return interface
 
@@ -168,7 +174,7 @@ def _compiled(folder: Path, manifest: Any) -> Compiled:
         stored_interface = manifest["interface"]
     interface = _interface(stored_interface)
     ends = spec.input.size, spec.output.size, spec.input.values[-1]
-    if (interface.input_size, interface.output_size, interface.largest_input) != ends:
+    if (interface.input_size, interface.output_size, interface.port_code.top) != ends:
         raise InputError(f"{MANIFEST} and {LAYERS} do not agree; {_WAY_OUT}")
     sources = {name: text(name) for name in manifest["files"] if name.endswith(".v")}
     edited = sources.keys() - own

@@ -54,7 +54,9 @@ def from_format_1(manifest: Any, layers_json: bytes) -> tuple[NetworkSpec, dict[
         spec = replace(spec, layers=tuple(capped))
     scale, layout = old["output_scale"], old.pop("output_layout")
     inputs = [{"name": "input", "shape": old.pop("input_shape"), "layout": old.pop("input_layout")}]
+    code = {"top": old.pop("max_input")}
     return spec, old | {
+        "code": code,
         "inputs": inputs,
         "outputs": [
             {"name": "output", "shape": layout, "layout": layout, "are_spikes": scale is None}

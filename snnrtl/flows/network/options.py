@@ -1,12 +1,15 @@
 """The options of `snnrtl compile`, checked."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from math import inf
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
 from snnrtl.compiler.frontend.hints import Hints, Said
+from snnrtl.compiler.input_code import LARGEST_INPUT
 from snnrtl.compiler.interface import LAYOUTS
 from snnrtl.compiler.pace import Goal
 from snnrtl.errors import InputError
@@ -16,7 +19,6 @@ from snnrtl.spec.rules import Choice, Rule, Whole
 from snnrtl.spec.values import refusal
 from snnrtl.tb.common.arrays import Arrays
 
-LARGEST_INPUT = 65535
 MOST_STEPS = 65535
 TOLERANCE = 3
 _OUR_OWN_NAMES = ("harness", "framed", "netlist")  # around the design in `run` and `synth`
@@ -39,9 +41,22 @@ class Between(Rule):
         return float(value)
 
 
+class Ends(Rule):
+    allowed = "two numbers, the lower first"
+
+    def accept(self, name: str, value: Any) -> tuple[float, float]:
+        with suppress(TypeError, ValueError):
+            low, high = map(float, value)
+            if -inf < low < high < inf:
+                return low, high
+        raise refusal(name, value, self.allowed)
+
+
 _RULES: dict[str, Rule] = {
     "mode": Choice(("step", "count")),
     "packing": Choice(("none", "xc7")),
+    "inputs": Choice(("constant", "varying")),
+    "input_range": Ends(),
     "layout": Choice(LAYOUTS),
     "steps": Whole(1, MOST_STEPS),
     "weight_bits": Whole(2, 16),
@@ -80,6 +95,8 @@ class Options:
     weight_bits: int | None = None
     state_bits: int | None = None
     max_input: int | None = None
+    input_range: tuple[float, float] | None = None
+    inputs: str | None = None
     speed: float = 1
     packing: str = "none"
     name: str = "network"
@@ -105,6 +122,8 @@ class Options:
         for name, rule in _RULES.items():
             if (given := getattr(self, name)) is not None or getattr(Options, name) is not None:
                 object.__setattr__(self, name, rule.accept(_option(name), given))
+        if self.max_input and self.input_range:
+            raise InputError("--max-input and --input-range say the same; give one")
         is_asked = self.verilog_samples or self.tolerance != TOLERANCE
         if is_asked and self.check is None:
             raise InputError("--tolerance and --verilog-samples need --check too")

@@ -12,10 +12,10 @@ from snnrtl.flows.conversion.convert import generate_verilog, memory_files
 from snnrtl.flows.design import Design
 from snnrtl.flows.network.evidence import Evidence
 from snnrtl.flows.network.folder import Compiled
-from snnrtl.flows.network.importing import Trained
 from snnrtl.flows.network.mesh_picture import mesh_picture
 from snnrtl.flows.network.options import Options
 from snnrtl.flows.network.rasters import rasters
+from snnrtl.flows.network.trained import Trained
 from snnrtl.flows.reports.table import Table
 from snnrtl.flows.synthesis.area import Area
 from snnrtl.flows.synthesis.mapping import Mapped

@@ -11,7 +11,7 @@ from snnrtl.flows.bulk.run import Run, run
 from snnrtl.flows.network.comparison import Comparison, Panel, accuracy
 from snnrtl.flows.network.evidence import run_integers
 from snnrtl.flows.network.folder import Compiled
-from snnrtl.flows.network.samples import as_stream, read_labels, read_samples
+from snnrtl.flows.network.samples import read_labels, read_samples
 from snnrtl.flows.network.saturation import harm_of_saturation
 from snnrtl.models.mesh_network import unicast_flits
 from snnrtl.models.network import in_parts
@@ -44,11 +44,16 @@ def as_outputs(stream: Array, interface: Interface) -> dict[str, Array]:
     return arrays
 
 
+def _as_the_model_gives(stream: Array, interface: Interface) -> dict[str, Array]:
+    assert interface.host
+    return {"output": interface.host.from_steps(interface.in_framework_terms(stream))}
+
+
 def run_network(
     compiled: Compiled, arrays: Arrays, on: str, waves: bool = False, layout: str | None = None
 ) -> NetworkRun:
     design, spec, interface = compiled
-    stream = as_stream(read_samples(arrays, interface, layout).x, interface)
+    stream = interface.on_the_port(read_samples(arrays, interface, layout))
     labels = read_labels(arrays, len(stream), interface)
     try:
         result = (
@@ -61,11 +66,15 @@ def run_network(
     if result.saturations:
         _check_saturation(compiled, stream, result.outputs["y"])
     outputs = as_outputs(result.outputs["y"], interface)
-    steps = stream.shape[0] * stream.shape[1]
+    steps = stream.shape[0] * stream.shape[1] * interface.repeats
     own: dict[str, Any] = {
-        "outputs": outputs,
+        "outputs": _as_the_model_gives(result.outputs["y"], interface)
+        if interface.host
+        else outputs,
         "cycles_per_result": result.cycles and result.cycles / steps,
-        "unicast_bits": _unicast_bits(spec, stream) if result.link_flits else None,
+        "unicast_bits": _unicast_bits(spec, stream, interface.repeats)
+        if result.link_flits
+        else None,
         "accuracy": _accuracy(outputs["counts"], labels, interface),
     }
     agreement = _agreement(arrays, outputs["counts"], labels, interface)
@@ -109,16 +118,16 @@ def _agreement(
     if not is_alike or theirs.dtype.kind not in "biuf" or not np.isfinite(theirs).all():
         return None
     theirs = theirs.reshape(ours.shape).astype(float)
-    judge = Panel(interface, theirs, labels)
+    judge = Panel(interface.outputs, theirs, labels)
     if interface.mode == "count" and not all(j.are_spikes or j.are_classes for j in judge.judges):
         return None  # it gives one potential, and not their sum
     return judge.compare("framework against this run", theirs[:, None], ours[:, None])
 
 
-def _unicast_bits(spec: NetworkSpec, stream: Array) -> int:
+def _unicast_bits(spec: NetworkSpec, stream: Array, repeats: int) -> int:
     assert isinstance(spec, MeshNetworkSpec)
     widest = max(stream.shape[2], *(layer.output.size for layer in spec.layers))
-    parts = in_parts(len(stream), stream.shape[1] * widest)
+    parts = in_parts(len(stream), stream.shape[1] * repeats * widest)
     return FLIT_BITS * sum(unicast_flits(spec, stream[part]).total() for part in parts)
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from snnrtl.compiler.interface import LAYOUTS, Interface
 from snnrtl.compiler.layout import same_shape
 from snnrtl.errors import InputError
-from snnrtl.spec.values import refusal, span
-from snnrtl.tb.common.arrays import Array, Arrays, check_values, take
+from snnrtl.spec.values import refusal
+from snnrtl.tb.common.arrays import Array, Arrays, take
 
 
 class Reading(NamedTuple):
@@ -19,8 +19,15 @@ class Reading(NamedTuple):
     x: Array
 
 
-def read_samples(arrays: Arrays, interface: Interface, layout: str | None) -> Reading:
-    return only_reading(readings(arrays, interface, layout))
+def read_samples(arrays: Arrays, interface: Interface, layout: str | None) -> Array:
+    if not interface.host:
+        return only_reading(readings(arrays, interface, layout)).x
+    if layout:
+        raise InputError("the network takes x as its model did; leave out --layout")
+    x = interface.host.to_steps(take(arrays, "x", ("any",) * np.ndim(arrays.get("x", ())), None))
+    return (
+        x * interface.host.steps if interface.host.is_constant and interface.mode == "count" else x
+    )
 
 
 def only_reading(found: list[Reading]) -> Reading:
@@ -34,11 +41,11 @@ def only_reading(found: list[Reading]) -> Reading:
 
 
 def readings(arrays: Arrays, interface: Interface, layout: str | None) -> list[Reading]:
-    """Those that the option, the other arrays and the folder leave open. Each is checked."""
+    """Those that the option, the other arrays and the folder leave open."""
     if layout not in (None, *LAYOUTS):
         raise refusal("--layout", layout, ", ".join(LAYOUTS))
     given = _one_array(arrays, interface)
-    x = _with_three_axes("x", given, interface.input_shape, interface.mode)
+    x = _with_three_axes("x", given, interface.input_shape, interface)
     if not x.size:
         raise InputError(f"x has shape {given.shape}; it needs at least one sample and one step")
     found = [Reading(LAYOUTS[0], x), Reading(LAYOUTS[1], x.swapaxes(0, 1))]
@@ -48,20 +55,7 @@ def readings(arrays: Arrays, interface: Interface, layout: str | None) -> list[R
         found = _of_counts(found, interface.steps)
     if len(found) > 1:
         found = _as_remembered(found, interface)
-    has_counts = interface.mode == "count" and found[0].x.shape[1] == 1
-    try:
-        check_values(
-            "x", given, span(0, interface.largest_input if has_counts else interface.max_input)
-        )
-    except InputError as error:
-        raise InputError(
-            f"{error}. Inputs are spikes; for counts, compile with --max-input"
-        ) from None
-    narrow = np.min_scalar_type(int(given.max()))
-    return [
-        Reading(name, x.view(np.uint8) if x.dtype == bool else x.astype(narrow, copy=False))
-        for name, x in found
-    ]
+    return found
 
 
 def _one_array(arrays: Arrays, interface: Interface) -> Array:
@@ -76,7 +70,7 @@ def _one_array(arrays: Arrays, interface: Interface) -> Array:
         if name not in arrays:
             take(arrays, name, ("samples", "steps", *shape), None)
         own = take(arrays, name, ("any",) * np.ndim(arrays[name]), None)
-        parts.append(_with_three_axes(name, own, shape, interface.mode))
+        parts.append(_with_three_axes(name, own, shape, interface))
     if len(lengths := {part.shape[:2] for part in parts}) > 1:
         raise InputError(
             f"{' and '.join(names)} differ in their samples or steps, {sorted(lengths)}; give "
@@ -96,7 +90,11 @@ def _is_counted(reading: Reading, arrays: Arrays, interface: Interface) -> bool:
 
 def _may_be_turned(x: Array, interface: Interface) -> bool:
     """Samples of a single step are more often one sample, read the wrong way round."""
-    return interface.mode == "step" and interface.steps != 1 and len(x) > 1 == x.shape[1]
+    return (
+        interface.mode == "step"
+        and interface.steps not in (1, interface.repeats)
+        and len(x) > 1 == x.shape[1]
+    )
 
 
 def _of_counts(found: list[Reading], steps: int) -> list[Reading]:
@@ -118,18 +116,16 @@ def _as_remembered(found: list[Reading], interface: Interface) -> list[Reading]:
         return found[:1]
     layout = interface.layout or (LAYOUTS[0] if len(first) == 1 else None)
     as_laid = [each for each in found if each.layout == layout]
-    as_long = [each for each in found if each.x.shape[1] == interface.steps]
+    as_long = [
+        each
+        for each in found
+        if each.x.shape[1] in (interface.steps, 1 if interface.repeats > 1 else None)
+    ]
     if as_laid and as_long:
         as_laid = [each for each in as_long if each.layout == layout]
     elif as_long:
         return as_long
     return [each for each in as_laid if not _may_be_turned(each.x, interface)] or found
-
-
-def as_stream(x: Array, interface: Interface) -> Array:
-    if interface.mode == "count":
-        x = x.sum(axis=1, keepdims=True, dtype=np.min_scalar_type(interface.largest_input))
-    return interface.in_stream_order(x)
 
 
 def read_labels(arrays: Arrays, samples: int, interface: Interface) -> Array | None:
@@ -142,11 +138,15 @@ def read_labels(arrays: Arrays, samples: int, interface: Interface) -> Array | N
     return take({"labels": flat}, "labels", (samples,), range(outputs)).astype(int)
 
 
-def _with_three_axes(name: str, x: Array, shape: tuple[int, ...], mode: str) -> Array:
+def _with_three_axes(name: str, x: Array, shape: tuple[int, ...], interface: Interface) -> Array:
     size = prod(shape)
     if x.ndim >= 2 and same_shape(x.shape[2:], shape):
         return x.reshape(*x.shape[:2], size)
-    if mode == "count" and x.ndim and same_shape(x.shape[1:], shape):
+    if (
+        (interface.mode == "count" or interface.repeats > 1)
+        and x.ndim
+        and same_shape(x.shape[1:], shape)
+    ):
         return x.reshape(len(x), 1, size)
     shapes = dict.fromkeys((", ".join(map(str, shape)), str(size)))
     wanted = " or ".join(f"(samples, steps, {each})" for each in shapes)

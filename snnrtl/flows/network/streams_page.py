@@ -8,6 +8,7 @@ from snnrtl.compiler.nodes import quoted
 from snnrtl.flows.design import Design
 from snnrtl.flows.network.folder import Compiled
 from snnrtl.flows.reports.datasheet import ports_as_table
+from snnrtl.spec.network import NetworkSpec, kind_of
 from snnrtl.spec.shared.layer import Steps
 
 STREAMS = "streams.md"
@@ -47,18 +48,42 @@ def _order_within(layout: Layout) -> str:
     )
 
 
-def _samples(interface: Interface) -> str:
+def _samples(spec: NetworkSpec, interface: Interface) -> str:
     if interface.mode == "count":
         return (
             f"A sample is one step, whose values are spike counts over {interface.steps} time "
             "steps. It gives one output step. `s_axis_tlast` on its last beat comes out on "
             "`m_axis_tlast`. A source need not raise it, but then nothing shows a lost beat."
         )
+    if interface.repeats > 1:
+        return (
+            f"A sample is one step, which the network holds for {interface.repeats}. Raise "
+            "`s_axis_tlast` with its last beat. The next sample may follow at once, and starts "
+            f"from a clear state. {_results(spec, interface)}"
+        )
     return (
         "A sample is any number of steps. Raise `s_axis_tlast` with the last beat of its last "
-        "step. The next sample may follow at once, and starts from a clear state. Each input step "
-        "gives one output step, and `m_axis_tlast` ends the sample."
+        "step. The next sample may follow at once, and starts from a clear state. "
+        + _results(spec, interface)
     )
+
+
+def _results(spec: NetworkSpec, interface: Interface) -> str:
+    if any(kind_of(layer) == "readout_layer" for layer in spec.layers):
+        return (
+            f"The network reads its result out of {interface.steps} steps, and gives it as one "
+            "step, which ends with `m_axis_tlast`."
+        )
+    return "Each of the network's steps gives one output step, and `m_axis_tlast` ends the sample."
+
+
+def _input_meaning(interface: Interface) -> str:
+    host = (
+        "".join(f" On the host, {line}." for line in interface.host.describe())
+        if interface.host
+        else ""
+    )
+    return f"Here {interface.code.describe()}.{host}"
 
 
 def _meaning(interface: Interface) -> str:
@@ -97,8 +122,8 @@ def streams_page(compiled: Compiled) -> str:
         "have AXI4-Stream's handshake. `tdata` is not padded to bytes, so they are not the whole "
         "standard.",
         ports_as_table(spec).as_markdown(),
-        _samples(interface),
-        f"## Input\n\n{_order(spec.input, interface.inputs)}",
+        _samples(spec, interface),
+        f"## Input\n\n{_order(spec.input, interface.inputs)}\n\n{_input_meaning(interface)}",
         f"## Output\n\n{_order(spec.output, interface.outputs)}\n\n{_meaning(interface)}",
         f"## Speed\n\nWhen neither port waits, steps follow each other within "
         f"{spec.step_cycles:,} cycles in the long run, whatever the input; quiet ones may be "
