@@ -18,7 +18,22 @@ from snnrtl.flows.network.trained import Reference, Trained, input_code
 from snnrtl.tb.common.arrays import Array, from_tensor
 
 # A model says all that these would.
-_FOR_NIR = ("check", "layout", "inputs", "steps", "dt", "framework", "reset", "fire", "floor", "norm", "emit", "single_spike", "norm_input", "no_norm_input")
+_FOR_NIR = (
+    "check",
+    "layout",
+    "inputs",
+    "steps",
+    "dt",
+    "framework",
+    "reset",
+    "fire",
+    "floor",
+    "norm",
+    "emit",
+    "single_spike",
+    "norm_input",
+    "no_norm_input",
+)
 
 
 class Model(NamedTuple):
