@@ -76,7 +76,7 @@ class Dataflow:
 
     def _put(self, result: Value, generator: Callable[..., Instance], *arguments: Any) -> Value:
         """`generator` drives the result. A name that is in use gets a number."""
-        names = chain([result.name], (f"{result.name}{n}" for n in count(2)))
+        names = chain([result.name], (f"{result.name}_{n}" for n in count(2)))
         options = (result._replace(name=name) for name in names)
         result = next(each for each in options if each.label not in self.wires)
         self.wires[result.label] = result.wire

@@ -67,7 +67,8 @@ def _digits(factors: Sequence[int]) -> list[tuple[int, int]]:
     Where all are one number, a run of ones may cost less as a difference.
     """
     ever, top = reduce(or_, factors), bits_for(extent(factors)) - 1
-    digits = [(-1 if ever < 0 and n == top else 1, n) for n in range(top + 1) if ever >> n & 1]
+    top_sign = -1 if ever < 0 else 1
+    digits = [(top_sign if n == top else 1, n) for n in range(top + 1) if ever >> n & 1]
     return min(digits, _signed_digits(ever), key=len) if len(set(factors)) == 1 else digits
 
 
