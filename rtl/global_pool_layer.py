@@ -19,6 +19,7 @@ from snnrtl.rtl.parts.wiring import connect, resize
 from snnrtl.rtl.parts.wrapped_memory import wrapped_ram
 from snnrtl.rtl.pool import pooled
 from snnrtl.spec.global_pool_layer import GlobalPoolLayerSpec
+from snnrtl.spec.readout_layer import ReadoutLayerSpec
 
 _MOST_IN_REGISTERS = 2  # beats; more wait in RAM
 
@@ -65,6 +66,30 @@ def _waiting_totals(
 
 
 @block
+def running_totals(
+    clk: Wire,
+    rst: Reset,
+    beats: Stream,
+    taken: Wire,
+    results: Stream,
+    spec: GlobalPoolLayerSpec | ReadoutLayerSpec,
+) -> Instances:
+    """Pools each beat into the totals of its channels, a beat a cycle.
+
+    With `tuser` a beat starts them afresh, and with `tlast` it gives them as a result.
+    """
+    so_far, waiting = like(results.tdata), spec.output.beats - 1
+    shared = {"clk": clk, "taken": taken, "first": beats.tuser}
+    kind = {"mode": spec.mode, "has_sign": spec.min_input < 0}
+    lanes = {"value": beats.tdata, "so_far": so_far}, {"total": results.tdata}
+    return (
+        gather(clk, rst, beats, results, taken),
+        named("", each_lane("lane", pooling_lane, spec.lanes, shared | kind, *lanes)),
+        named("waiting", _waiting_totals(clk, rst, taken, results.tdata, so_far, waiting)),
+    )
+
+
+@block
 def pooled_channels(
     clk: Wire, rst: Reset, beats: Stream, results: Stream, spec: GlobalPoolLayerSpec
 ) -> Instances:
@@ -72,10 +97,7 @@ def pooled_channels(
     beat, pixel = counter(spec.output.beats), counter(spec.pixels)
     taken, ends_pixel, next_pixel = flag(), flag(), flag()
     first_pixel, last_pixel, ends_sample = flag(), flag(), flag()
-    so_far = like(results.tdata)
-    shared = {"clk": clk, "taken": taken, "first": first_pixel}
-    kind = {"mode": spec.mode, "has_sign": spec.min_input < 0}
-    lanes = {"value": beats.tdata, "so_far": so_far}, {"total": results.tdata}
+    marked = beats.carrying(beats.tdata, tuser=first_pixel, tlast=last_pixel)
 
     @always_comb
     def decode() -> None:
@@ -87,13 +109,8 @@ def pooled_channels(
         decode,
         cycle(clk, rst, taken, spec.output.beats, beat, ends_pixel),
         cycle(clk, rst, next_pixel, spec.pixels, pixel, last_pixel),
-        gather(clk, rst, beats.carrying(beats.tdata, tlast=last_pixel), results, taken),
+        named("", running_totals(clk, rst, marked, taken, results, spec)),
         register(clk, taken, ends_sample, results.tlast),
-        named("", each_lane("lane", pooling_lane, spec.lanes, shared | kind, *lanes)),
-        named(
-            "waiting",
-            _waiting_totals(clk, rst, taken, results.tdata, so_far, spec.output.beats - 1),
-        ),
     )
 
 

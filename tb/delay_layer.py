@@ -9,8 +9,9 @@ from snnrtl.spec.ports import DATA_OUT
 from snnrtl.tb.common.arrays import Array
 from snnrtl.tb.common.bench import Deadline, Stimulus, Transaction
 from snnrtl.tb.common.plan import Point, Seen, parameter_point, point
-from snnrtl.tb.common.stimulus import draw, draw_max_count
+from snnrtl.tb.common.stimulus import draw
 from snnrtl.tb.families.layers import LayerBench, Step, draw_divisor
+from snnrtl.tb.pool_layer import draw_range
 
 BEATS_HELD = 3
 LONGEST_SAMPLE = 1 << 17  # beats
@@ -78,10 +79,8 @@ class Bench(LayerBench[DelayLayerSpec]):
     @staticmethod
     def draw_settings(rng: Random) -> dict[str, Any]:
         size, longest = rng.randint(1, 12), rng.choice((1, 3, 8, 20))
-        return {
+        return draw_range(rng) | {
             "size": size,
             "lanes": draw_divisor(rng, size),
             "delays": draw(rng, range(longest + 1), draw_divisor(rng, size)),
-            "max_input": draw_max_count(rng, 10),
-            "min_input": rng.choice((0, -draw_max_count(rng, 10))),
         }

@@ -39,12 +39,13 @@ def pooling_points(spec: PoolLayerSpec | GlobalPoolLayerSpec) -> list[Point]:
     return [parameter_point("pooling", kind, *kinds)]
 
 
+def draw_range(rng: Random) -> dict[str, Any]:
+    most, least = draw_max_count(rng, 10), -draw_max_count(rng, 10)
+    return {"max_input": most, "min_input": rng.choice((0, least))}
+
+
 def draw_pooling(rng: Random) -> dict[str, Any]:
-    return {
-        "mode": rng.choice(("sum", "max")),
-        "max_input": draw_max_count(rng, 10),
-        "min_input": rng.choice((0, -draw_max_count(rng, 10))),
-    }
+    return draw_range(rng) | {"mode": rng.choice(("sum", "max"))}
 
 
 class Bench(LayerBench[PoolLayerSpec]):

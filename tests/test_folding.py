@@ -6,7 +6,7 @@ import pytest
 import snnrtl
 from snnrtl.compiler.engines import choose_engines
 from snnrtl.compiler.folding import fold
-from snnrtl.compiler.pace import SET_BITS, Goal, expected_cycles, pace_of
+from snnrtl.compiler.pace import SET_BITS, Goal, budgets, expected_cycles
 from snnrtl.spec.network import LAYER_TYPES, NetworkSpec, kind_of
 
 MAP = {"height": 8, "width": 8, "channels": 8}
@@ -33,7 +33,7 @@ def test_each_layer_gets_just_what_keeps_the_pace():
     """The dense layer sets it, until a higher speed meets the convolution's 100 padded pixels."""
     network, goal = classifier(), Goal(packing="xc7")
     conv, neurons, dense = planned(network, goal).layers
-    assert pace_of(network.layers, goal) == 310  # 308 spikes, a plane's end, and one more
+    assert budgets(network, goal)[0].pace == 310  # 308 spikes, a plane's end, and one more
     assert (conv.parallel, conv.radix, conv.packing) == (None, 2, "xc7")
     assert (neurons.lanes, dense.input_lanes, dense.parallel) == (4, 4, 40)
     conv, neurons, dense = planned(network, Goal(speed=3)).layers
@@ -53,9 +53,9 @@ def test_each_layer_gets_just_what_keeps_the_pace():
 )
 def test_the_engine_is_the_cheaper_or_the_one_asked_for(goal, groups, kernels, is_on_events):
     network = plainest(("conv_layer", MAP | {"kernels": kernels, "groups": groups}))
-    [conv] = planned(network, goal).layers
-    assert bool(conv.on_events) == is_on_events
-    assert pace_of([conv], goal) == pace_of(network.layers, goal)
+    chosen = planned(network, goal)
+    assert bool(chosen.layers[0].on_events) == is_on_events
+    assert budgets(chosen, goal) == budgets(network, goal)
 
 
 def test_events_are_not_forced_where_their_memory_would_be_too_large():
@@ -83,6 +83,25 @@ def test_no_layer_of_a_graph_is_slower_than_its_convolution():
     assert [layer.output.lanes for layer in layers] == [8, 8, 4, 8, 4, 4, 4, 8, 8]
     for before, after in zip(network.layers, layers, strict=True):
         np.testing.assert_equal(before.values(hardware=False), after.values(hardware=False))
+
+
+def test_a_layer_that_runs_once_leaves_the_others_as_they_were():
+    first = "dense_layer", {"inputs": 784, "outputs": 1000, "max_input": 255}
+    cells = {"threshold": [9], "bias": [0]}
+    rest = (
+        ("neuron_layer", cells | {"neurons": 1000}),
+        ("dense_layer", {"inputs": 1000, "outputs": 10}),
+        ("neuron_layer", cells | {"neurons": 10}),
+        ("readout_layer", {"size": 10, "stop": 25}),
+    )
+    network = plainest(first, ("repeat_layer", {"size": 1000, "steps": 25}), *rest)
+    stepping, once = (planned(each, Goal()).layers for each in (plainest(first, *rest), network))
+    shares = budgets(network, Goal())
+    assert [own.runs for own in shares] == [1, 1, 25, 25, 25, 25]
+    cycles = [own.runs * expected_cycles(x, own.goal) for x, own in zip(once, shares, strict=True)]
+    assert max(cycles) == 25_000
+    assert (stepping[0].parallel, once[0].parallel) == (125, 112)
+    assert [layer.output.lanes for layer in once] == [1] * 6
 
 
 @pytest.mark.parametrize(

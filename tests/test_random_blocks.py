@@ -127,6 +127,10 @@ def test_a_regression_draws_every_choice_and_both_ends_of_every_range(block):
     assert missed == NEVER_DRAWN.get(block.name, set())
 
 
+def test_a_design_with_its_own_weights_has_a_size():
+    assert reach(design("dense_layer", weights=[1] * 72)) == Reach.SIMULATED
+
+
 def test_a_new_kind_of_rule_cannot_be_forgotten():
     class Colour(Rule):
         allowed = "red"

@@ -7,7 +7,7 @@ from snnrtl.compiler.pace import (
     LEAST_ACCUMULATORS,
     Goal,
     accumulators_for,
-    pace_of,
+    budgets,
     radixes,
     summing_cycles,
 )
@@ -20,10 +20,9 @@ WEIGHTS_FOR_AN_ACCUMULATOR = 16  # so many weights in tables are worth replacing
 
 def choose_engines(network: NetworkSpec, goal: Goal) -> NetworkSpec:
     """Each engine is left at its narrowest, for `fold` to widen."""
-    pace = pace_of(network.layers, goal)
     layers = [
-        _with_engine(layer, goal, pace) if isinstance(layer, ConvLayerSpec) else layer
-        for layer in network.layers
+        _with_engine(layer, own.goal, own.pace) if isinstance(layer, ConvLayerSpec) else layer
+        for layer, own in zip(network.layers, budgets(network, goal), strict=True)
     ]
     return replace(network, layers=tuple(layers), queues=None)
 

@@ -7,11 +7,11 @@ from math import gcd
 from snnrtl.compiler.pace import (
     Goal,
     accumulators_for,
+    budgets,
     cheapest,
     divisors,
     lane_options,
     one_lane_cycles,
-    pace_of,
     radixes,
 )
 from snnrtl.spec.conv_layer import ConvLayerSpec
@@ -27,12 +27,12 @@ LANES_FOR_PLANES = 16  # in narrower beats, too many planes are empty
 
 def fold(network: NetworkSpec, goal: Goal) -> NetworkSpec:
     """From the input on, so that each layer's lanes can suit those that it is offered."""
-    pace = pace_of(network.layers, goal)
+    own = budgets(network, goal)
     layers: list[LayerSpec] = []
     lanes_of: dict[int, int] = {}
     for n, (layer, sources) in enumerate(zip(network.layers, network.graph.sources, strict=True)):
         offered = gcd(*(lanes_of[source] for source in sources if source in lanes_of))
-        layers.append(folded := _folded(layer, goal, pace, offered))
+        layers.append(folded := _folded(layer, own[n].goal, own[n].pace, offered))
         lanes_of[n] = folded.output.lanes
         if PORT in sources:
             lanes_of.setdefault(PORT, folded.input_streams[sources.index(PORT)].lanes)

@@ -10,10 +10,14 @@ from snnrtl.spec.dense_layer import DenseLayerSpec
 from snnrtl.spec.feedback_layer import FeedbackLayerSpec
 from snnrtl.spec.global_pool_layer import GlobalPoolLayerSpec
 from snnrtl.spec.join_layer import JoinLayerSpec
+from snnrtl.spec.network import NetworkSpec
 from snnrtl.spec.neuron_layer import NeuronLayerSpec
+from snnrtl.spec.readout_layer import ReadoutLayerSpec
 from snnrtl.spec.recurrent_layer import RecurrentLayerSpec
+from snnrtl.spec.repeat_layer import RepeatLayerSpec
 from snnrtl.spec.scale_layer import ScaleLayerSpec
 from snnrtl.spec.shared.activity import Activity
+from snnrtl.spec.shared.graph import PORT
 from snnrtl.spec.shared.kernels import MOST_WEIGHTS
 from snnrtl.spec.shared.layer import MOST_LANES, LayerSpec
 from snnrtl.spec.shared.map_layer import MapLayerSpec
@@ -27,6 +31,8 @@ USUAL_ACCUMULATORS = 128
 LEAST_ACCUMULATORS = 16  # fewer would save less than their control costs
 USUAL_CYCLES_A_WINDOW = 2
 WIDEST_BEAT = 64  # lanes
+# Of a sample's cycles, for a layer that runs once in it: that one delays the first step too.
+SHARE_FOR_ONE_RUN = 0.75
 
 
 class Goal(NamedTuple):
@@ -42,6 +48,14 @@ class Goal(NamedTuple):
         return Activity(SET_BITS) if self.on_counts else Activity(SET_BITS, PLANES_IN_A_STEP)
 
 
+class Budget(NamedTuple):
+    """One layer's part in the goal."""
+
+    goal: Goal  # on counts, if its one step stands for a whole sample
+    runs: int  # the steps that it takes in a sample; 1 for all, where nothing says how many
+    pace: float  # the cycles that each of them may take
+
+
 def expected_cycles(layer: LayerSpec, goal: Goal) -> int:
     """Of a step; an estimate where the spikes decide."""
     match layer:
@@ -52,10 +66,41 @@ def expected_cycles(layer: LayerSpec, goal: Goal) -> int:
     return layer.step_cycles
 
 
-def pace_of(layers: Sequence[LayerSpec], goal: Goal) -> float:
-    """The cycles that every layer may take for a step. No choice of engines changes them."""
-    usual = max(_usual_cycles(layer, goal) for layer in layers)
-    return max(usual / goal.speed, *map(_fewest_cycles, layers))
+def budgets(network: NetworkSpec, goal: Goal) -> list[Budget]:
+    """For each layer. No choice of engines changes them.
+
+    Running some layers once makes the others no larger: each keeps the hardware that it would
+    have if all ran in every step, and the slowest of them sets the cycles of a sample.
+    """
+    layers, runs = network.layers, _runs(network)
+    steps = max(runs)
+    goals = [goal._replace(on_counts=True) if count < steps else goal for count in runs]
+    usual = list(map(_usual_cycles, layers, goals))
+    in_every_step = max(_usual_cycles(layer, goal) for layer in layers)
+    sample = max(
+        count
+        * max(max(own, _narrow_cycles(layer, in_every_step)) / goal.speed, _fewest_cycles(layer))
+        for layer, count, own in zip(layers, runs, usual, strict=True)
+    )
+    paces = [sample / count for count in runs]
+    for n, layer in enumerate(layers):
+        if runs[n] < steps and not isinstance(layer, RepeatLayerSpec):
+            paces[n] = max(paces[n] * SHARE_FOR_ONE_RUN, usual[n] / goal.speed)
+    return list(map(Budget, goals, runs, paces))
+
+
+def _runs(network: NetworkSpec) -> list[int]:
+    """The steps that each layer takes in a sample."""
+    layers = network.layers
+    repeats = [layer.steps for layer in layers if isinstance(layer, RepeatLayerSpec)]
+    stops = [layer.stop for layer in layers if isinstance(layer, ReadoutLayerSpec)]
+    steps = max(repeats or stops or [1])
+    given, runs = {PORT: 1 if repeats else steps}, list[int]()
+    for n, (layer, sources) in enumerate(zip(layers, network.graph.sources, strict=True)):
+        runs.append(max(given.get(source, steps) for source in sources))
+        repeated = runs[n] * layer.steps if isinstance(layer, RepeatLayerSpec) else runs[n]
+        given[n] = 1 if isinstance(layer, ReadoutLayerSpec) else repeated
+    return runs
 
 
 def cheapest(options: Sequence[Option], cycles: Callable[[Option], float], pace: float) -> Option:
@@ -91,6 +136,8 @@ def lane_options(layer: LayerSpec) -> list[int]:
     match layer:
         case DelayLayerSpec() | FeedbackLayerSpec() | ScaleLayerSpec() | JoinLayerSpec(mode="sum"):
             return divisors(layer.output.size)
+        case RepeatLayerSpec() | ReadoutLayerSpec():
+            return divisors(layer.size)
         case GlobalPoolLayerSpec():
             return divisors(layer.channels)
         case SliceLayerSpec():
@@ -111,6 +158,13 @@ def _fewest_cycles(layer: LayerSpec) -> float:
     if options := lane_options(layer):
         return one_lane_cycles(layer) / options[-1]
     return layer.raster.padded_pixels if isinstance(layer, MapLayerSpec) else 1
+
+
+def _narrow_cycles(layer: LayerSpec, pace: float) -> float:
+    """Of a layer that follows this pace by its lanes. With one lane it may still be faster."""
+    if isinstance(layer, NeuronLayerSpec):
+        return min(layer.neurons, pace)
+    return min(one_lane_cycles(layer), pace) if lane_options(layer) else 0
 
 
 def _usual_cycles(layer: LayerSpec, goal: Goal) -> float:

@@ -27,7 +27,9 @@ from snnrtl.spec.pipeline import PipelineSpec
 from snnrtl.spec.pool import PoolSpec
 from snnrtl.spec.pool_layer import PoolLayerSpec
 from snnrtl.spec.rate_integrator import RateIntegratorSpec
+from snnrtl.spec.readout_layer import ReadoutLayerSpec
 from snnrtl.spec.recurrent_layer import RecurrentLayerSpec
+from snnrtl.spec.repeat_layer import RepeatLayerSpec
 from snnrtl.spec.router import RouterSpec
 from snnrtl.spec.scale_layer import ScaleLayerSpec
 from snnrtl.spec.slice_layer import SliceLayerSpec
@@ -255,7 +257,7 @@ _BLOCKS = (
         {
             "multi": "neurons=4 lanes=2 parallel=2 fire=multi reset=soft max_count=3 "
             "threshold=20,31 synapse_decay=6",
-            "passes": "neurons=4 parallel=1 weight_bits=4 threshold=9,6 state_bits=6 decay=12 "
+            "passes": "neurons=4 parallel=1 weight_bits=4 threshold=9,6 state_bits=6 decay=13 "
             "min_input=-16 max_input=15 weights=7,-8,3,5,-3,6,-7,1,2,4,-5,-8,-6,-1,7,4",
         },
         graded=("passes",),
@@ -272,6 +274,19 @@ _BLOCKS = (
         "keeps one run of each step's values",
         SliceLayerSpec,
         {"tail": "size=6 start=2 outputs=4 lanes=2 min_input=-3 max_input=5"},
+    ),
+    Block(
+        "repeat_layer",
+        "gives each step several times, so that what is constant is computed once",
+        RepeatLayerSpec,
+        {"one_beat": "size=2 lanes=2 steps=2 min_input=-4 max_input=3"},
+    ),
+    Block(
+        "readout_layer",
+        "gives one step for a sample: a sum, or a maximum, over its steps",
+        ReadoutLayerSpec,
+        {"max": "mode=max size=2 lanes=2 first=1 stop=4 min_input=-6 max_input=7"},
+        graded=("default", "max"),
     ),
     Block(
         "network",

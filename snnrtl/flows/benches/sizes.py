@@ -3,7 +3,7 @@
 A parameter that is not listed here is simulated over its whole range.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from enum import Enum
 from math import inf, prod
 from typing import Any, NamedTuple
@@ -58,6 +58,8 @@ SIZES: Mapping[str, Mapping[str, Size]] = {
     | {"weights": _ANY},
     "scale_layer": {"size": _STEP, "lanes": Size(32, 32)},
     "slice_layer": {"size": _STEP, "start": _STEP, "outputs": _STEP, "lanes": _PLAIN_LANES},
+    "repeat_layer": {"size": Size(1024), "steps": Size(1024), "lanes": _PLAIN_LANES},
+    "readout_layer": {"size": _STEP, "lanes": _PLAIN_LANES},
     "network": {"layers": Size(32, 32)},
     "fan_out_table": {"neurons": _STEP, "fan_out": _ANY, "table": _ANY},
     "merger": {"capacity": _ANY},
@@ -70,8 +72,8 @@ def magnitude(value: Any) -> int:
     """A number's value, a pair's area, a list's length, or the taps of an arrangement."""
     if isinstance(value, str):
         return sum(int(size) for size in value.split("+") if size.isdigit())
-    if isinstance(value, tuple | list):
-        is_pair = len(value) == 2 and isinstance(value[0], int)
+    if isinstance(value, Collection):
+        is_pair = isinstance(value, tuple | list) and len(value) == 2 and isinstance(value[0], int)
         return prod(max(1, side) for side in value) if is_pair else len(value)
     return int(value or 0)
 
