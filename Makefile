@@ -73,8 +73,9 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/.bench
-	@$(BIN)/python benchmarks/main.py $(if $(ONLY),--only "$$ONLY") $(if $(SEED),--seed "$$SEED")
+BENCH_NEEDS_TORCH = $(filter frameworks,$(ONLY))
+bench: $(if $(BENCH_NEEDS_TORCH),$(FRAMEWORKS)/.installed,.venv/.bench)
+	@$(if $(BENCH_NEEDS_TORCH),$(FRAMEWORKS)/bin,$(BIN))/python benchmarks/main.py $(if $(ONLY),--only "$$ONLY") $(if $(SEED),--seed "$$SEED")
 
 docs: .venv/.runtime
 	@$(BIN)/python -m snnrtl.flows.reports.block_pages docs $(ONE_BLOCK)

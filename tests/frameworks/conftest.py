@@ -20,15 +20,19 @@ def one_thread():
 @pytest.fixture(scope="session")
 def trained():
     """A model's `Case` by its name, trained once for all tests."""
+    from styles import STYLES
     from zoo import REFUSED, ZOO
 
-    return cache(lambda name: (ZOO | REFUSED)[name]())
+    return cache(lambda name: (ZOO | STYLES | REFUSED)[name]())
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The tests that take the same model's `name` run in one process."""
+    """The tests that take the same model's `name` run in one process, and so does the zoo."""
     for item in items:
         given = item.callspec.params if hasattr(item, "callspec") else {}
         if "trained" in item.fixturenames and "name" in given:
-            item.add_marker(pytest.mark.xdist_group(given["name"]))
+            from zoo import ZOO
+
+            group = "zoo" if given["name"] in ZOO else given["name"]
+            item.add_marker(pytest.mark.xdist_group(group))
