@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from itertools import islice
 
-from snnrtl.models.network import layer_model, trace
+from snnrtl.models.network import layer_model
 from snnrtl.models.neuron_layer import Neurons
-from snnrtl.spec.network import NetworkSpec
 from snnrtl.spec.neuron_layer import NeuronLayerSpec
 from snnrtl.tb.common.arrays import Array
 from snnrtl.tb.common.bench import NeuronSite
@@ -21,17 +20,3 @@ def neuron_report(
     values = " ".join(f"{name}={each[..., neuron].item()}" for name, each in model.seen.items())
     lanes = (site.lane_of(neuron) for site in sites if neuron in site.neurons)
     return [f"  model:    {values}", *(f"  lane:     {lane}" for lane in islice(lanes, 1))]
-
-
-def report_in_network(
-    spec: NetworkSpec, inputs: Array, layer: int, index: int, sites: Sequence[NeuronSite]
-) -> list[str]:
-    """For one value of a layer's output; nothing, unless the layer has neurons."""
-    if layer < 0 or not isinstance(neurons := spec.layers[layer], NeuronLayerSpec):
-        return []
-    if index not in range(neurons.neurons):  # padding, which a core of a mesh may receive
-        return []
-    (source,) = spec.graph.sources[layer]
-    if source >= 0:
-        inputs = next(islice(trace(spec.layers, inputs, spec.graph.sources), source, None)).values
-    return neuron_report(neurons, inputs, index, [site for site in sites if site.layer == layer])
