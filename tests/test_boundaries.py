@@ -52,6 +52,8 @@ BOUNDARIES = [
     "conv_layer height=3 width=3 max_input=3 channels=1 kernel=2",
     "conv_layer height=2 width=2 kernel=1 parallel=1",
     "chip_link flit_bits=15",
+    "scale_layer factors=0 offset=3",
+    "neuron_layer state_bits=2 decay_bits=7 decay=233 threshold=1",
     f"network layers={json.dumps(UNEVEN_LANES, separators=(',', ':'))}",
 ]
 # Sides that no parameters lead to, by a part of their name.
@@ -59,9 +61,7 @@ OUT_OF_REACH = {
     "instance.py joined": "it runs only as the text is written, as does the next",
     "lookup_unit.py __str__": "each table has one last entry, and others",
     "shifted: bits > 0, a difference of 0": "a shift of 0 has returned before",
-    "[0] < 0, a difference of -1": "a term is unsigned, or a state, which reaches -2",
     "0 <= len(total) - len(value), a difference of 1": "no total is narrower than its operand",
-    "_decayed: sign ": "a signed digit is 1 or -1",
     "1 < taps, a difference of -1": "two taps leave no single one over",
 }
 

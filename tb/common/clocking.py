@@ -1,4 +1,4 @@
-"""The clock, and the one coroutine that wakes on its edges."""
+"""The clock, and what happens on its edges."""
 
 from collections.abc import Callable
 from typing import Any, Protocol
@@ -19,12 +19,17 @@ class Clocked(Protocol):
         """True only if `on_edge` would now find nothing to report and nothing to drive."""
 
 
-class _EdgeUnless(GPITrigger):
-    """A rising edge, unless `skip` says so. Asking costs far less than waking a coroutine."""
+class _FailedEdge(GPITrigger):
+    """Does the `work` of each rising edge, unless `skip` says so, and fires once that raises.
 
-    def __init__(self, clk: Any, skip: Callable[[], bool]) -> None:
+    Waking a coroutine for each edge would cost as much as the work.
+    """
+
+    error: BaseException
+
+    def __init__(self, clk: Any, skip: Callable[[], bool], work: Callable[[], None]) -> None:
         super().__init__()
-        self._clk, self._skip = clk._handle, skip
+        self._clk, self._skip, self._work = clk._handle, skip, work
 
     def _prime(self) -> None:
         self._cbhdl = simulator.register_value_change_callback(
@@ -36,6 +41,15 @@ class _EdgeUnless(GPITrigger):
             self._prime()
         else:
             self._react()
+
+    def _do_callbacks(self) -> None:
+        try:
+            self._work()
+        except BaseException as error:  # cocotb ends a test early with one that is no Exception
+            self.error = error
+            super()._do_callbacks()
+        else:
+            self._prime()
 
 
 class Clocking:
@@ -73,14 +87,15 @@ class Clocking:
                 return False
         return self.skips_quiet_edges and self.cycle not in self._alarms and self._rst.text() == "0"
 
+    def _serve_edge(self) -> None:
+        self.in_reset = self._rst.is_high()
+        for observer in self.observers:
+            observer.on_edge()
+        for actor in self.actors:
+            actor.on_edge()
+        if alarm := self._alarms.pop(self.cycle, None):
+            alarm.set()
+
     async def _run(self) -> None:
-        edge = _EdgeUnless(self.clk, self._count_edge_and_skip)
-        while True:
-            await edge
-            self.in_reset = self._rst.is_high()
-            for observer in self.observers:
-                observer.on_edge()
-            for actor in self.actors:
-                actor.on_edge()
-            if alarm := self._alarms.pop(self.cycle, None):
-                alarm.set()
+        failed = await _FailedEdge(self.clk, self._count_edge_and_skip, self._serve_edge)
+        raise failed.error

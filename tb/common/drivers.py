@@ -10,7 +10,7 @@ from cocotb_bus.drivers import BusDriver
 
 from snnrtl.spec.ports import Port
 from snnrtl.tb.common.clocking import Clocking
-from snnrtl.tb.common.pins import Pin, require_port
+from snnrtl.tb.common.pins import Pin, require_port, writer
 from snnrtl.tb.common.traffic import NO_PAUSES
 
 
@@ -28,10 +28,10 @@ class StreamDriver(BusDriver):
         self.pauses: Iterator[int] = NO_PAUSES
         self.shares_reset = True  # or else it goes on offering while the design is in reset
         self._wires = [
-            (getattr(self.bus, wire), bits.low, (1 << bits.width) - 1)
+            (writer(getattr(self.bus, wire)), bits.low, (1 << bits.width) - 1)
             for wire, bits in port.wires.items()
         ]
-        self._ready = Pin(self.bus.tready)
+        self._ready, self._offer = Pin(self.bus.tready), writer(self.bus.tvalid)
         self._words: deque[int] = deque()
         self._pause = 0
         self._offering = False
@@ -63,7 +63,8 @@ class StreamDriver(BusDriver):
         if words and not self._pause:
             self._put(words[0])
             if not self._offering:
-                self.bus.tvalid.value = self._offering = True
+                self._offering = True
+                self._offer(True)
             return
         if not words:
             self._sent.set()
@@ -73,12 +74,13 @@ class StreamDriver(BusDriver):
             self._go_idle()
 
     def _go_idle(self) -> None:
-        self.bus.tvalid.value = self._offering = False
+        self._offering = False
+        self._offer(False)
         self._put(self.rng.getrandbits(self.port.width))
 
     def _put(self, word: int) -> None:
-        for signal, low, mask in self._wires:
-            signal.value = word >> low & mask
+        for write, low, mask in self._wires:
+            write(word >> low & mask)
 
 
 class StreamSink(BusDriver):
@@ -91,7 +93,7 @@ class StreamSink(BusDriver):
         self.pauses: Iterator[int] = NO_PAUSES
         self.waits_for_valid = False
         self.blocked = False
-        self._valid = Pin(self.bus.tvalid)
+        self._valid, self._accept = Pin(self.bus.tvalid), writer(self.bus.tready)
         self._pause = 0
         self.bus.tready.value = self._ready = False
         clocking.actors.append(self)
@@ -110,4 +112,5 @@ class StreamSink(BusDriver):
             ready = not self._pause
             self._pause = next(self.pauses) if ready else self._pause - 1
         if ready != self._ready:
-            self.bus.tready.value = self._ready = ready
+            self._ready = ready
+            self._accept(ready)

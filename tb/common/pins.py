@@ -1,7 +1,9 @@
-"""Reading a design's signals so that no X, and no missing port, goes unnoticed."""
+"""Driving and reading a design's signals so that no X, and no missing port, goes unnoticed."""
 
 from collections.abc import Callable
 from typing import Any
+
+from cocotb.handle import _GPISetAction, _schedule_write
 
 from snnrtl.spec.ports import Port
 from snnrtl.tb.common.predictor import BenchFailure
@@ -31,6 +33,12 @@ class Pin:
             raise BenchFailure(
                 f"{self.name} is {self.text().upper()} while valid: it holds X or Z"
             ) from None
+
+
+def writer(signal: Any) -> Callable[[int], None]:
+    """As assigning to `.value`, without its conversions. The number must fit."""
+    put, digits = signal._handle.set_signal_val_binstr, f"0{len(signal)}b"
+    return lambda value: _schedule_write(signal, put, _GPISetAction.DEPOSIT, format(value, digits))
 
 
 def find(dut: Any, path: str) -> Any:
