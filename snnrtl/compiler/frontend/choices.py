@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
+from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,6 +13,8 @@ from snnrtl.compiler.frontend.dynamics import Behaviour, behaviour, timed_nodes
 from snnrtl.compiler.frontend.frameworks import Rules, RuleSet
 from snnrtl.compiler.frontend.hints import Hints
 from snnrtl.compiler.graph import FloatGraph
+from snnrtl.compiler.layout import Form
+from snnrtl.compiler.nodes import Floats, Node
 from snnrtl.compiler.operations import Delay
 from snnrtl.errors import InputError
 
@@ -31,12 +34,27 @@ class Family(NamedTuple):
     dt: float
 
 
+class _ReadOnce(Form):
+    """One node's form, which reads each field once for all rule sets."""
+
+    @cached_property
+    def _read(self) -> dict[object, Floats]:
+        return {}
+
+    def each(self, node: Node, field: str, default: float | None = None, **more: bool) -> Floats:
+        if (key := (field, default, *more.items())) not in self._read:
+            self._read[key] = super().each(node, field, default, **more)
+        return self._read[key]
+
+
 class Choices:
     """Rules that make a layer behave alike count as one; `shown` nodes also show potentials."""
 
     def __init__(self, hints: Hints, graph: FloatGraph, shown: Collection[int]) -> None:
         self.hints, self.graph, self.nodes = hints, graph, timed_nodes(graph)
         self.names = [graph.nodes[n].origin.name for n in self.nodes]
+        timed = (graph.nodes[n] for n in self.nodes)
+        self._timed = [node._replace(form=_ReadOnce(*node.form)) for node in timed]
         self.behaviours = [list[Behaviour]() for _ in self.nodes]
         self.menus = defaultdict[Family, Menu](lambda: [{} for _ in self.nodes])
         self._numbers = [dict[RuleSet, int]() for _ in self.nodes]
@@ -104,7 +122,7 @@ class Choices:
             return None
         if rules not in self._numbers[layer]:
             try:
-                found = behaviour(self.graph.nodes[self.nodes[layer]], rules)
+                found = behaviour(self._timed[layer], rules)
             except InputError as error:
                 self._refusals = self._refusals or [error]
                 return None
