@@ -187,7 +187,9 @@ class Ties:
 
     def _unlikely(self, trial: Trial, family: Family, essence: Essence) -> list[str]:
         """Names some choices that differ in one layer, and match on the first samples too."""
-        same = set(self._trials.unchanged_by(trial.choice, self._first_look))
+        same = set(
+            self._trials.unchanged_by(trial.choice, self._first_look, self._choices.menus[family])
+        )
         rivals = (
             each
             for each in self._rivals(trial.choice, family)

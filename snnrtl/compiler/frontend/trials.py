@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from snnrtl.compiler.frontend.choices import Choice, Choices
+from snnrtl.compiler.frontend.choices import Choice, Choices, Menu
 from snnrtl.compiler.frontend.dynamics import Behaviour
 from snnrtl.compiler.frontend.hints import Hints
 from snnrtl.compiler.frontend.recordings import Recording
@@ -249,10 +249,13 @@ class Trials:
         ], [node.sources for node, *_ in nodes]
 
     @np.errstate(over="ignore", invalid="ignore")
-    def unchanged_by(self, choice: Choice, samples: Indices) -> Iterator[tuple[int, int]]:
+    def unchanged_by(
+        self, choice: Choice, samples: Indices, menu: Menu | None = None
+    ) -> Iterator[tuple[int, int]]:
         """Each layer and other behaviour that gives the same spikes from that layer's own input.
 
-        No later layer runs again, so this takes time in proportion to the layers.
+        Only those on the `menu`, if there is one. No later layer runs again, so this takes time in
+        proportion to the layers.
         """
         nodes, sources = self._stacked([choice], len(samples))
         layers, chosen = (
@@ -265,7 +268,7 @@ class Trials:
             if (layer := layers.get(n)) is not None:
                 node = self.graph.nodes[n]
                 for number, other in enumerate(self.choices.behaviours[layer]):
-                    if number != chosen[layer]:
+                    if number != chosen[layer] and (menu is None or number in menu[layer]):
                         ours = _Running(node, other, len(samples))(drives[node.sources[0]])
                         yield from [(layer, number)] * np.allclose(ours, values, 1e-6, 0)
 
