@@ -43,7 +43,7 @@ def found(top, check, **options):
     """The search alone, without the rest of a compile."""
     floats = from_nir(read(write(top))).graph
     data, *_ = read_check(floats, Options(check=check, **options))
-    return find_rules(data.hints, floats, data.x, data.recordings, 1)
+    return find_rules(data.hints, floats, data.x, data.recordings, (0, 1))
 
 
 def drawn(kinds, depth, seed):
