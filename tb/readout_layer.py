@@ -1,4 +1,4 @@
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from random import Random
 from typing import Any
 
@@ -10,6 +10,7 @@ from snnrtl.tb.common.bench import Deadline, Stimulus, Transaction
 from snnrtl.tb.common.plan import Point, Seen, parameter_point, point
 from snnrtl.tb.common.stimulus import alone, draw, ends
 from snnrtl.tb.families.layers import LayerBench, Step, draw_divisor
+from snnrtl.tb.global_pool_layer import RESULTS_HELD
 from snnrtl.tb.pool_layer import draw_pooling
 
 LONGEST_SAMPLE = 1 << 13  # beats
@@ -24,6 +25,12 @@ class Bench(LayerBench[ReadoutLayerSpec]):
 
     def cycles(self, transaction: Transaction) -> int:
         return len(transaction.beats) + self.spec.output.beats
+
+    def beats_held(self, traffic: Sequence[Transaction]) -> int:
+        """It goes on until it holds its results, and then takes one more beat if it can."""
+        samples, more = divmod(RESULTS_HELD, self.spec.output.beats)
+        whole = traffic[: samples + (more > 0)]
+        return sum(len(each.beats) for each in whole) + (not more and len(traffic) > samples)
 
     @property
     def _reach(self) -> int:

@@ -304,8 +304,9 @@ _BLOCKS = (
                 "neuron_layer neurons=4 lanes=2 min_input=-5 max_input=5 state_bits=5 "
                 "synapse_decay=8 threshold=3 fire=multi reset=soft max_count=2"
             ),
-            "skip": "sources=[[-1],[-1],[0,1],[2],[3],[3,4],[5]] "
+            "skip": "sources=[[-1],[0],[0],[1,2],[3],[4],[4,5],[6],[7]] "
             + _layers(
+                "repeat_layer size=8 steps=2",
                 "conv_layer height=4 width=2 channels=1 kernels=1 kernel=3x1 padding=1x0 "
                 "weights=1,2,-1",
                 "scale_layer size=8 factors=3",
@@ -314,6 +315,7 @@ _BLOCKS = (
                 "delay_layer size=8 delays=1",
                 "join_layer mode=concat pixels=8 lanes=2",
                 "global_pool_layer pixels=8 channels=2 lanes=2",
+                "readout_layer size=2 stop=2",
             ),
             "loop": "sources=[[-1],[6],[1],[0,2],[3],[4],[5],[-1],[4,7]] "
             + _layers(
