@@ -11,6 +11,7 @@ _DATA = Path(__file__).resolve().with_name("data")
 EXAMPLE = _DATA.parents[1] / "examples" / "fashion" / "snntorch_mlp.nir"
 SINABS_CONV, COUNT_IMAGES = _DATA / "sinabs_conv.nir", _DATA / "sinabs_conv_255.npz"
 SHARED_DATA = _DATA.parents[2] / "shared" / "data"  # other people's networks, where they are there
+EVENT_CNN = SHARED_DATA / "nir_paper" / "cnn_sinabs.nir"
 _TRAINED = np.load(_DATA / "trained.npz")
 IMAGES: Array = _TRAINED["images"]
 

@@ -5,10 +5,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-import nir
 import numpy as np
-from inputs import COUNT_IMAGES, EXAMPLE, SHARED_DATA, SINABS_CONV
-from speed import measure
+from inputs import COUNT_IMAGES, EVENT_CNN, EXAMPLE, SINABS_CONV
 
 import snnrtl
 from snnrtl.flows.network.folder import read_folder
@@ -16,7 +14,6 @@ from snnrtl.flows.reports.table import Table
 from snnrtl.flows.system.files import BUILD
 from snnrtl.flows.system.process import in_parallel
 
-EVENT_CNN = SHARED_DATA / "nir_paper" / "cnn_sinabs.nir"
 RECORDINGS = 10
 
 
@@ -98,40 +95,5 @@ def hardware() -> Table:
     return Table(("network", *header, "ECP5 MHz"), rows, plain=True)
 
 
-def _mlp(rng: np.random.Generator, hidden: int, path: Path) -> Path:
-    nodes = []
-    for inputs, outputs in ((784, hidden), (hidden, 10)):
-        ones = np.ones(outputs)
-        nodes.append(nir.Affine(rng.normal(0, 0.1, (outputs, inputs)), rng.normal(0, 0.1, outputs)))
-        nodes.append(nir.LIF(1e-3 * ones, 10 * ones, 0 * ones, ones))
-    nir.write(path, nir.NIRGraph.from_list(*nodes))
-    return path
-
-
-def compiler(rng: np.random.Generator, folder: Path) -> Table:
-    networks = {path: path.stem.partition("_")[0] for path in (EXAMPLE, SINABS_CONV)}
-    networks |= {_mlp(rng, n, folder / f"784-{n}-10.nir"): "snntorch" for n in (128, 1280)}
-    networks |= {EVENT_CNN: "sinabs"} if EVENT_CNN.exists() else {}
-    commands: dict[str, list[str | Path]] = {
-        f"compile {path.name} {options}": ["compile", path, *options.split()]
-        for path, framework in networks.items()
-        for options in [f"--from {framework} --unchecked"]
-    }
-    checking: list[str | Path] = ["compile", EXAMPLE, "--check", EXAMPLE.with_suffix(".npz")]
-    commands[f"compile {EXAMPLE.name} --check ..."] = checking
-    rows = []
-    for title, words in commands.items():
-        seconds, megabytes = measure(folder, *map(str, words), "-o", "net", cold=True)
-        rows.append([title, f"{seconds:.1f}", f"{megabytes:.0f}"])
-    for samples in (1000, 10_000):
-        np.savez(folder / "x.npz", x=rng.integers(0, 10, (samples, 25, 784), np.uint8) < 3)
-        running = ["run", "net", "--input", "x.npz", "--output", "out.npz", "--on", "model"]
-        seconds, megabytes = measure(folder, *running)
-        rows.append([f"run --on model, {samples:,} samples", f"{seconds:.1f}", f"{megabytes:.0f}"])
-    return Table(("command", "seconds", "MB"), rows)
-
-
 def tables(rng: np.random.Generator) -> Iterator[tuple[str, Table]]:
-    with TemporaryDirectory() as folder:
-        yield "compiler", compiler(rng, Path(folder))
     yield "networks", hardware()

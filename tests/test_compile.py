@@ -14,6 +14,8 @@ from networks import contents, outputs, spikes, unchecked
 from nir_graphs import RandomNetwork, chain, graph, linear, neurons, node, small_mlp, write
 
 import snnrtl
+from snnrtl.flows.network.folder import read_folder
+from snnrtl.spec.network import LAYER_TYPES
 
 UNCHECKED = "--from snntorch --unchecked --layout samples-first"
 RULES = ("sinabs", "snntorch", "spikingjelly")
@@ -364,3 +366,17 @@ def test_outputs_replace_nothing_but_outputs(cli, compiled, name):
     before, line = Path(name).read_bytes(), "run net --on model --input in.npz --output"
     assert "would be lost" in cli(line, name).err and Path(name).read_bytes() == before
     assert [cli(line, "results").status for _ in range(2)] == [0, 0]
+
+
+def test_a_folder_means_the_same_whatever_later_defaults_and_passes_say(monkeypatch):
+    unchecked(small_mlp(), framework="snntorch", mesh="2x2")
+    stored = read_folder(Path("net")).spec
+    for layer in json.loads(Path("net/layers.json").read_text()):
+        own = {p.name for p in LAYER_TYPES[layer["kind"]].parameters() if not p.is_hardware}
+        assert set(layer["function"]) == own - {"weights"}
+    plan = json.loads(Path("net/plan.json").read_text())
+    assert [set(each) for each in plan["layers"]] == [set(s.values(True)) for s in stored.layers]
+    monkeypatch.setattr("snnrtl.spec.mesh_network.default_placement", None)
+    monkeypatch.setattr("snnrtl.spec.network.queue_depths", None)
+    assert read_folder(Path("net")).spec.seats == stored.seats
+    assert outputs("net", spikes(), "icarus")

@@ -202,7 +202,7 @@ def test_values_are_judged_by_each_outputs_own_error():
     data = arrays(path)
     with pytest.raises(snnrtl.CheckError, match="% of its output 1"):
         checked(path, data, weight_bits=2)
-    assert "weights have 12 bits" in " ".join(checked(path, data)["assumptions"])
+    assert "bits for 'lif_in', since fewer" in " ".join(checked(path, data)["assumptions"])
     errors = np.abs(outputs("net", data["x"])["potentials"] - data["potentials"]).sum(axis=(0, 1))
     assert (errors < 0.03 * np.abs(data["potentials"]).sum(axis=(0, 1))).all()
 

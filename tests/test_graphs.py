@@ -18,8 +18,8 @@ from snnrtl.compiler.engines import choose_engines
 from snnrtl.compiler.fixed_point import Precision
 from snnrtl.compiler.folding import fold
 from snnrtl.compiler.frontend.dynamics import apply_rules
-from snnrtl.compiler.frontend.frameworks import Hints
 from snnrtl.compiler.frontend.from_nir import from_nir
+from snnrtl.compiler.frontend.hints import Hints
 from snnrtl.compiler.frontend.read import read
 from snnrtl.compiler.fuse import fuse
 from snnrtl.compiler.graph import FloatGraph, FloatNode
@@ -132,7 +132,8 @@ def residual(rng):
 
 def test_no_engine_folding_or_placement_changes_a_bit():
     top, x = residual(np.random.default_rng(0))[0], spikes(2, 4, 32)
-    floats = apply_rules(from_nir(read(write(top))).graph, Hints(**RULES).rules())
+    unruled = from_nir(read(write(top))).graph
+    floats = apply_rules(unruled, Hints(**RULES).for_network(unruled))
     plainest = quantise(fuse(floats), Precision(), InputCode()).plainest_plan()
     goals = [Goal(0.1), Goal(8, engine="lookup", packing="xc7"), Goal(engine="events")]
     plans = [plainest, *(buffer(fold(choose_engines(plainest, goal), goal)) for goal in goals)]

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from networks import PITFALLS, arrays, checked, outputs, unchecked
 from nir_graphs import applied, chain, linear, neurons, node
+from random_graphs import RandomGraph
 
 import snnrtl
 from snnrtl.compiler.input_code import choose_code
@@ -123,3 +124,14 @@ def test_only_the_layer_that_needs_more_bits_gets_them():
     *_, wide, others = done["assumptions"]
     assert "bits for 'n3', since" in wide and others == "other weights have 8 bits"
     assert done["comparisons"][-1]["error"] <= 1
+
+
+@pytest.mark.parametrize("seed", [0, 1, 3, 6, 8, 9])
+def test_a_graph_gives_the_same_whether_its_input_is_held_or_sent_again(seed):
+    network = RandomGraph(seed)
+    samples = {name: np.repeat(x, 5, axis=1) for name, x in network.samples(2, 1).items()}
+    unchecked(network.graph, **RULES, inputs="constant", steps=5)
+    given = {f"x_{name}": x for name, x in samples.items()}
+    got = snnrtl.run(Path("net"), given, on="icarus" if seed < 2 else "model").outputs
+    wanted = np.concatenate(list(network.outputs(samples).values()), axis=2)
+    assert np.array_equal(got.get("spikes", got.get("potentials")), wanted)

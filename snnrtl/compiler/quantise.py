@@ -1,7 +1,7 @@
 """The pass `quantise`: each node of a fused float graph becomes one integer layer, or a few."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +11,7 @@ from snnrtl.compiler.fixed_point import FixedPoint, Precision, Sums
 from snnrtl.compiler.float_neurons import Cells
 from snnrtl.compiler.graph import FloatGraph, FloatNode
 from snnrtl.compiler.input_code import InputCode
-from snnrtl.compiler.integer_graph import Edge, IntegerGraph
+from snnrtl.compiler.integer_graph import Edge, IntegerGraph, IntegerLayer
 from snnrtl.compiler.integer_sums import Source, add_pool, integer_sum
 from snnrtl.compiler.nodes import Node
 from snnrtl.compiler.operations import (
@@ -45,6 +45,22 @@ def needs_peaks(graph: FloatGraph, code: InputCode) -> bool:
     return not (code.is_plain and all(map(graph.gives_spikes, sources)))
 
 
+def _by_phase(layers: Sequence[IntegerLayer]) -> tuple[IntegerLayer, ...]:
+    """What runs once a sample comes before or after all that steps, so that it lies in no loop."""
+    phases = dict.fromkeys((INPUT, *range(len(layers))), 0)
+    for n, layer in enumerate(layers):
+        own = {"repeat_layer": 1, "feedback_layer": 2, "readout_layer": 3}.get(layer.kind, 0)
+        inherited = max(2 if phases[each] == 1 else phases[each] for each in layer.sources)
+        phases[n] = max(own, inherited)
+    if 1 not in phases.values():
+        phases = {n: max(phase, 2) for n, phase in phases.items()}
+    order = sorted(range(len(layers)), key=phases.__getitem__)
+    number = {INPUT: INPUT} | {old: new for new, old in enumerate(order)}
+    return tuple(
+        layers[n]._replace(sources=tuple(number[each] for each in layers[n].sources)) for n in order
+    )
+
+
 class _Quantiser:
     def __init__(self, floats: FloatGraph, precision: Precision, code: InputCode) -> None:
         self.nodes, self.outputs, self.uses = floats.nodes, floats.outputs, floats.uses()
@@ -75,7 +91,7 @@ class _Quantiser:
         output = self.assembly.in_every_step(origin, output)
         if output.layer == INPUT or output.layer != len(self.assembly.layers) - 1:
             output = self._slice(origin, output, slice(0, output.size))
-        return IntegerGraph(tuple(self.assembly.layers), output)
+        return IntegerGraph(_by_phase(self.assembly.layers), output)
 
     def _source(self, n: int) -> Source:
         """A feedback layer is made when it is first needed, as a `recurrent_layer` has its own."""

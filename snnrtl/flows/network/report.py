@@ -1,12 +1,13 @@
 """A compiled network's report, and the table of its layers."""
 
 from collections.abc import Sequence
+from math import ceil
 from typing import NamedTuple
 
 from snnrtl.compiler.integer_graph import IntegerGraph, IntegerLayer
 from snnrtl.compiler.interface import UNCHECKED
 from snnrtl.compiler.nodes import quoted
-from snnrtl.compiler.pace import expected_cycles
+from snnrtl.compiler.pace import budgets, expected_cycles
 from snnrtl.flows.catalog import BLOCKS
 from snnrtl.flows.conversion.convert import generate_verilog, memory_files
 from snnrtl.flows.design import Design
@@ -38,7 +39,7 @@ REPORT = "report.html"
 class LayerRow(NamedTuple):
     integer: IntegerLayer
     spec: LayerSpec
-    cycles: int  # a step; an estimate where the spikes decide
+    cycles: int  # a step, on average over a sample; an estimate where the spikes decide
     area: Area | None = None
 
     @property
@@ -59,7 +60,12 @@ class LayerRow(NamedTuple):
 
 
 def layer_rows(integers: IntegerGraph, plan: NetworkSpec, options: Options) -> list[LayerRow]:
-    cycles = (expected_cycles(layer, options.goal) for layer in plan.layers)
+    shares = budgets(plan, options.goal)
+    steps = max(each.runs for each in shares)
+    cycles = (
+        ceil(each.runs * expected_cycles(layer, each.goal) / steps)
+        for layer, each in zip(plan.layers, shares, strict=True)
+    )
     rows = list(map(LayerRow, integers.layers, plan.layers, cycles))
     return (
         list(progress_bar(len(rows), "layers", in_parallel(_with_area, rows)))

@@ -57,9 +57,9 @@ def _samples(spec: NetworkSpec, interface: Interface) -> str:
         )
     if interface.repeats > 1:
         return (
-            f"A sample is one step, which the network holds for {interface.repeats}. Raise "
-            "`s_axis_tlast` with its last beat. The next sample may follow at once, and starts "
-            f"from a clear state. {_results(spec, interface)}"
+            f"A sample is one step, which the network holds for {interface.repeats}. It needs no "
+            "`s_axis_tlast`, but without one nothing shows a lost beat. The next sample may follow "
+            f"at once, and starts from a clear state. {_results(spec, interface)}"
         )
     return (
         "A sample is any number of steps. Raise `s_axis_tlast` with the last beat of its last "
@@ -113,6 +113,7 @@ def _tops(design: Design) -> str:
 def streams_page(compiled: Compiled) -> str:
     design, spec, interface = compiled
     module = design.module
+    unit = "sample" if interface.repeats > 1 else "step"
     paragraphs = [
         f"# Streams of {module}",
         f"{_tops(design)} Add `{module}_memory.v` and the `.hex` files to your "
@@ -125,9 +126,9 @@ def streams_page(compiled: Compiled) -> str:
         _samples(spec, interface),
         f"## Input\n\n{_order(spec.input, interface.inputs)}\n\n{_input_meaning(interface)}",
         f"## Output\n\n{_order(spec.output, interface.outputs)}\n\n{_meaning(interface)}",
-        f"## Speed\n\nWhen neither port waits, steps follow each other within "
+        f"## Speed\n\nWhen neither port waits, {unit}s follow each other within "
         f"{spec.step_cycles:,} cycles in the long run, whatever the input; quiet ones may be "
-        f"quicker. A step that finds the network idle takes at most {spec.latency:,} cycles from "
+        f"quicker. A {unit} that finds the network idle takes at most {spec.latency:,} cycles from "
         "its first input beat to its last output beat. `snnrtl sim` checks both."
         + " Between chips, they hold while the clocks are within a fifth of each other."
         * bool(design.board),

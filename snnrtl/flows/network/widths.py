@@ -70,4 +70,5 @@ def describe_widths(graph: FloatGraph, widths: Widths) -> Iterator[str]:
         nodes = (graph.nodes[n] for n in sorted(widths) if widths[n] == bits)
         names = ", ".join(dict.fromkeys(quoted(node.origin.name) for node in nodes))
         yield f"weights have {bits} bits for {names}, since fewer lose too much (--weight-bits)"
-    yield f"{'other ' * bool(wide)}weights have {WIDTHS[0]} bits"
+    if WIDTHS[0] in widths.values():
+        yield f"{'other ' * bool(wide)}weights have {WIDTHS[0]} bits"
