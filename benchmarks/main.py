@@ -16,7 +16,7 @@ PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 # Each is a module whose `tables` yields its tables by name.
 PARTS = (
     *("lookup", "integration", "aggregation", "blocks", "scaling", "checking", "speed"),
-    *("networks", "compiling", "meshes", "peer"),
+    *("networks", "compiling", "meshes", "peer", "frameworks"),
 )
 
 
@@ -29,10 +29,12 @@ def write(name: str, table: Table) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=PARTS, help="one part; by default all but peer")
+    parser.add_argument(
+        "--only", choices=PARTS, help="one part; by default all but peer and frameworks"
+    )
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6), help="by default new")
     arguments = parser.parse_args()
-    for part in [arguments.only] if arguments.only else PARTS[:-1]:
+    for part in [arguments.only] if arguments.only else PARTS[:-2]:
         rng = np.random.default_rng([abs(arguments.seed), PARTS.index(part)])
         for name, table in import_module(part).tables(rng):
             write(name, table._replace(note=f"Seed {arguments.seed}."))

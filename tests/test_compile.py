@@ -377,6 +377,6 @@ def test_a_folder_means_the_same_whatever_later_defaults_and_passes_say(monkeypa
     plan = json.loads(Path("net/plan.json").read_text())
     assert [set(each) for each in plan["layers"]] == [set(s.values(True)) for s in stored.layers]
     monkeypatch.setattr("snnrtl.spec.mesh_network.default_placement", None)
-    monkeypatch.setattr("snnrtl.spec.network.queue_depths", None)
+    assert plan["mesh"]["queues"] and plan["mesh"]["placement"]
     assert read_folder(Path("net")).spec.seats == stored.seats
     assert outputs("net", spikes(), "icarus")
