@@ -52,14 +52,14 @@ class Axes(NamedTuple):
     def shape(self, samples: int, steps: int) -> tuple[int, ...]:
         return tuple(prod(_sizes(axis, samples, steps)) for axis in self.factors)
 
-    def count(self, name: str, shape: Sequence[int], steps: int = 1) -> int:
+    def number_of(self, name: str, shape: Sequence[int], steps: int = 1) -> int:
         """The samples or the steps in an array of this shape."""
         [axis] = (n for n, own in enumerate(self.factors) if name in own)
         return shape[axis] // self.shape(1, steps)[axis] if axis < len(shape) else 0
 
     def split(self, array: Samples, steps: int) -> Samples:
         """As (samples, steps, values). An array that has no steps gives one."""
-        samples = self.count(SAMPLES, array.shape, steps)
+        samples = self.number_of(SAMPLES, array.shape, steps)
         apart = array.reshape(_sizes(self.flat, samples, steps))
         return apart.transpose(self._order).reshape(samples, -1, self.values)
 
@@ -144,9 +144,9 @@ class HostSide(NamedTuple):
         array, axes = np.asarray(x), self.input_axes
         if array.dtype.kind not in "biuf" or not np.isfinite(array).all():
             raise InputError("x holds values that are not finite numbers; remove them")
-        steps = axes.count(STEPS, array.shape) if self.any_steps else self.steps
+        steps = axes.number_of(STEPS, array.shape) if self.any_steps else self.steps
         if not array.size or array.shape != axes.shape(
-            axes.count(SAMPLES, array.shape, steps or 1), steps
+            axes.number_of(SAMPLES, array.shape, steps or 1), steps
         ):
             fixed = f", with {steps} steps" if STEPS in axes.flat and not self.any_steps else ""
             raise InputError(f"x has the shape {array.shape}; this network takes {axes}{fixed}")
