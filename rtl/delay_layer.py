@@ -100,7 +100,6 @@ def delay_ring(
     so_far = Value(age, unsigned_range(len(age)), _MOVES, "age")
     is_too_early = flow.exceeds("too_early", flow.held(steps), so_far)
     late = flow.choose("late", is_too_early, late, flow.constant("zero", 0))
-    assert late.stage == STAGES
     distance, newest = flow.at(_MOVES, steps), flow.at(_ADDRESSES, now)
     return (
         _move_pointer(clk, rst, moves, distance, pointer, words),

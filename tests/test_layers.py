@@ -1,10 +1,13 @@
 """The neurons' model against examples worked by hand, and planted faults in each layer."""
 
+import re
+
 import numpy as np
 import pytest
-from support import failure_of, plant, verilog
+from support import design, failure_of, plant, verilog
 
 import snnrtl
+from snnrtl.flows.conversion.convert import generate_verilog
 
 PLAIN = {"neurons": 1, "threshold": [10], "decay": [16], "max_input": 100, "min_input": -100}
 
@@ -61,6 +64,27 @@ def test_silence_costs_a_dense_layer_nothing():
         return snnrtl.run("dense_layer", {"x": x}, inputs=256, input_lanes=32).cycles / 20
 
     assert cycles(0) < 16 and 64 < cycles(64) < 72 and 256 < cycles(256) < 264
+
+
+@pytest.mark.parametrize(
+    ("block", "sizes", "fixed"),
+    [
+        ("conv_layer", ("kernels", "parallel"), {"kernel": 1}),
+        ("pool_layer", ("channels",), {"mode": "max"}),
+        ("global_pool_layer", ("channels", "lanes"), {}),
+    ],
+)
+def test_a_layers_verilog_hardly_grows_with_its_channels(block, sizes, fixed):
+    few, many = (
+        generate_verilog(design(block, **fixed, **dict.fromkeys(sizes, count))).count("\n")
+        for count in (64, 2048)
+    )
+    assert many < 2.5 * few  # for 32 times the channels
+
+
+def test_a_delay_takes_only_the_memory_that_it_needs():
+    chosen = design("delay_layer", size=9, lanes=3, delays=[1024, 0, 2])
+    assert re.findall(r"\.DEPTH\((\d+)\)", generate_verilog(chosen)) == ["3073", "7"]
 
 
 @pytest.mark.parametrize(

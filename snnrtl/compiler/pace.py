@@ -17,7 +17,7 @@ from snnrtl.spec.recurrent_layer import RecurrentLayerSpec
 from snnrtl.spec.repeat_layer import RepeatLayerSpec
 from snnrtl.spec.scale_layer import ScaleLayerSpec
 from snnrtl.spec.shared.activity import Activity
-from snnrtl.spec.shared.graph import PORT
+from snnrtl.spec.shared.graph import Phase
 from snnrtl.spec.shared.kernels import MOST_WEIGHTS
 from snnrtl.spec.shared.layer import MOST_LANES, LayerSpec
 from snnrtl.spec.shared.map_layer import MapLayerSpec
@@ -91,16 +91,11 @@ def budgets(network: NetworkSpec, goal: Goal) -> list[Budget]:
 
 def _runs(network: NetworkSpec) -> list[int]:
     """The steps that each layer takes in a sample."""
-    layers = network.layers
-    repeats = [layer.steps for layer in layers if isinstance(layer, RepeatLayerSpec)]
-    stops = [layer.stop for layer in layers if isinstance(layer, ReadoutLayerSpec)]
-    steps = max(repeats or stops or [1])
-    given, runs = {PORT: 1 if repeats else steps}, list[int]()
-    for n, (layer, sources) in enumerate(zip(layers, network.graph.sources, strict=True)):
-        runs.append(max(given.get(source, steps) for source in sources))
-        repeated = runs[n] * layer.steps if isinstance(layer, RepeatLayerSpec) else runs[n]
-        given[n] = 1 if isinstance(layer, ReadoutLayerSpec) else repeated
-    return runs
+    graph = network.graph
+    stops = [layer.stop for layer in graph.layers if isinstance(layer, ReadoutLayerSpec)]
+    steps = graph.repeats or max(stops, default=1)
+    phases = ([graph.phases[source] for source in sources] for sources in graph.sources)
+    return [steps if Phase.STEPPING in own else 1 for own in phases]
 
 
 def cheapest(options: Sequence[Option], cycles: Callable[[Option], float], pace: float) -> Option:
