@@ -173,3 +173,27 @@ def test_feedback_from_an_earlier_layer_is_a_delay():
     x = np.array([[[3, 0], [0, 3], [0, 0]]] * 2)
     assert run(network, {"x": x}).outputs["y"].tolist() == [[[3, 0], [1, 3], [0, 1]]] * 2
     assert simulate(Simulation(network, tests=["throughput", "latency"])).passed
+
+
+def test_constant_layers_work_while_the_sample_before_is_stepped():
+    dense = "dense_layer", {"inputs": 96, "input_lanes": 8, "outputs": 10}
+    stepping = [("repeat_layer", {"size": 10, "steps": 10}), ("scale_layer", {"size": 10})]
+    network = design("network", layers=[dense, *stepping, ("readout_layer", {"size": 10})])
+    one, five = (run(network, {"x": np.ones((n, 1, 96), int)}).cycles for n in (1, 5))
+    assert 100 <= (five - one) / 4 <= network.spec.step_cycles < 0.6 * one
+    assert one <= network.spec.latency
+    with pytest.raises(InputError, match="x has"):
+        run(network, {"x": np.ones((1, 2, 96), int)}, on="model")
+
+
+def test_with_a_repeat_the_bench_wants_each_step_to_end_a_sample():
+    """Otherwise a step without `tlast` would put the skip path out of step with the readout."""
+    network = design(
+        "network", layers=[REPEAT, READOUT, ("join_layer", {})], sources=[[-1], [0], [1, -1]]
+    )
+    assert simulate(Simulation(network, tests=["faults", "throughput", "latency"])).passed
+    trusting = plant(
+        generate_verilog(network), r"(intake_admitted_tlast = )\(\w+ == 1\)", r"\1s_axis_tlast"
+    )
+    failure = simulate(Simulation(network, tests=["corners"], verilog=trusting)).failure
+    assert "layer 0 (repeat_layer)" in failure.message

@@ -115,3 +115,13 @@ def test_zeros_never_stand_for_the_padding_of_a_signed_max_pool():
     assert len(place(NetworkSpec(layers=[("pool_layer", pool), cells(6)]), small).cores) == 3
     with pytest.raises(InputError, match="as a map in it is padded"):
         place(NetworkSpec(layers=[("pool_layer", pool | {"min_input": -1}), cells(6)]), small)
+
+
+def test_a_repeat_and_a_readout_are_split_with_their_neurons():
+    repeat, readout = {"size": 4, "steps": 5}, {"size": 4, "first": 1, "stop": 5}
+    layers = [dense(3, 4), ("repeat_layer", repeat), cells(4), ("readout_layer", readout)]
+    mesh = design("mesh_network", layers=layers, size="3x1", core_neurons=2)
+    x = {"x": np.random.default_rng(0).integers(0, 2, (6, 1, 3))}
+    wanted = run(design("network", layers=layers), x, on="model").outputs["y"]
+    assert mesh.spec.seats == ((1, 0, 0, 3, 0, 1), (2, 0, 0, 3, 2, 3))
+    assert np.array_equal(run(mesh, x).outputs["y"], wanted) and len(np.unique(wanted)) > 2
