@@ -14,5 +14,4 @@ class Captured(NamedTuple):
     host: HostSide
     x: Samples  # the example; behind an encoder, the spikes that the framework drew
     output: Samples  # what `call` gave, before the host's final functions
-    recordings: dict[int, Samples]  # the framework's outputs of each node of neurons
     assumptions: list[str]
