@@ -53,3 +53,12 @@ def test_no_mutant_that_the_bench_kills_is_called_equivalent():
 def test_shares_add_up():
     for block in BLOCKS.values():
         assert sum(share for _, share in mutate.shares(block, 200)) == 200
+
+
+def test_a_mutant_inside_a_module_is_described_with_its_instance():
+    cell = r"$flatten\layer0.\lane1.$add$network.v:2$9"
+    mutant = Mutant(1, f"-mode inv -cell {cell} -port Y -portbit 3 -src network.v:2.8-2.13")
+    assert (
+        mutant.describe(["", "y = a + b;"])
+        == "add Y[3] inverted, in layer0.lane1, line 2: y = a + b;"
+    )

@@ -57,11 +57,13 @@ class Mutant(NamedTuple):
         where = (
             f"line {lines[-1]}: {source[int(lines[-1]) - 1].strip()}" if lines else found["cell"]
         )
-        kind = found["cell"].lstrip("$").partition("$")[0]
+        # Such as $flatten\layer0.\lane1.$add$network.v:7$9
+        scope, _, own = found["cell"].removeprefix("$flatten").partition("$")
+        kind, path = own.partition("$")[0] or "memory", scope.replace("\\", "").rstrip(".")
         if kind == "procdff" and "wire" in found:
             where = f"register {found['wire']}"  # one `always` holds many
         change = _MODES[found["mode"]].format(found.get("ctrlbit"))
-        return f"{kind} {found['port']}[{found['portbit']}] {change}, {where}"
+        return f"{kind} {found['port']}[{found['portbit']}] {change}, {f'in {path}, ' * bool(path)}{where}"
 
 
 class Netlist:
