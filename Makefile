@@ -89,6 +89,7 @@ clean: .venv/.runtime
 	@echo "Setting up .venv" >&2
 	@$(PYTHON) -m venv .venv
 	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	@$(BIN)/python -m compileall -q snnrtl rtl tb models  # each simulation starts new processes
 	@: > $@
 
 .venv/.dev .venv/.bench: .venv/.%: .venv/.runtime requirements-%.txt

@@ -9,7 +9,7 @@ def execute(arguments: Namespace) -> Result:
     if arguments.block:
         text = "\n\n".join([blocks[0].summary, *(t.as_text() for t in tables(blocks[0]).values())])
     else:
-        text = "\n".join(f"{block.name:17}{block.summary}" for block in blocks)
+        text = "\n".join(f"{block.name:19}{block.summary}" for block in blocks)
     if not arguments.json:
         say(arguments, text)
     return {

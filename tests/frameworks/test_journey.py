@@ -14,8 +14,8 @@ from support import ROOT, examples
 import snnrtl
 
 
-def test_the_tutorial_runs():
-    Path("examples").symlink_to(ROOT / "examples")
+def test_the_tutorial_runs(monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "examples"))
     [script] = examples("docs/tutorial.md", "python")
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

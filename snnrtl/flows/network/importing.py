@@ -6,13 +6,16 @@ from snnrtl.compiler.frontend.dynamics import apply_rules, describe_time_constan
 from snnrtl.compiler.frontend.from_nir import from_nir
 from snnrtl.compiler.frontend.read import read
 from snnrtl.compiler.reach import check_alive, check_time_step
+from snnrtl.errors import InputError
 from snnrtl.flows.network.check_data import Data, plain_interface, read_check
 from snnrtl.flows.network.finding import find_network
-from snnrtl.flows.network.options import Options
+from snnrtl.flows.network.options import TOLERANCE, Options
 from snnrtl.flows.network.trained import Reference, Trained
 
 
 def import_nir(source: Path, options: Options) -> Trained:
+    if options.check is None and (options.verilog_samples or options.tolerance != TOLERANCE):
+        raise InputError("--tolerance and --verilog-samples need --check too")
     graph, assumptions = from_nir(read(source))
     options.hints.check_names(graph)
     if readings := read_check(graph, options):

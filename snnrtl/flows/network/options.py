@@ -124,9 +124,6 @@ class Options:
                 object.__setattr__(self, name, rule.accept(_option(name), given))
         if self.max_input and self.input_range:
             raise InputError("--max-input and --input-range say the same; give one")
-        is_asked = self.verilog_samples or self.tolerance != TOLERANCE
-        if is_asked and self.check is None:
-            raise InputError("--tolerance and --verilog-samples need --check too")
 
     @property
     def mesh_settings(self) -> dict[str, object]:
