@@ -103,7 +103,7 @@ def test_link_bits_are_counted_and_unicast_is_what_t_1_sends(cli):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("--mesh 1x1", "needs 2 cores (1 for its ports, 1 for layer 0), and a mesh of 1x1 has 1"),
+        ("--mesh 1x1", "needs 2 cores (1 for its ports, 1 for layer 0 ('n0')), and a mesh of 1x1"),
         ("--mesh 2x1 --core-neurons 1", "needs 4 cores"),
         ("--mesh 4x4 --core-axons 5", "needs 6 axons and 1 neurons on one core, however it is"),
         ("--mesh 2x0", "--mesh is 0"),
