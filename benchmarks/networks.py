@@ -5,8 +5,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
+import nir
 import numpy as np
-from inputs import COUNT_IMAGES, EVENT_CNN, EXAMPLE, SINABS_CONV
+from compiling import mlp
+from inputs import COUNT_IMAGES, EVENT_CNN, EXAMPLE, IMAGES, SINABS_CONV
 
 import snnrtl
 from snnrtl.flows.network.folder import read_folder
@@ -15,6 +17,7 @@ from snnrtl.flows.system.files import BUILD
 from snnrtl.flows.system.process import in_parallel
 
 RECORDINGS = 10
+HELD_IMAGES = 16
 
 
 class Work(NamedTuple):
@@ -95,5 +98,27 @@ def hardware() -> Table:
     return Table(("network", *header, "ECP5 MHz"), rows, plain=True)
 
 
+def held_image(rng: np.random.Generator) -> Table:
+    """784-1000-10 with random weights, on 8-bit pixels for 25 steps."""
+    images = IMAGES[rng.choice(len(IMAGES), HELD_IMAGES, replace=False)].reshape(HELD_IMAGES, 1, -1)
+    arrays = {"x": np.repeat(images / 255, 25, axis=1)}
+
+    def row(inputs: str) -> list[str]:
+        folder, options = Path(scratch, f"held_{inputs}"), {"inputs": inputs, "weight_bits": 8}
+        options |= {"framework": "snntorch", "unchecked": True, "layout": "samples-first"}
+        snnrtl.compile(path, folder, check=arrays, verilog_samples=0, tolerance=100, **options)
+        cycles = (snnrtl.run(folder, arrays, on="verilator").cycles or 0) / HELD_IMAGES
+        area = snnrtl.synth(folder, check=False, build=BUILD / "bench")
+        return [inputs, f"{cycles:,.0f}", *(f"{area[key]:,g}" for key in ("luts", "ffs", "bram18"))]
+
+    with TemporaryDirectory() as scratch:
+        nir.write(
+            path := Path(scratch, "net.nir"), nir.NIRGraph.from_list(*mlp(rng, (784, 1000, 10)))
+        )
+        rows = list(in_parallel(row, ("varying", "constant")))
+    return Table(("`--inputs`", "cycles an image", "xc7 LUTs", "FFs", "RAMB18"), rows, plain=True)
+
+
 def tables(rng: np.random.Generator) -> Iterator[tuple[str, Table]]:
     yield "networks", hardware()
+    yield "held image", held_image(rng)
