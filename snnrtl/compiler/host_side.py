@@ -16,7 +16,7 @@ from snnrtl.errors import InputError
 from snnrtl.models.execution import Samples
 
 SAMPLES, STEPS = "samples", "steps"
-PADDING = -1  # in place of a value of `x`: the network gets a zero
+PADDING, MARK = -1, -2  # in place of a value of `x`, the network gets 0, or 1
 
 
 def _log_softmax(values: Floats, axis: int) -> Floats:
@@ -154,7 +154,8 @@ class HostSide(NamedTuple):
         if self.input_places:
             places = np.array(self.input_places)
             is_padding = places == PADDING
-            values = (values[:, :, places] * ~is_padding).reshape(len(values), -1, places.shape[1])
+            values = np.where(places < 0, places == MARK, values[:, :, places.clip(0)])
+            values = values.reshape(len(values), -1, places.shape[1])
         return self.encoder(values, steps, is_padding) if self.encoder else values
 
     def from_steps(self, y: Samples, final: bool = True) -> Samples:
@@ -214,7 +215,7 @@ class HostSide(NamedTuple):
             and self.output_axes.is_valid()
             and len(rows) in (0, 1, 1 if has_steps else self.steps)
             and all(0 < len(row) == self.input_size for row in rows)
-            and all(_are_whole(row, PADDING, axes.values) for row in rows)
+            and all(_are_whole(row, MARK, axes.values) for row in rows)
             and (not self.encoder or self.encoder.is_valid(self.input_size))
             and _are_whole(self.output_places or (), 0)
             and len(self.output_places or ()) in (0, self.output_axes.values)

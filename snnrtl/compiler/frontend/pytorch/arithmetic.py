@@ -111,8 +111,8 @@ def handles(*names: str) -> Callable[[Handler], Handler]:
 @handles("add", "radd", "sub", "subtract", "rsub")
 def _add(op: Operation, input: Any, other: Any, alpha: float = 1) -> Numbers:
     name = op.origin.function
-    signs = (-alpha, 1) if name == "rsub" else (1, -alpha if "sub" in name else alpha)
-    return op.added(op.read(input), op.read(other), signs)
+    first, second = (other, input) if name == "rsub" else (input, other)
+    return op.added(op.read(first), op.read(second), (1, -alpha if "sub" in name else alpha))
 
 
 @handles("mul", "multiply", "rmul")

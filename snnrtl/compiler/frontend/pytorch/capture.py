@@ -95,6 +95,8 @@ def _structure(subject: Subject, x: Tensor, rehearsal: Rehearsal) -> tuple[Struc
         if is_whole and failures and rehearsal.values > _MOST_TRACED_SPIKES:
             break
         for axes in options:
+            if is_whole and axes.values == x.numel() and axes.factors[0] != (SAMPLES,):
+                continue  # any batch would pass for one large sample
             traced = x if is_whole else _chosen(x, axes, np.arange(_TRACED_SAMPLES))
             try:
                 tracer = whole or Tracer(subject, traced)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from snnrtl.compiler.frontend.pytorch.events import (
+    ONE,
     UNUSED,
     ZERO,
     Add,
@@ -22,7 +23,7 @@ from snnrtl.compiler.frontend.pytorch.labels import NONE, Interleaving, Labels
 from snnrtl.compiler.frontend.pytorch.origin import CALL
 from snnrtl.compiler.frontend.pytorch.recipes import recipe
 from snnrtl.compiler.frontend.pytorch.rolling import SAME_IN_EVERY_STEP, constant_of
-from snnrtl.compiler.host_side import PADDING, SAMPLES, STEPS, Axes, Encoder
+from snnrtl.compiler.host_side import MARK, PADDING, SAMPLES, STEPS, Axes, Encoder
 from snnrtl.errors import InputError
 
 
@@ -155,6 +156,7 @@ def entry_of(
     if numbers.max() > x.size:
         sources, encoder = _encoder(labels, numbers)
     places = np.where(sources > ZERO, samples.within(sources - x.start), PADDING)
+    places[sources == ONE] = MARK
     stops = np.cumsum([each.shape[1] for each in ports])
     return Entry(numbers, places, encoder), np.split(which.ravel(), stops[:-1])
 
@@ -167,7 +169,7 @@ def _completed(numbers: Numbers, size_of_x: int) -> Numbers:
         line = numbers[used[0]] + slope * (np.arange(len(numbers))[:, None] - used[0])
         if (line[used] == numbers[used]).all() and 0 < line.min() <= line.max() <= size_of_x:
             return line.astype(numbers.dtype)  # type: ignore[no-any-return]
-    return np.maximum(numbers, ZERO)
+    return np.where(numbers == ONE, ONE, np.maximum(numbers, ZERO))
 
 
 def _encoder(labels: Labels, numbers: Numbers) -> tuple[Numbers, Encoder]:

@@ -19,10 +19,11 @@ Numbers: TypeAlias = NDArray[Any]
 Array: TypeAlias = NDArray[Any]
 
 ZERO = 0
-# These two arise only while the steps are rolled up. Constants have the numbers below them.
+# These three arise only while the steps are rolled up. Constants have the numbers below them.
 UNUSED = -1  # nothing depends on this step
 IDLE = -2  # in this step it was no data yet, as a recurrent input in the first step
-FIRST_CONSTANT = -3
+ONE = -3  # the host gives it, to mark the steps that are padding
+FIRST_CONSTANT = -4
 
 
 @dataclass(eq=False, kw_only=True)
@@ -219,7 +220,7 @@ class Trace:
         numbers = np.where(distinct == 0, ZERO, -self._constant_count - np.arange(len(distinct)))
         self._constants.append(distinct)
         self._constant_count += len(distinct)
-        return numbers.astype(np.int32)[places].reshape(values.shape)
+        return numbers.astype(np.int32)[places.ravel()].reshape(values.shape)
 
     def event_of(self, numbers: Numbers) -> Event | None:
         """The event that gave them all, if there is one."""

@@ -9,7 +9,7 @@ from snnrtl.compiler.float_neurons import Cells
 from snnrtl.compiler.frontend.linear_nodes import check_size
 from snnrtl.compiler.frontend.pytorch.events import Numbers
 from snnrtl.compiler.frontend.pytorch.neurons import UnsupportedNeuronError
-from snnrtl.compiler.frontend.pytorch.origin import Named, Origin
+from snnrtl.compiler.frontend.pytorch.origin import X
 from snnrtl.compiler.frontend.pytorch.streams import (
     Edge,
     Streams,
@@ -34,8 +34,6 @@ from snnrtl.compiler.graph import FloatGraph
 from snnrtl.compiler.layout import Form, Layout
 from snnrtl.compiler.operations import Bias, Delay, Feedback, Gain, Input, Readout, Sum
 from snnrtl.models.execution import INPUT
-
-_X = Origin(Named("x", "Input", False))
 
 
 class Layer(NamedTuple):
@@ -103,8 +101,8 @@ class _Lowering:
     def run(self, may_reshape_input: bool = False) -> None:
         self._streams, self._edges = Streams(), dict[Term, Edge]()
         self._cells: dict[int, Layer] = {}
-        check_size(_X.node, size := self._x.form.layout.size)
-        self._streams.add(_X, Input(0, size, self._repeats), self._x.form, INPUT)
+        check_size(X.node, size := self._x.form.layout.size)
+        self._streams.add(X, Input(0, size, self._repeats), self._x.form, INPUT)
         self._like_input = {0} if may_reshape_input else set()
         for term in self._terms:
             self._edges[term] = self._edge(term)

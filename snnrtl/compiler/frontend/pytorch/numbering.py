@@ -13,7 +13,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from snnrtl.compiler.frontend.pytorch.events import ZERO, Array, Numbers, Source, Trace
 from snnrtl.compiler.frontend.pytorch.neurons.neuron import Tensor
-from snnrtl.compiler.frontend.pytorch.origin import CALL
+from snnrtl.compiler.frontend.pytorch.origin import X
 from snnrtl.compiler.frontend.pytorch.subject import as_array
 
 
@@ -24,7 +24,7 @@ class Numbering:
         self._shadows: dict[int, tuple[Any, Numbers]] = {}
         self._weights: dict[tuple[object, ...], Array] = {}
         self._x = x
-        self.write(x, self.trace.add(Source(origin=CALL), tuple(x.shape)))
+        self.write(x, self.trace.add(Source(origin=X), tuple(x.shape)))
 
     def shadow(self, value: object) -> Numbers | None:
         """A view of a tensor's numbers, if its memory has ever held data."""

@@ -46,6 +46,7 @@ class Origin(NamedTuple):
 
 
 CALL = Origin(Named("", "", True))
+X = Origin(Named("x", "Input", False))
 
 
 def user_call(call: object, x: object) -> object:

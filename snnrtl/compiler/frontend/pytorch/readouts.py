@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from functools import partial
+from itertools import count
 
 import numpy as np
 
@@ -49,7 +50,8 @@ class Readouts:
         if isinstance(event, Step):
             return self._over(taker, "sum", numbers[None], step)
         if isinstance(event, Add):
-            return self._sum(event, numbers)
+            shares, constant = self._shares(event, numbers)
+            return self._summed(event.origin, shares[::-1]).scaled(event.origin, 1, constant)
         if isinstance(event, Reduce) and (over := self._reduced(event, numbers)):
             return over
         wanted = recipe(event, numbers - event.start)
@@ -81,8 +83,25 @@ class Readouts:
         if first == NONE or len(steps) > self._roller.steps:
             return self._with_constant(event, table)
         rows = table.reshape(len(table), len(steps), -1).swapaxes(0, 1).reshape(len(steps), -1)
-        over = self._over(event.origin, event.mode, rows, first)
+        shares = self._weighted(rows) if event.mode == "sum" else None
+        over = (
+            self._summed(event.origin, shares)
+            if shares
+            else self._over(event.origin, event.mode, rows, first)
+        )
         return over.then(Across(event.mode, int(counts[0])), len(table)) if counts[0] > 1 else over
+
+    def _weighted(self, rows: Numbers) -> list[_Share] | None:
+        """If each step has factors of its own."""
+        shares = []
+        for row in rows:
+            if not isinstance(event := self._trace.event_of(row), Scale):
+                return None
+            step = recipe(event, row - event.start)
+            if not step.keeps_zero:
+                return None
+            shares.append((step.operands[0], step.constants[0]))
+        return shares if np.ptp([factors for _, factors in shares], axis=0).any() else None
 
     def _running(self, event: Reduce, numbers: Numbers) -> Numbers:
         """What is reduced, back through `peak = maximum(peak, v)`."""
@@ -110,28 +129,25 @@ class Readouts:
         floored = clamped(event.origin, self._roller.signal(event.origin, rows), start[0], np.inf)
         return floored.then(Readout("max", int(steps[1]), int(steps[-1]) + 1))
 
-    def _sum(self, event: Add, numbers: Numbers) -> Term:
-        shares, constant = self._shares(event, numbers)
-        series: dict[object, dict[int, _Share]] = defaultdict(dict)
-        parts: list[Term] = []
-        for own, factors in shares[::-1]:
+    def _summed(self, origin: Origin, shares: list[_Share]) -> Term:
+        """Shares that come from the same operation in a run of steps are one readout."""
+        series: dict[tuple[object, int], dict[int, _Share]] = defaultdict(dict)
+        for own, factors in shares:
             first, step = self._trace.event_of(own[own > ZERO][:1]), self._step_of(own)
             assert first
             kin = type(first), first.origin[:2], getattr(first, "population", None)
-            if step == NONE:
-                step = len(series[kin, "x"])
-                series[kin, "x"][step] = own, factors
+            if step == NONE:  # from x alone, so only their order tells their steps
+                turn, step = NONE, len(series[kin, NONE])
             else:
-                turn = next(n for n in range(len(shares)) if step not in series[kin, n])
-                series[kin, turn][step] = own, factors
-        for key, steps in series.items():
-            is_whole = key[1] != "x" or len(steps) == self._roller.steps  # type: ignore[index]
-            summed = self._series(event.origin, steps) if is_whole else None
-            singles = (
-                self.once(event.origin, o).scaled(event.origin, f) for o, f in steps.values()
-            )
+                turn = next(n for n in count() if step not in series[kin, n])
+            series[kin, turn][step] = own, factors
+        parts: list[Term] = []
+        for (_, turn), steps in series.items():
+            is_timed = turn != NONE or len(steps) == self._roller.steps
+            summed = self._series(origin, steps) if is_timed else None
+            singles = (self.once(origin, own).scaled(origin, by) for own, by in steps.values())
             parts += [summed] if summed else singles
-        return total(event.origin, parts).scaled(event.origin, 1, constant)
+        return total(origin, parts)
 
     def _shares(self, event: Add, numbers: Numbers) -> tuple[list[_Share], Array]:
         """A running sum, written out from its last term to its first; and its constant."""

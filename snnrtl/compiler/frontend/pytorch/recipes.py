@@ -33,7 +33,11 @@ class Recipe(NamedTuple):
     operands: list[Numbers]
     build: Callable[..., Term]  # from an origin, each operand's term, and the constants
     constants: tuple[Any, ...]
-    keeps_zero: bool = True  # zeros give zeros
+    at_zero: Array | float = 0  # what it gives for zeros; NaN for a sum's constant operand
+
+    @property
+    def keeps_zero(self) -> bool:
+        return not np.any(self.at_zero)
 
     def is_like(self, other: "Recipe") -> bool:
         return (
@@ -59,15 +63,17 @@ def recipe(event: Event, places: Numbers, is_along_time: bool = False) -> Recipe
     operands = [each.flat[places] for each in event.operands]
     match event:
         case Add():
-            keeps_zero = all((each >= ZERO).all() for each in operands)
-            return Recipe(operands, added, event.signs, keeps_zero)
+            has_constant = any((each < ZERO).any() for each in operands)
+            return Recipe(operands, added, event.signs, np.nan if has_constant else 0)
         case Scale():
             terms = event.terms.flat[places]
-            return Recipe(operands, _scaled, (event.factors.flat[places], terms), not terms.any())
+            return Recipe(operands, _scaled, (event.factors.flat[places], terms), terms)
         case Compare():
-            return Recipe(operands, _compared, (event.levels.flat[places], event.fire), False)
+            levels = event.levels.flat[places]
+            at_zero = 1.0 * (levels < 0 if event.fire == "above" else levels <= 0)
+            return Recipe(operands, _compared, (levels, event.fire), at_zero)
     assert isinstance(event, Clamp)
-    return Recipe(operands, clamped, (event.low, event.high), event.low <= 0 <= event.high)
+    return Recipe(operands, clamped, (event.low, event.high), min(max(0, event.low), event.high))
 
 
 def added(origin: Origin, *_: Any) -> Term:
@@ -105,7 +111,8 @@ def _matrix(rows: Numbers, weights: Array, bias: Array | None, places: Numbers) 
     used, row = np.unique(places // len(weights), return_inverse=True)
     outputs, output = np.unique(places % len(weights), return_inverse=True)
     constants = weights, bias, outputs, row * len(outputs) + output
-    return Recipe([rows[used].ravel()], _product, constants, bias is None or not bias.any())
+    at_zero = 0 if bias is None else bias[places % len(weights)]
+    return Recipe([rows[used].ravel()], _product, constants, at_zero)
 
 
 def _product(
@@ -141,8 +148,8 @@ def _slide(window: Window, places: Numbers) -> Recipe:
         channels,
         places,
     )
-    keeps_zero = window.bias is None or not window.bias.any()
-    return Recipe([each.ravel() for each in own], _convolved, constants, keeps_zero)
+    at_zero = 0 if window.bias is None else window.bias[channels[channel]]
+    return Recipe([each.ravel() for each in own], _convolved, constants, at_zero)
 
 
 def _without_border(maps: Numbers, sliding: Sliding) -> tuple[Numbers, Sliding]:

@@ -49,8 +49,8 @@ class Recorder(TorchFunctionMode):  # type: ignore[misc]
         self._drawn: dict[tuple[str, int], Array] = {}
         self._calls, self._counted = 0, Counter[str]()
         self._is_in_neuron = False
-        is_watched = host.encoder or host.final
-        self.returned = as_array(subject.run(x.clone(), self._neuron, self if is_watched else None))
+        modes = [self] if host.encoder or host.final else []
+        self.returned = as_array(subject.run(x.clone(), self._neuron, *modes))
 
     def __torch_function__(
         self, func: Any, types: object, args: tuple[Any, ...] = (), kwargs: Any = None

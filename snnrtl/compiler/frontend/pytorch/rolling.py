@@ -12,6 +12,7 @@ import numpy as np
 
 from snnrtl.compiler.frontend.pytorch.events import (
     IDLE,
+    ONE,
     UNUSED,
     ZERO,
     Add,
@@ -25,7 +26,7 @@ from snnrtl.compiler.frontend.pytorch.events import (
     Window,
 )
 from snnrtl.compiler.frontend.pytorch.labels import Interleaving, Labels
-from snnrtl.compiler.frontend.pytorch.origin import Origin
+from snnrtl.compiler.frontend.pytorch.origin import Origin, X
 from snnrtl.compiler.frontend.pytorch.recipes import Recipe, recipe
 from snnrtl.compiler.frontend.pytorch.terms import (
     NOTHING,
@@ -34,6 +35,7 @@ from snnrtl.compiler.frontend.pytorch.terms import (
     Neurons,
     Pick,
     Port,
+    Product,
     Term,
     total,
 )
@@ -211,9 +213,17 @@ class Roller:
             for signal, each in zip(signals, operands, strict=True):
                 signal[row] = each
         if isinstance(event, Add):
-            return self._sum(term, event, signals)
-        sources = (self.signal(origin, each) for each in signals)
-        return wanted.build(origin, *sources, *wanted.constants)
+            computed, at_zero = self._sum(term, event, signals)
+        else:
+            sources = (self.signal(origin, each) for each in signals)
+            computed, at_zero = wanted.build(origin, *sources, *wanted.constants), wanted.at_zero
+        is_padding = np.count_nonzero(numbers, axis=1) == 0
+        if not (np.any(at_zero) and is_padding.any()):
+            return computed
+        # Padding must stay zero, so the host marks its steps, and the constant comes off in them.
+        self.ports.append(marks := Term(X, Port(ONE * is_padding[:, None].astype(np.int32)), 1))
+        kind = Product(-np.broadcast_to(at_zero, term.size)[:, None], None)
+        return total(origin, [computed, marks.then(kind, term.size, origin)])
 
     def _operands(
         self, model: Event, wanted: Recipe, numbers: Numbers, is_along_time: bool
@@ -221,24 +231,30 @@ class Roller:
         """Those of one step, if it follows the recipe."""
         if (numbers <= ZERO).all():
             blank = UNUSED if (numbers == UNUSED).all() else IDLE
-            is_zero = wanted.keeps_zero and not numbers.any()
-            return [ZERO if is_zero else blank] * len(wanted.operands)
+            if numbers.any():
+                return [blank] * len(wanted.operands)
+            return [np.minimum(each, ZERO) for each in wanted.operands]
         event = self.trace.event_of(numbers)
         own = None
         if event and type(event) is type(model):
             own = recipe(event, numbers - event.start, is_along_time)
             own = own if own.is_like(wanted) else None
-        if own and event and (event.origin == model.origin or not isinstance(model, Add)):
-            return own.operands
-        # The first step may leave out a term of a sum, as there is nothing to add yet.
-        first = self.trace.event_of(numbers[:1])
-        for n, operand in enumerate(wanted.operands if isinstance(model, Add) else ()):
+        if not isinstance(model, Add):
+            return own.operands if own else None
+        # In the first step there may be nothing to add yet: a term is left out, or is a plain 0.
+        parts = [numbers, 0 * numbers]
+        if own and event and _is_kin(event, model):
+            parts = own.operands
+            if (parts[1] > ZERO).any():
+                return parts
+        first = self.trace.event_of(parts[0][:1])
+        for n, operand in enumerate(wanted.operands):
             theirs = self.trace.event_of(operand[:1])
             if first and theirs and wanted.constants[n] == 1 and _is_kin(first, theirs):
-                return [numbers * (n == 0), numbers * (n == 1)]
+                return parts[:: -1 if n else 1]
         return own.operands if own else None
 
-    def _sum(self, term: Term, event: Add, signals: list[Numbers]) -> Term:
+    def _sum(self, term: Term, event: Add, signals: list[Numbers]) -> tuple[Term, Array | float]:
         origin, parts, constant = event.origin, [], np.zeros(term.size)
         for sign, numbers in zip(event.signs, signals, strict=True):
             if (numbers > ZERO).any():
@@ -248,8 +264,8 @@ class Roller:
         for part, other in zip(parts, parts[::-1], strict=True) if len(parts) == 2 else ():
             decay = _share_of(part, self._late.get((term, 1)))
             if decay is not None and ((decay >= 0) & (decay <= 1)).all():
-                return other.filtered(origin, decay)
-        return total(origin, parts).scaled(origin, 1, constant)
+                return other.filtered(origin, decay), 0
+        return total(origin, parts).scaled(origin, 1, constant), constant
 
 
 def _share_of(term: Term, source: Term | None) -> Array | None:
@@ -268,7 +284,7 @@ def _share_of(term: Term, source: Term | None) -> Array | None:
 
 def _is_kin(one: Event, other: Event) -> bool:
     if isinstance(one, Add):
-        return one.origin == other.origin
+        return isinstance(other, Add) and one.origin[2:] == other.origin[2:]
     return type(one) is type(other) and one.origin[:2] == other.origin[:2]
 
 

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -55,10 +55,9 @@ class Subject:
     def origin(self, leaf: Leaf) -> Origin:
         return here(self.names, module=self.names[id(leaf.module)])
 
-    def run(self, x: Tensor, watcher: Watcher, mode: Any = None) -> Tensor:
+    def run(self, x: Tensor, watcher: Watcher, *modes: Any) -> Tensor:
         """With the same random numbers each time. The user's code may change `x`."""
         torch.default_generator.manual_seed(0)
-        around: AbstractContextManager[object] = mode or nullcontext()
         given = x.numpy() if self.takes_arrays else x
         with ExitStack() as stack:
             stack.enter_context(register_module_forward_pre_hook(self._meet))
@@ -68,7 +67,9 @@ class Subject:
                     self._watched, watcher, module, getattr(module, method)
                 )
             try:
-                with around:
+                with ExitStack() as around:
+                    for mode in modes:
+                        around.enter_context(mode)
                     result = user_call(self._call, given)
             except (SnnrtlError, MemoryError):
                 raise

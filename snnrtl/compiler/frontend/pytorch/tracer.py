@@ -3,16 +3,19 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from inspect import signature
 from typing import Any
 
 import numpy as np
 import torch
 from torch.overrides import TorchFunctionMode
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from snnrtl.compiler.frontend.pytorch import windows  # noqa: F401  (it adds its handlers)
 from snnrtl.compiler.frontend.pytorch.arithmetic import (
     DRAWING,
     HANDLERS,
+    Handler,
     Operation,
     UnbuildableError,
 )
@@ -57,6 +60,13 @@ def _parts(value: Any) -> Iterator[Any]:
         yield value
 
 
+def _takes(handler: Handler, /, *args: Any, **kwargs: Any) -> bool:
+    try:
+        return bool(signature(handler).bind(*args, **kwargs))
+    except TypeError:
+        return False
+
+
 def steps_of(leaf: Leaf, given: Tensor, output: Result) -> Iterator[tuple[Tensor, Tensor]]:
     """The input and the output of each step of a call."""
     return zip(leaf.steps_first(given), leaf.steps_first(output.tensor, output.time), strict=True)
@@ -72,6 +82,24 @@ def driven(leaf: Leaf, given: Tensor, output: Tensor, last: Tensor | None) -> Te
     return drive + leaf.recurrent(torch.zeros_like(output) if last is None else last)
 
 
+class _Guard(TorchDispatchMode):  # type: ignore[misc]
+    """It sees every operation, even those that no Python function stands for."""
+
+    def __init__(self, check: Callable[[Any, object], None]) -> None:
+        super().__init__()
+        self._check = check
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # or else PyTorch loads its compiler, which takes seconds
+
+    def __torch_dispatch__(
+        self, func: Any, types: object, args: Arguments = (), kwargs: dict[str, Any] | None = None
+    ) -> Any:
+        self._check(func, (args, kwargs))
+        return func(*args, **kwargs or {})
+
+
 class Tracer(TorchFunctionMode):  # type: ignore[misc]
     def __init__(self, subject: Subject, x: Tensor) -> None:
         super().__init__()
@@ -83,13 +111,31 @@ class Tracer(TorchFunctionMode):  # type: ignore[misc]
         self._is_paused = False
         self._last_outputs: dict[Population, Tensor] = {}
         self._with_unseen_state: dict[int, Population] = {}
-        self.output = self._numbering.read(subject.run(x, self._neuron, self))
+        output = subject.run(x, self._neuron, self, _Guard(self._check_unseen))
+        self.output = self._numbering.read(output)
 
     def __torch_function__(
         self, func: Any, types: object, args: Arguments = (), kwargs: dict[str, Any] | None = None
     ) -> Any:
-        kwargs, name, numbering = kwargs or {}, name_of(func), self._numbering
-        if self._is_paused or name in QUESTIONS or name in LOOK_ALIKES:
+        if self._is_paused:
+            return func(*args, **kwargs or {})
+        with self._paused():
+            return self._traced(func, args, kwargs or {})
+
+    def _check_unseen(self, func: Any, arguments: object) -> None:
+        """Its result would pass for a constant."""
+        if self._is_paused:
+            return
+        with self._paused():
+            if not func.is_view and any(map(self._numbering.is_data, _parts(arguments))):
+                raise here(self._subject.names).refusal(
+                    f"runs {func} in TorchScript or other compiled code, which hides its "
+                    "operations; call the plain Python function"
+                )
+
+    def _traced(self, func: Any, args: Arguments, kwargs: dict[str, Any]) -> Any:
+        name, numbering = name_of(func), self._numbering
+        if name in QUESTIONS or name in LOOK_ALIKES:
             return func(*args, **kwargs)
         self._counted[name] += 1
         named = {key: value for key, value in kwargs.items() if key != "out"}
@@ -142,7 +188,7 @@ class Tracer(TorchFunctionMode):  # type: ignore[misc]
                 kind = Uniform if is_uniform and not {"from", "to"} & set(kwargs) else Unbuildable
                 problem = problem_with(name) if "dropout" in name else NOISE.format(name)
                 return [self.trace.add(kind(origin=op.origin, problem=problem), op.shape)]
-            if name in HANDLERS:
+            if name in HANDLERS and _takes(HANDLERS[name], op, *args, **kwargs):
                 return [HANDLERS[name](op, *args, **kwargs)]
             if name in CASTS or "dropout" in name:
                 return [self._cast(op, data[0])]
@@ -165,8 +211,6 @@ class Tracer(TorchFunctionMode):  # type: ignore[misc]
                 ]
         except UnbuildableError as error:
             return [self._unbuildable(op, data, op.result, str(error))]
-        except TypeError:  # arguments that its handler does not know
-            pass
         return []
 
     def _unbuildable(
