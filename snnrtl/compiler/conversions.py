@@ -12,6 +12,8 @@ from snnrtl.compiler.layout import repeats, shortest
 from snnrtl.compiler.nodes import Floats, Node
 from snnrtl.compiler.rounding import fewest_fraction_bits
 from snnrtl.errors import InputError
+from snnrtl.spec.shared.constants import MOST_PRODUCT_BITS
+from snnrtl.spec.shared.layer import MOST_VALUE_BITS
 from snnrtl.spec.values import bits_for, signed_bits, signed_range, span
 
 # Of currents and potentials on their way to a weighted layer.
@@ -19,7 +21,7 @@ MOST_PASSED_BITS = 26
 _SUM_BITS = 44  # that their weighted sum may take
 _FINER_BITS = 6  # they are resolved this much finer than a weight
 _HEADROOM_BITS = 6  # over the largest that the data shows
-_MOST_FACTOR_SHIFT = 32
+_UNBOUNDED_BITS = 30  # a wider edge leaves no room for a gain and a sum
 _UNSIGNED = ("dense_layer", "conv_layer")
 
 
@@ -32,6 +34,7 @@ class Assembly:
         self.precision = precision  # of the node in hand
         self._repeated: dict[int, int] = {}
         self.layers: list[IntegerLayer] = []
+        self._bounded: dict[tuple[int, int], Edge] = {}
         self._unsigned: dict[tuple[int, int, int], Edge] = {}
 
     @property
@@ -49,7 +52,7 @@ class Assembly:
     ) -> Edge:
         """It takes its sources' ranges. A `role` tells it from the node's main layer, by name."""
         lows, highs = ([edge.values[end] for edge in sources] for end in (0, -1))
-        ranges: dict[str, object] = {"max_input": highs[0]}
+        ranges: dict[str, object] = {"max_input": max(1, highs[0])}
         ranges |= {} if kind in _UNSIGNED else {"min_input": lows[0]}
         if len(sources) > 1:
             ranges = {"sizes": [e.size for e in sources], "min_inputs": lows, "max_inputs": highs}
@@ -89,7 +92,9 @@ class Assembly:
         # well below that of a weight.
         smallest = np.abs(factors).min(where=factors != 0, initial=1)
         fine = min(bits_for(edge.values) - 1, ceil(self.weight_bits + 4 - log2(smallest)))
-        shift, are_whole = fewest_fraction_bits(factors, min(fine, _MOST_FACTOR_SHIFT))
+        room = min(MOST_PRODUCT_BITS - 1 - signed_bits(edge.values), MOST_VALUE_BITS - 2)
+        room -= ceil(log2(np.abs(factors).max() or 1))
+        shift, are_whole = fewest_fraction_bits(factors, max(0, min(fine, room)))
         listed = whole_list(factors * 2.0**shift, node.form.layout.channels)
         function = {"size": edge.size, "factors": listed, "shift": shift}
         return self.add(
@@ -111,6 +116,7 @@ class Assembly:
 
     def true_at_zero(self, node: FloatNode, edge: Edge) -> Edge:
         """For a layer that makes up zeros."""
+        edge = self.bounded(node, edge) if edge.offset.any() else edge
         bits, _ = fewest_fraction_bits(edge.offset / edge.unit, self.weight_bits)
         return self.in_unit(node, edge, edge.unit / 2.0**bits)
 
@@ -119,6 +125,7 @@ class Assembly:
         channels = node.form.layout.channels
         if repeats(edge.unit, channels) and repeats(edge.offset, channels):
             return edge
+        edge = self.bounded(node, edge)
         unit = np.resize(edge.unit.reshape(-1, channels).min(axis=0), edge.size)
         ratios = np.concatenate([edge.unit / unit, edge.offset / unit])
         return self.in_unit(
@@ -134,17 +141,30 @@ class Assembly:
             self._unsigned[key] = self._narrowed(node, edge, most)
         return self._unsigned[key]
 
-    def _narrowed(self, node: FloatNode, edge: Edge, most: int) -> Edge:
-        """The worst case is far from the usual one, so the data says which bits matter."""
+    def bounded(self, node: FloatNode, edge: Edge) -> Edge:
+        """Narrow enough to be scaled and added."""
+        if node.peak is None or bits_for(edge.values) <= _UNBOUNDED_BITS:
+            return edge
+        if (key := (id(node), edge.layer)) not in self._bounded:
+            unit = edge.unit * 2.0 ** self._idle_bits(node, edge, MOST_PASSED_BITS)
+            narrow = self.in_unit(node, edge._replace(offset=0 * unit), unit, MOST_PASSED_BITS)
+            self._bounded[key] = narrow._replace(offset=edge.offset)
+        return self._bounded[key]
+
+    def _idle_bits(self, node: FloatNode, edge: Edge, most: int) -> int:
+        """The worst case is far from the usual one, so the data says which low bits may go."""
         assert node.peak is not None
         sizes, bits = node.peak / edge.unit + np.abs(edge.offset / edge.unit), bits_for(edge.values)
         seen = np.log2(sizes[sizes > 0]) if sizes.any() else np.array([bits - _HEADROOM_BITS])
-        shift = 0
-        if not edge.is_exact or bits > most:
-            shift = max(0, int(seen.min()) - self.weight_bits - _FINER_BITS)
-            shift = max(shift, min(bits, ceil(seen.max()) + 1 + _HEADROOM_BITS) - most)
+        if edge.is_exact and bits <= most:
+            return 0
+        shift = max(0, int(seen.min()) - self.weight_bits - _FINER_BITS)
+        return max(shift, min(bits, ceil(seen.max()) + 1 + _HEADROOM_BITS) - most)
+
+    def _narrowed(self, node: FloatNode, edge: Edge, most: int) -> Edge:
+        shift = self._idle_bits(node, edge, most)
         unit, offset = edge.unit * 2.0**shift, edge.offset
-        if bits - shift > most:
+        if bits_for(edge.values) - shift > most:
             edge, shift = self.in_unit(node, edge._replace(offset=0 * unit), unit, most), 0
         zero = -(edge.values[0] + (1 << shift >> 1) >> shift)
         function = {"size": edge.size, "factors": (1,), "shift": shift, "offset": zero}

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import networkx as nx
+import numpy as np
 
 from snnrtl.compiler.float_neurons import Cells
 from snnrtl.compiler.layout import Form
@@ -58,7 +59,10 @@ class FloatGraph(NamedTuple):
         kept = (
             nodes[n]._replace(sources=tuple(number[s] for s in nodes[n].sources)) for n in order
         )
-        return cls(tuple(kept), {name: number[n] for name, n in outputs.items()})
+        return cls(
+            tuple(_delay_if_forward(n, node) for n, node in enumerate(kept)),
+            {name: number[n] for name, n in outputs.items()},
+        )
 
     @property
     def sources(self) -> list[tuple[int, ...]]:
@@ -83,7 +87,7 @@ class FloatGraph(NamedTuple):
     def widest(self) -> int:
         return max(node.size for node in self.nodes)
 
-    def gives_spikes(self, n: int) -> bool:
+    def gives_spikes(self, n: int, takes_spikes: bool = True) -> bool:
         """Its values are spikes or, before `fuse`, sums of them; and no currents or potentials."""
         met, waiting = {n}, [n]
         while waiting:
@@ -93,7 +97,10 @@ class FloatGraph(NamedTuple):
             ):
                 waiting += (new := set(node.sources) - met)
                 met |= new
-            elif not (node.cells.gives_spikes if node.cells else isinstance(node.operation, Input)):
+            elif isinstance(node.operation, Input):
+                if not takes_spikes:
+                    return False
+            elif not (node.cells and node.cells.gives_spikes):
                 return False
         return True
 
@@ -114,6 +121,13 @@ class FloatGraph(NamedTuple):
         for n, operation in operations.items():
             nodes[n] = nodes[n]._replace(operation=operation)
         return self._replace(nodes=tuple(nodes))
+
+
+def _delay_if_forward(n: int, node: FloatNode) -> FloatNode:
+    """Where loops cross, a late edge may lead forwards. It is then a delay of one step."""
+    if isinstance(node.operation, Feedback) and node.sources[0] < n:
+        return node._replace(operation=Delay(np.ones(node.size, np.int64)))
+    return node
 
 
 def _inputs(nodes: Sequence[FloatNode]) -> list[int]:

@@ -120,7 +120,7 @@ def _grid_step(levels: Samples) -> float | None:
     """Whole numbers, pixels out of 255, or any even steps, as after normalising those."""
     if _are_whole(levels, 0):
         return 1
-    if _are_whole(levels * _PIXEL) and levels.any():
+    if _are_whole(levels * _PIXEL) and np.rint(levels * _PIXEL).any():
         return 1 / _PIXEL
     if not 1 < len(levels) <= _MOST_LEVELS:
         return None

@@ -1,11 +1,12 @@
 """A fused layer's branches as integer layers, and the join that adds them in one unit."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from math import ceil, log2, prod
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from snnrtl.compiler.branches import folded, with_gain
 from snnrtl.compiler.conversions import Assembly
@@ -26,10 +27,13 @@ from snnrtl.compiler.operations import (
 )
 from snnrtl.compiler.rounding import exact_scales, fewest_fraction_bits
 from snnrtl.compiler.scales import Synapses, WholeWeights, whole_weights
+from snnrtl.spec.shared.layer import MOST_VALUE_BITS
 from snnrtl.spec.shared.raster import Raster
 from snnrtl.spec.values import signed_range
 
 _NO_OFFSET = 1e-6  # of a unit: what is left of 0 by rounding
+_BITS_FOR_SKIPS = 3  # of a sum, its sign included
+_FINER_FOR_CURRENTS = 4  # bits: they are rounded in every step, and a weight only once
 
 
 class Source(NamedTuple):
@@ -50,6 +54,7 @@ class _Term(NamedTuple):
     edge: Edge
     zero: Floats  # the number on the edge that is nearest to a true 0; the offset is from there
     branch: Branch  # from the edge's whole numbers to the neurons' input
+    usual: float  # the largest of those numbers, as far as the data shows
 
 
 def add_pool(assembly: Assembly, origin: Node, raster: Raster, mode: str, edge: Edge) -> Edge:
@@ -85,20 +90,26 @@ def integer_sum(
     if weighted:
         synapses = _synapses(weighted, skips.values(), bias, recurrent)
         whole = whole_weights(synapses, cells, precision, recurrent is None, is_readout)
-        whole = _finer_for(skips.values(), whole, precision.weight_bits)
+        if skips or not node.cells:
+            whole = whole._replace(units=_idle_like_others(whole.units, _has_weights(whole)))
+        finer = _finer_for(skips.values(), whole.units, precision.weight_bits)
+        finer = max(0, min(finer, _spare_bits(weighted.values(), whole)))
+        whole = whole._replace(
+            units=whole.units / 2**finer, shifts=[n + finer for n in whole.shifts]
+        )
     else:
         whole = WholeWeights([], [], _unit_of(skips.values(), node, precision.weight_bits), True)
 
     parts, shifts = dict[int, Edge](), dict(zip(weighted, whole.shifts, strict=True))
     all_rows = dict(zip(weighted, whole.rows, strict=True))
-    for n, (edge, zero, branch) in weighted.items():
+    for n, (edge, zero, branch, _) in weighted.items():
         operations = _with_rows(branch, all_rows[n])
         if zero.any():  # what it adds leaves with the bias, by the weights as they were rounded
             excess = through(operations, zero[None])[0]
             bias = bias - excess * 2 ** shifts[n] * whole.units
         if n != recurrent:
             parts[n] = _layers(assembly, edge, operations, whole.is_exact)
-    for n, (edge, _, branch) in skips.items():
+    for n, (edge, _, branch, _) in skips.items():
         pooled = _layers(assembly, edge, branch.operations, True)
         parts[n] = assembly.scaled(node, pooled, branch.gain / whole.units)
     total, *others = edges = list(parts.values())
@@ -117,18 +128,19 @@ def integer_sum(
 def _term(
     assembly: Assembly, node: FloatNode, source: Source, branch: Branch, gain: Floats
 ) -> _Term:
-    edge, zero = source.edge, np.zeros(source.edge.size)
-    branch = folded(
-        node.origin, edge.size, [Gain(edge.unit), *branch.operations, Gain(branch.gain)]
-    )
+    edge = source.edge if branch.weighted else assembly.bounded(*source)
+    unit, zero = edge.unit, np.zeros(edge.size)
+    branch = folded(node.origin, edge.size, [Gain(unit), *branch.operations, Gain(branch.gain)])
     if weighted := branch.weighted:
-        pooled = prod(each.raster.taps for each in branch.operations if isinstance(each, SumPool))
-        edge = assembly.unsigned(source.node, edge, weighted.rows.shape[1] * pooled)
+        edge = assembly.unsigned(source.node, edge, weighted.rows.shape[1] * _pooled(branch))
         zero = np.rint(-edge.offset / edge.unit).clip(0, edge.values[-1])
         rest = edge.offset + zero * edge.unit
         edge = edge._replace(offset=np.where(np.abs(rest) > _NO_OFFSET * edge.unit, rest, 0))
-        gain = gain * (edge.unit[0] / source.edge.unit[0])
-    return _Term(edge, zero, branch._replace(gain=branch.gain * gain))
+        gain = gain * (edge.unit[0] / unit[0])
+    usual: float = max(-edge.values[0], edge.values[-1])
+    if not edge.is_plain and source.node.peak is not None and source.node.peak.any():
+        usual = min(usual, (source.node.peak / edge.unit).max())
+    return _Term(edge, zero, branch._replace(gain=branch.gain * gain), usual)
 
 
 def _with_one_gain(node: FloatNode, terms: dict[int, _Term]) -> dict[int, _Term]:
@@ -152,28 +164,58 @@ def _synapses(
     return Synapses(rows, tops, next(iter(weighted.values())).branch.gain, bias, skipped)
 
 
-def _finer_for(skips: Iterable[_Term], whole: WholeWeights, weight_bits: int) -> WholeWeights:
-    """The sum gains bits, until each path with no weights is exact, or as fine as a weight."""
+def _has_weights(whole: WholeWeights) -> NDArray[np.bool_]:
+    each = [np.resize(rows.any(axis=1), len(whole.units)) for rows in whole.rows]
+    return np.asarray(np.any(each, axis=0))
+
+
+def _idle_like_others(units: Floats, is_used: NDArray[np.bool_]) -> Floats:
+    """A value with no weights may have any unit, and an odd one costs the others their bits."""
+    if not is_used.any():
+        return units
+    return np.where(is_used, units, np.sort(units[is_used])[is_used.sum() // 2])
+
+
+def _spare_bits(weighted: Iterable[_Term], whole: WholeWeights) -> int:
+    """That the weighted sums leave of a value."""
+    branches = zip(weighted, whole.rows, whole.shifts, strict=True)
+    most = sum(
+        np.abs(rows).sum(axis=1).max() * term.edge.values[-1] * _pooled(term.branch) * 2.0**shift
+        for term, rows, shift in branches
+    )
+    return MOST_VALUE_BITS - _BITS_FOR_SKIPS - int(most).bit_length()
+
+
+def _pooled(branch: Branch) -> int:
+    return prod(each.raster.taps for each in branch.operations if isinstance(each, SumPool))
+
+
+def _finer_for(skips: Iterable[_Term], units: Floats, weight_bits: int) -> int:
+    """The bits that make each path with no weights exact, or as fine as a weight."""
     finer = 0
-    for edge, _, branch in (each for each in skips if each.branch.gain.any()):
-        factors = np.abs(branch.gain / whole.units)
+    for edge, _, branch, usual in (each for each in skips if each.branch.gain.any()):
+        factors = np.abs(branch.gain / units)
         bits, are_whole = fewest_fraction_bits(factors, weight_bits)
         if not (are_whole and edge.is_exact):
-            least = factors[factors > 0].min() * edge.values[-1]
-            bits = min(ceil(weight_bits - 1 - log2(least)), weight_bits)
+            least = factors[factors > 0].min() * usual
+            most = weight_bits + _FINER_FOR_CURRENTS * (not edge.is_plain)
+            bits = min(ceil(most - 1 - log2(least)), most)
         finer = max(finer, bits)
-    return whole._replace(units=whole.units / 2**finer, shifts=[n + finer for n in whole.shifts])
+    return finer
 
 
-def _unit_of(skips: Iterable[_Term], node: FloatNode, weight_bits: int) -> Floats:
+def _unit_of(skips: Collection[_Term], node: FloatNode, weight_bits: int) -> Floats:
     """With no weights at all, the gains themselves are rounded as a row of weights is."""
     gains, values = [term.branch.gain for term in skips], signed_range(weight_bits)
     period = max(len(shortest(gain, node.form.layout.channels)) for gain in gains)
     table = np.transpose(gains)[:period]
     largest = np.abs(table).max(axis=1)
-    scales = largest if len(gains) == 1 else exact_scales(table, values)
+    scales: Floats | None = largest
+    if len(gains) > 1:
+        scales = exact_scales(table, values) if all(term.edge.is_exact for term in skips) else None
     scales = largest / -values[0] if scales is None else scales
-    return np.resize(np.where(scales > 0, scales, 1 / -values[0]), node.size)
+    scales = _idle_like_others(np.where(scales > 0, scales, 1 / -values[0]), largest > 0)
+    return np.resize(scales, node.size)
 
 
 def _layers(

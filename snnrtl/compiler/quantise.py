@@ -25,7 +25,7 @@ from snnrtl.compiler.operations import (
     Readout,
 )
 from snnrtl.models.execution import INPUT
-from snnrtl.spec.shared.layer import weighted_range
+from snnrtl.spec.shared.layer import MOST_VALUE_BITS, weighted_range
 from snnrtl.spec.values import bits_for, span
 
 
@@ -82,9 +82,8 @@ class _Quantiser:
             self.edges[n] = edge = self._node(n, node)
             for late in (self.edges[each] for each in open_loops[n] if each in self.edges):
                 if not late.is_plain:
-                    edge = self.assembly.in_unit(
-                        node, self.edges[n], late.unit, bits_for(late.values)
-                    )
+                    edge = self.assembly.bounded(node, self.edges[n])
+                    edge = self.assembly.in_unit(node, edge, late.unit, bits_for(late.values))
                 self.assembly.close_loop(late, edge)
         origin = Node(next(iter(self.outputs)), "Output", {})
         output = self._concatenated(origin, 1, [self.edges[n] for n in self.outputs.values()])
@@ -96,7 +95,10 @@ class _Quantiser:
     def _source(self, n: int) -> Source:
         """A feedback layer is made when it is first needed, as a `recurrent_layer` has its own."""
         node = self.nodes[n]
-        if n not in self.edges:
+        if n not in self.edges and node.sources[0] in self.edges:  # where loops cross
+            delay = Delay(np.ones(node.size, np.int64))
+            self.edges[n] = self._node(n, node._replace(operation=delay))
+        elif n not in self.edges:
             late = self._fed_back(n)
             edge = self.assembly.add(
                 node.origin, "late", "feedback_layer", {"size": late.size}, [late]
@@ -205,6 +207,10 @@ class _Quantiser:
         neurons = FixedPoint(node, sums, self.assembly.precision)
         kind = "neuron_layer" if recurrent is None else "recurrent_layer"
         function |= neurons.settings()
+        if function["state_bits"] == MOST_VALUE_BITS and not cells.gives_spikes:
+            # No layer takes the least number of that width.
+            is_last = self.uses[n] == 1 and list(self.outputs.values()) == [n]
+            function["state_bits"] = MOST_VALUE_BITS - (not is_last)
         edge = self.assembly.add(node.origin, "", kind, function, [total.edge], neurons.is_exact)
         if cells.gives_spikes:
             return edge._replace(is_exact=True)

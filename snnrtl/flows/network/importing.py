@@ -29,7 +29,9 @@ def import_nir(source: Path, options: Options) -> Trained:
         data, rules, reference = None, options.hints.for_network(graph), None
         interface, graph = plain_interface(graph, options), apply_rules(graph, rules)
     tensors = (
-        each._replace(are_spikes=graph.gives_spikes(graph.outputs[each.name]))
+        each._replace(
+            are_spikes=graph.gives_spikes(graph.outputs[each.name], interface.code.is_plain)
+        )
         for each in interface.outputs
     )
     interface = interface._replace(outputs=tuple(tensors))

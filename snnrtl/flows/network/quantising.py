@@ -1,6 +1,7 @@
 """Quantises a fused float graph with the fewest bits that the check data allows."""
 
 from collections.abc import Iterator
+from math import inf
 from typing import NamedTuple
 
 from snnrtl.compiler.count_mode import sized_for_peaks
@@ -11,6 +12,7 @@ from snnrtl.compiler.interface import Interface
 from snnrtl.compiler.interpret import random_stream, with_peaks
 from snnrtl.compiler.layout import shortest
 from snnrtl.compiler.quantise import needs_peaks, quantise
+from snnrtl.errors import InputError
 from snnrtl.flows.network.checking import Check, Measured
 from snnrtl.flows.network.options import Options
 from snnrtl.flows.network.trained import Trained, input_code
@@ -59,7 +61,10 @@ def quantised(
         return with_widths({})
 
     def excess(widths: Widths) -> float:
-        measured = with_widths(widths).measured
+        try:
+            measured = with_widths(widths).measured
+        except InputError:  # these bits do not fit the hardware, and others may
+            return inf
         assert check and measured
         return check.excess(measured, options.tolerance)
 
