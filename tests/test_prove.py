@@ -1,6 +1,7 @@
 """A proof counts only if it holds, is not empty, and notices its bug. CI runs all the proofs."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -71,3 +72,12 @@ def test_a_bound_too_short_for_a_result_fails():
 def test_running_out_of_time_is_no_proof(skid, monkeypatch):
     monkeypatch.setattr(prove, "can_happen", lambda *question: Verdict.UNDECIDED)
     assert "no verdict" in problem_of(skid)
+
+
+@pytest.mark.parametrize("name", BLOCKS)
+def test_each_proof_finds_its_wires_and_a_place_for_its_bug(name):
+    """A renamed wire shows here, without the minutes that the proofs take."""
+    for each in prove.block_obligations(BLOCKS[name]):
+        assert re.search(each.bug.pattern, each.verilog), each.name
+        wires = re.findall(r"(?m)^ *wire .*= \w+\.(\w+);", each.wrapper)
+        assert not [wire for wire in wires if wire not in each.verilog]

@@ -29,5 +29,6 @@ class Proof(NamedTuple):
 
 
 def wrong_input_bit(bit: int) -> Bug:
-    """The next bit of `s_axis_tdata` is read in this one's place."""
-    return Bug(rf"s_axis_tdata\[{bit}\]", f"s_axis_tdata[{bit + 1}]")
+    """The next bit of `s_axis_tdata` spoils this one, or the lowest that a module gets of it."""
+    read = rf"s_axis_tdata\[{bit}\]|(?<=\.spikes\()s_axis_tdata(\[\d+:\d+\])?(?=\))"
+    return Bug(read, rf"(\g<0> ^ s_axis_tdata[{bit + 1}])")

@@ -62,8 +62,9 @@ class Mutant(NamedTuple):
         kind, path = own.partition("$")[0] or "memory", scope.replace("\\", "").rstrip(".")
         if kind == "procdff" and "wire" in found:
             where = f"register {found['wire']}"  # one `always` holds many
+        where = f"in {path}, {where}" if path else where
         change = _MODES[found["mode"]].format(found.get("ctrlbit"))
-        return f"{kind} {found['port']}[{found['portbit']}] {change}, {f'in {path}, ' * bool(path)}{where}"
+        return f"{kind} {found['port']}[{found['portbit']}] {change}, {where}"
 
 
 class Netlist:

@@ -47,11 +47,11 @@ module proof (
     wire [2:0] sent_gray = a.link_end_sender_sent_gray;
     wire is_held = a.link_end_sender_held_tvalid;
     wire [5:0] held = a.link_end_sender_held_tdata;
-    wire held_half = a.link_end_sender_regroup_narrow_part;
+    wire held_half = a.link_end_sender_width_converter_narrow_part;
     wire is_caught = b.link_end_receiver_parts_tvalid;
     wire [2:0] caught = b.link_end_receiver_parts_tdata;
     wire is_quiet = b.link_end_receiver_far_quiet;
-    wire has_half = b.link_end_receiver_regroup_widen_mark_last_position;
+    wire has_half = b.link_end_receiver_width_converter_widen_mark_last_position;
     wire is_joined = b.link_end_receiver_words_tvalid;
     wire [5:0] joined = b.link_end_receiver_words_tdata;
     wire [5:0] slot0 = b.link_end_receiver_stored_cell.words[0];
