@@ -20,7 +20,7 @@ def execute(arguments: Namespace) -> Result:
             verdict = "FAILED" if problem else "PROVEN"
             say(
                 arguments,
-                f"{verdict} {owner:16}{name} ({scope})" + f"\n  {problem}" * bool(problem),
+                f"{verdict} {owner:18} {name} ({scope})" + f"\n  {problem}" * bool(problem),
             )
             proofs.append({"block": owner, "name": name, "depth": depth, "problem": problem})
         failed = sum(bool(proof["problem"]) for proof in proofs)

@@ -74,7 +74,7 @@ def _with_tests(designs: list[Design], wanted: list[str]) -> list[tuple[Design, 
 
 def _describe(outcome: Outcome) -> str:
     simulation = outcome.simulation
-    title = f"{simulation.design.block.name:16} {simulation.label:20}"
+    title = f"{simulation.design.block.name:18} {simulation.label:20}"
     if outcome.passed:
         lines = [
             f"PASS {title} {len(outcome.tallies):2} tests {outcome.transactions:7,} transactions "
