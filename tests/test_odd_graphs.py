@@ -5,6 +5,7 @@ import pytest
 from networks import outputs, spikes, unchecked
 from nir_graphs import chain, graph, linear, neurons, node
 
+from snnrtl import InputError
 from snnrtl.compiler.input_code import choose_code
 
 RULES = {"framework": "nir", "dt": 1.0, "reset": "zero"}
@@ -73,3 +74,46 @@ def test_a_late_edge_that_leads_forwards_is_still_late():
         v_b, v_c = v_b * (1 - b), v_c * (1 - c)
         wanted.append(a)
     assert np.array_equal(outputs("net", x)["spikes"], np.stack(wanted, axis=1))
+
+
+@pytest.mark.parametrize("spread", [1e-2, 1e-7])
+def test_nearly_constant_inputs_keep_their_differences(spread):
+    x = np.random.default_rng(0).normal(1000, spread, (5, 4, 3))
+    code = choose_code(x, None, 8)
+    assert np.abs(code.encode(x) * code.scale + code.offset - x).max() < spread / 20
+
+
+@pytest.mark.parametrize("values", [[0, 7, 60000], [-30000, 1, 32767]])
+def test_whole_numbers_of_16_bits_stay_exact(values):
+    x = np.reshape(values, (1, 1, -1))
+    code = choose_code(x, None, 8)
+    assert not code.rounds and np.array_equal(code.encode(x) + float(code.offset), x)
+
+
+def test_values_that_grow_without_bound_are_refused_by_node():
+    top = chain([2], linear(1e12 * np.eye(2)), node("I", r=1.0), neurons(), edges=[("n1", "n0")])
+    with pytest.raises(InputError, match=r"node 'n\d' .* grow without bound"):
+        unchecked(top, **RULES)
+
+
+def test_a_slow_leak_behind_wide_currents_has_room():
+    rng, x = np.random.default_rng(0), spikes(2, 300, 4, rate=0.9)
+    first, second = rng.uniform(0.5, 1, (2, 4, 4))
+    fast, slow = (node("LI", tau=tau, r=1.0) for tau in (2.5, 200.0))
+    got = potentials(chain([4], linear(first), fast, linear(second), slow), x, weight_bits=16)
+    assert np.allclose(got, leaky(leaky(x @ first.T, 2.5) @ second.T, 200), rtol=1e-3, atol=1e-4)
+
+
+@pytest.mark.parametrize("samples", [5, 7])
+def test_a_constant_input_with_no_axis_of_steps_has_its_samples_first(samples):
+    top, x = chain([3], node("I", r=1.0)), spikes(samples, 1, 3)
+    unchecked(top, inputs="constant", steps=5, layout="steps-first", **RULES)
+    assert np.array_equal(outputs("net", x[:, 0])["potentials"], x * np.arange(1, 6)[:, None])
+
+
+def test_the_counts_of_count_mode_may_be_real_and_signed():
+    x = np.random.default_rng(0).integers(-8, 20, (9, 3)) / 4 + 1 / 8
+    unchecked(
+        chain([3], neurons()), check={"x": x}, mode="count", steps=8, verilog_samples=0, **RULES
+    )
+    assert np.array_equal(outputs("net", x)["counts"], np.floor(x.clip(0)))

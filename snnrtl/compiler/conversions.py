@@ -1,15 +1,17 @@
 """Collects integer layers, and adds those that bring an edge to the format that its taker needs."""
 
 from collections.abc import Mapping, Sequence
-from math import ceil, log2
+from math import ceil, log2, prod
 
 import numpy as np
 
-from snnrtl.compiler.fixed_point import Precision
+from snnrtl.compiler.fixed_point import Precision, widest_state
+from snnrtl.compiler.float_neurons import Cells
 from snnrtl.compiler.graph import FloatNode
 from snnrtl.compiler.integer_graph import Edge, IntegerLayer, plainest_layer
 from snnrtl.compiler.layout import repeats, shortest
 from snnrtl.compiler.nodes import Floats, Node
+from snnrtl.compiler.reach import built_up
 from snnrtl.compiler.rounding import fewest_fraction_bits
 from snnrtl.errors import InputError
 from snnrtl.spec.shared.constants import MOST_PRODUCT_BITS
@@ -22,6 +24,7 @@ _SUM_BITS = 44  # that their weighted sum may take
 _FINER_BITS = 6  # they are resolved this much finer than a weight
 _HEADROOM_BITS = 6  # over the largest that the data shows
 _UNBOUNDED_BITS = 30  # a wider edge leaves no room for a gain and a sum
+_LEAST_GROWTH = 64  # that a state has room for, over one step's worst input
 _UNSIGNED = ("dense_layer", "conv_layer")
 
 
@@ -150,6 +153,15 @@ class Assembly:
             narrow = self.in_unit(node, edge._replace(offset=0 * unit), unit, MOST_PASSED_BITS)
             self._bounded[key] = narrow._replace(offset=edge.offset)
         return self._bounded[key]
+
+    def for_states(self, node: FloatNode, total: Edge, cells: Cells) -> Edge:
+        """A sum of rounded currents loses its lowest bits, so that a state can add it up."""
+        decays = (each for each in (cells.decay, cells.synapse_decay) if each is not None)
+        steps = prod(built_up(np.minimum(each, 1), self.precision.horizon).max() for each in decays)
+        growth = ceil(log2(max(steps, _LEAST_GROWTH)))
+        most = max(widest_state(self.weight_bits + growth) - growth, MOST_PASSED_BITS)
+        unit = total.unit * 2.0 ** max(0, signed_bits(total.values) - most)
+        return self.scaled(node, total, total.unit / unit)._replace(unit=unit, offset=total.offset)
 
     def _idle_bits(self, node: FloatNode, edge: Edge, most: int) -> int:
         """The worst case is far from the usual one, so the data says which low bits may go."""

@@ -87,7 +87,7 @@ class FloatGraph(NamedTuple):
     def widest(self) -> int:
         return max(node.size for node in self.nodes)
 
-    def gives_spikes(self, n: int, takes_spikes: bool = True) -> bool:
+    def gives_spikes(self, n: int, *, takes_spikes: bool = True) -> bool:
         """Its values are spikes or, before `fuse`, sums of them; and no currents or potentials."""
         met, waiting = {n}, [n]
         while waiting:

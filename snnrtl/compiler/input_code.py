@@ -11,6 +11,7 @@ from snnrtl.models.execution import Samples
 LARGEST_INPUT = 65535
 _PIXEL = 255
 _ROOM = 2  # an open-ended input gets this many times the range that was seen
+_NEARLY_CONSTANT = 1 / 16  # with a smaller spread than this of its size, an input's range omits 0
 _ON_GRID = 1e-3  # of a step: 32-bit floats leave this much
 _MOST_LEVELS = 1024  # that a grid is looked for among
 _VALUES_AT_ONCE = 1 << 20
@@ -120,7 +121,8 @@ def _grid_step(levels: Samples) -> float | None:
     """Whole numbers, pixels out of 255, or any even steps, as after normalising those."""
     if _are_whole(levels, 0):
         return 1
-    if _are_whole(levels * _PIXEL) and np.rint(levels * _PIXEL).any():
+    pixels = np.rint(levels * _PIXEL)
+    if _are_whole(levels * _PIXEL) and (np.ptp(pixels) if len(levels) > 1 else pixels.any()):
         return 1 / _PIXEL
     if not 1 < len(levels) <= _MOST_LEVELS:
         return None
@@ -139,4 +141,11 @@ def _likely_ends(levels: Samples, step: float | None) -> tuple[float, float]:
         return 0, _PIXEL
     if low >= -1 and high <= 1 and (1 in (-low, high) or step in (1, 1 / _PIXEL)):
         return -(low < 0), 1
-    return _ROOM * min(low, 0), _ROOM * max(high, 0)
+    if step not in (1, 1 / _PIXEL) and 0 < high - low < min(abs(low), abs(high)) * _NEARLY_CONSTANT:
+        spare = (_ROOM - 1) * (high - low) / 2
+        return low - spare, high + spare
+    low, high = min(low, 0), max(high, 0)
+    if step == 1 and high - low <= LARGEST_INPUT < _ROOM * (high - low):  # as much room as is exact
+        low = ceil(low * LARGEST_INPUT / (high - low))
+        return low, low + LARGEST_INPUT
+    return _ROOM * low, _ROOM * high

@@ -32,7 +32,6 @@ from snnrtl.spec.shared.raster import Raster
 from snnrtl.spec.values import signed_range
 
 _NO_OFFSET = 1e-6  # of a unit: what is left of 0 by rounding
-_BITS_FOR_SKIPS = 3  # of a sum, its sign included
 _FINER_FOR_CURRENTS = 4  # bits: they are rounded in every step, and a weight only once
 
 
@@ -93,7 +92,7 @@ def integer_sum(
         if skips or not node.cells:
             whole = whole._replace(units=_idle_like_others(whole.units, _has_weights(whole)))
         finer = _finer_for(skips.values(), whole.units, precision.weight_bits)
-        finer = max(0, min(finer, _spare_bits(weighted.values(), whole)))
+        finer = max(0, min(finer, _spare_bits(weighted.values(), skips.values(), whole)))
         whole = whole._replace(
             units=whole.units / 2**finer, shifts=[n + finer for n in whole.shifts]
         )
@@ -176,14 +175,16 @@ def _idle_like_others(units: Floats, is_used: NDArray[np.bool_]) -> Floats:
     return np.where(is_used, units, np.sort(units[is_used])[is_used.sum() // 2])
 
 
-def _spare_bits(weighted: Iterable[_Term], whole: WholeWeights) -> int:
-    """That the weighted sums leave of a value."""
+def _spare_bits(weighted: Iterable[_Term], skips: Iterable[_Term], whole: WholeWeights) -> int:
+    """That the worst sum leaves of a value."""
     branches = zip(weighted, whole.rows, whole.shifts, strict=True)
     most = sum(
         np.abs(rows).sum(axis=1).max() * term.edge.values[-1] * _pooled(term.branch) * 2.0**shift
         for term, rows, shift in branches
     )
-    return MOST_VALUE_BITS - _BITS_FOR_SKIPS - int(most).bit_length()
+    for edge, _, branch, _ in skips:
+        most += np.abs(branch.gain / whole.units).max() * len(edge.values) * _pooled(branch)
+    return MOST_VALUE_BITS - 2 - int(most).bit_length()
 
 
 def _pooled(branch: Branch) -> int:

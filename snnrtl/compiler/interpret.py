@@ -15,6 +15,7 @@ from snnrtl.models.network import in_parts
 from snnrtl.progress import progress_bar
 
 _RANDOM_SAMPLES, _USUAL_STEPS = 8, 32
+_LARGEST_PEAK = 1e38  # about that of a framework's floats
 
 
 class _DelayLine:
@@ -116,5 +117,9 @@ def random_stream(interface: Interface) -> Samples:
 def with_peaks(graph: FloatGraph, stream: Samples) -> FloatGraph:
     """Each edge notes how large its values get on these samples."""
     peaks = run_floats(graph, stream, {}, with_peaks=True).peaks
+    for n in (n for n in peaks if not peaks[n].max() < _LARGEST_PEAK):
+        raise graph.nodes[n].origin.refusal(
+            "has values that grow without bound; check the gain of its loop, and --from and --dt"
+        )
     nodes = (node._replace(peak=peaks[n]) for n, node in enumerate(graph.nodes))
     return graph._replace(nodes=tuple(nodes))

@@ -197,6 +197,8 @@ class _Quantiser:
         total = integer_sum(self.assembly, node, sources, recurrent, is_readout)
         if not (cells := node.cells):
             return total.edge
+        if not (total.edge.is_exact or all(s.edge.is_plain for s in sources)):
+            total = total._replace(edge=self.assembly.for_states(node, total.edge, cells))
         inputs, function = total.edge.values, dict[str, object](neurons=node.size)
         if recurrent is not None and total.recurrent is not None:
             rows = total.recurrent.astype(np.int32)

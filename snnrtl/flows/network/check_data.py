@@ -103,7 +103,7 @@ def _data(
     steps = options.steps or (None if has_counts else x.shape[1])
     code = input_code(x, options)
     if has_counts and not (options.max_input or options.input_range):
-        code = InputCode(min(max(1, ceil(np.nan_to_num(x.max()) / (steps or 1))), LARGEST_INPUT))
+        code = _code_of_counts(x, steps or 1, options)
     interface = plain._replace(steps=steps, code=code, layout=layout)
     if steps:
         interface.on_the_port(x)  # it refuses what the port cannot carry
@@ -130,6 +130,13 @@ def _data(
     emitting = {node.name: not are_spikes for node, are_spikes in spiking if node.kind in SPIKING}
     labels, hints = read_labels(arrays, len(x), plain), options.hints.with_potentials(emitting)
     return Data(interface, x, labels, shown + inner, counts, hints)
+
+
+def _code_of_counts(x: Array, steps: int, options: Options) -> InputCode:
+    """Of one step, where `x` holds the sums over all."""
+    if x.min() < 0 or (x % 1).any():
+        return input_code(x / steps, options)
+    return InputCode(min(max(1, ceil(x.max() / steps)), LARGEST_INPUT))
 
 
 class _Reader(NamedTuple):

@@ -30,7 +30,9 @@ def import_nir(source: Path, options: Options) -> Trained:
         interface, graph = plain_interface(graph, options), apply_rules(graph, rules)
     tensors = (
         each._replace(
-            are_spikes=graph.gives_spikes(graph.outputs[each.name], interface.code.is_plain)
+            are_spikes=graph.gives_spikes(
+                graph.outputs[each.name], takes_spikes=interface.code.is_plain
+            )
         )
         for each in interface.outputs
     )

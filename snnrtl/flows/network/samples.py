@@ -49,7 +49,11 @@ def readings(arrays: Arrays, interface: Interface, layout: str | None) -> list[R
     if not x.size:
         raise InputError(f"x has shape {given.shape}; it needs at least one sample and one step")
     found = [Reading(LAYOUTS[0], x), Reading(LAYOUTS[1], x.swapaxes(0, 1))]
+    if interface.repeats > 1 and not same_shape(given.shape[2:], interface.input_shape):
+        return found[:1]  # it has no axis of steps
     found = [each for each in found if layout in (None, each.layout)]
+    if interface.repeats > 1:
+        found = [each for each in found if each.x.shape[1] in (1, interface.repeats)] or found
     found = [each for each in found if _is_counted(each, arrays, interface)] or found
     if interface.mode == "count" and interface.steps:
         found = _of_counts(found, interface.steps)

@@ -65,6 +65,7 @@ def _halves(nodes: Sequence[int], bits: int) -> list[tuple[Sequence[int], int]]:
 
 
 def describe_widths(graph: FloatGraph, widths: Widths) -> Iterator[str]:
+    widths = {n: widths[n] for n in widths if isinstance(graph.nodes[n].operation, Layer)}
     wide = sorted({bits for bits in widths.values() if bits > WIDTHS[0]})
     for bits in wide:
         nodes = (graph.nodes[n] for n in sorted(widths) if widths[n] == bits)
