@@ -50,7 +50,7 @@ def _calibrated(net: nn.Module, shape: tuple[int, ...], takes_events: bool, samp
         return Case(net, call, x, call(x).argmax(1), fresh, call(fresh).argmax(1), "classes")
 
 
-def parametric(name: str, shape: tuple[int, ...], samples: int = 8) -> Case:
+def parametric(name: str, shape: tuple[int, ...], samples: int = 32) -> Case:
     from spikingjelly.activation_based import neuron
     from spikingjelly.activation_based.model import parametric_lif_net
 
@@ -59,7 +59,7 @@ def parametric(name: str, shape: tuple[int, ...], samples: int = 8) -> Case:
     return _calibrated(net, shape, shape[0] == 2, samples)
 
 
-def sew_resnet18(samples: int = 8) -> Case:
+def sew_resnet18(samples: int = 32) -> Case:
     # It imports torchvision only to download weights, and that fails beside some builds of torch.
     sys.modules.setdefault("torchvision.models.utils", Mock())
     from spikingjelly.activation_based import neuron

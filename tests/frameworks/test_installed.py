@@ -25,7 +25,7 @@ def test_snnrtl_loads_no_torch_where_it_could():
     path = DATA / "trained" / "spikingjelly_conv.nir"
     code = (
         "import sys, snnrtl; snnrtl.Neuron(decay=0.5); "
-        "snnrtl.compile(sys.argv[1], 'net', unchecked=True, verilog_samples=0); "
+        "snnrtl.compile(sys.argv[1], 'net', framework='spikingjelly', unchecked=True); "
         "sys.exit('torch' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code, path], check=True)

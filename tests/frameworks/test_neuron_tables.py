@@ -371,7 +371,7 @@ def with_attributes(module, **attributes):
         (lambda: sinabs.IAF(reset_fn=max), "reset_fn.*MembraneSubtract"),
         (lambda: sinabs.IAF(spike_fn=torch.autograd.Function), "spike_fn.*MultiSpike"),
         (lambda: sinabs.IAF(reset_fn=activation.MembraneReset(0.1)), "starts away from 0"),
-        (lambda: sinabs.IAF(tau_syn=2.0, spike_fn=activation.MaxSpike(3)), "synaptic current"),
+        (lambda: sinabs.IAF(tau_syn=2.0, reset_fn=activation.MembraneSubtract(2)), "synaptic"),
         (lambda: sinabs.ALIF(3.0, 3.0, spike_fn=activation.MultiSpike), "adaptive threshold"),
     ],
 )

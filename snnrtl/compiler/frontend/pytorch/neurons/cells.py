@@ -19,8 +19,7 @@ from snnrtl.compiler.nodes import Floats
 from snnrtl.spec.neuron_layer import MOST_GROWTH, SUBTRACTING
 
 _UNUSUAL_SUBTRACTION = (
-    "resets by subtraction, and starts away from 0, limits its spikes, or subtracts something "
-    "other than its threshold"
+    "resets by subtraction, and starts away from 0 or subtracts something other than its threshold"
 )
 
 
@@ -54,13 +53,16 @@ def each_neuron(neuron: Neuron, field: str, form: Form) -> Floats:
 
 
 def _resets_by_loop(neuron: Neuron) -> bool:
-    """The hardware's reset takes off the distance from `start` to the threshold, and drops what
-    is past `max_spikes`. For any other subtraction, the spikes are fed back as inhibition."""
+    """The hardware's reset takes off the distance from `start` to the threshold. For any other
+    subtraction, the spikes are fed back as inhibition."""
     if neuron.threshold is None or neuron.reset != "subtract":
         return False
-    is_capped = neuron.fires == "multi" and (neuron.max_spikes or 1) > 1
     own = floats(neuron.threshold) - floats(neuron.start)
-    return is_capped or bool((floats(getattr(neuron, _subtracted(neuron))) != own).any())
+    return bool((floats(getattr(neuron, _subtracted(neuron))) != own).any())
+
+
+def _fire(neuron: Neuron) -> str:
+    return "at" if neuron.fires == "multi" and neuron.max_spikes == 1 else neuron.fires
 
 
 def _subtracted(neuron: Neuron) -> str:
@@ -87,7 +89,9 @@ def loop_of(neuron: Neuron) -> Callable[[Tensor], Tensor] | None:
 
     def loop(spikes: Tensor) -> Tensor:
         each = partial(_field, neuron, axes=spikes.ndim)
-        factors = -each(amount) * each("decay") / (each("gain") * each("spike_size"))
+        # Neurons that fire several times always subtract their threshold themselves.
+        missing = each(amount) - each("threshold") * (_fire(neuron) == "multi")
+        factors = -missing * each("decay") / (each("gain") * each("spike_size"))
         own = spikes * torch.tensor(factors, dtype=spikes.dtype)
         return own + neuron.recurrent(spikes) if neuron.recurrent else own
 
@@ -112,14 +116,16 @@ def cells_of(neuron: Neuron, form: Form, emits: str, is_in_loop: bool) -> Cells:
             return cells
         # Only a neuron that fires has a floor.
         return cells._replace(fire="above", threshold=np.ones_like(start), emits=emits)
+    is_multi = _fire(neuron) == "multi"
     most = MOST_SPIKES_FED_BACK if is_in_loop or loop_of(neuron) else MOST_SPIKES_A_STEP
     cells = cells._replace(
-        fire="at" if neuron.fires == "multi" and neuron.max_spikes == 1 else neuron.fires,
-        reset="none" if _resets_by_loop(neuron) else RESETS[neuron.reset],
+        fire=_fire(neuron),
+        reset="none" if _resets_by_loop(neuron) and not is_multi else RESETS[neuron.reset],
         emits=emits,
         threshold=each("threshold") - start,
         max_count=neuron.max_spikes or most,
-        cap_is_natural=neuron.max_spikes is not None,
+        # Past its limit, the hardware's subtraction drops what the module keeps: a saturation.
+        cap_is_natural=neuron.max_spikes is not None and neuron.reset == "value",
     )
     if cells.reset in ("value", "late"):
         cells = cells._replace(reset_value=each("reset_value") - start)
@@ -152,8 +158,8 @@ def _check_firing(neuron: Neuron, cells: Cells) -> None:
         "starts away from 0; allowed: with one spike a step, and a reset in that step": (
             cells.offset.any() and (is_multi or cells.reset in ("delayed", "subtract"))
         ),
-        "fires several times a step, and resets a step later; reset it in the same step": (
-            is_multi and cells.reset in ("delayed", "subtract", "late")
+        "fires several times a step; allowed: with a reset in that step": (
+            is_multi and cells.reset not in ("soft", "value")
         ),
         "has an adaptive threshold; allowed: with one spike a step, and a reset in that step": (
             cells.adaptation_step is not None
