@@ -117,3 +117,12 @@ def test_the_counts_of_count_mode_may_be_real_and_signed():
         chain([3], neurons()), check={"x": x}, mode="count", steps=8, verilog_samples=0, **RULES
     )
     assert np.array_equal(outputs("net", x)["counts"], np.floor(x.clip(0)))
+
+
+def test_currents_far_below_their_worst_case_keep_their_bits():
+    rng, x = np.random.default_rng(0), spikes(size=3)
+    first, second = rng.uniform(0.5, 1, (2, 3, 3))
+    sums = node("I", r=1.0)
+    top = chain([3], sums, sums, linear(first), linear(second), edges=[("input", "n3")])
+    wanted = (np.cumsum(np.cumsum(x, axis=1), axis=1) @ first.T + x) @ second.T
+    assert np.allclose(potentials(top, x, weight_bits=8), wanted, rtol=0.02, atol=0.02)

@@ -24,7 +24,7 @@ _SUM_BITS = 44  # that their weighted sum may take
 _FINER_BITS = 6  # they are resolved this much finer than a weight
 _HEADROOM_BITS = 6  # over the largest that the data shows
 _UNBOUNDED_BITS = 30  # a wider edge leaves no room for a gain and a sum
-_LEAST_GROWTH = 64  # that a state has room for, over one step's worst input
+_HIDING = 8  # times a value's peak: an offset that costs it too many bits
 _UNSIGNED = ("dense_layer", "conv_layer")
 
 
@@ -149,6 +149,7 @@ class Assembly:
         if node.peak is None or bits_for(edge.values) <= _UNBOUNDED_BITS:
             return edge
         if (key := (id(node), edge.layer)) not in self._bounded:
+            edge = self._centred(node, edge)
             unit = edge.unit * 2.0 ** self._idle_bits(node, edge, MOST_PASSED_BITS)
             narrow = self.in_unit(node, edge._replace(offset=0 * unit), unit, MOST_PASSED_BITS)
             self._bounded[key] = narrow._replace(offset=edge.offset)
@@ -158,10 +159,22 @@ class Assembly:
         """A sum of rounded currents loses its lowest bits, so that a state can add it up."""
         decays = (each for each in (cells.decay, cells.synapse_decay) if each is not None)
         steps = prod(built_up(np.minimum(each, 1), self.precision.horizon).max() for each in decays)
-        growth = ceil(log2(max(steps, _LEAST_GROWTH)))
-        most = max(widest_state(self.weight_bits + growth) - growth, MOST_PASSED_BITS)
-        unit = total.unit * 2.0 ** max(0, signed_bits(total.values) - most)
+        growth = max(4, ceil(log2(steps)))  # a decay has about this many more bits than a weight
+        assert node.peak is not None
+        levels = np.abs(cells.threshold) * steps if cells.gives_spikes else node.peak
+        usual = ceil(log2(max(1, (levels / total.unit).max()))) + 1 + _HEADROOM_BITS
+        needed = min(usual, signed_bits(total.values) + growth)
+        unit = total.unit * 2.0 ** max(0, needed - widest_state(self.weight_bits + growth))
         return self.scaled(node, total, total.unit / unit)._replace(unit=unit, offset=total.offset)
+
+    def _centred(self, node: FloatNode, edge: Edge) -> Edge:
+        """A weighted sum of unsigned numbers holds a large constant, which would hide the rest."""
+        assert node.peak is not None
+        if (np.abs(edge.offset) <= _HIDING * node.peak).all():
+            return edge
+        whole = np.rint(edge.offset / edge.unit) * edge.unit
+        centred = self.in_unit(node, edge._replace(offset=whole), edge.unit)
+        return centred._replace(offset=edge.offset - whole)
 
     def _idle_bits(self, node: FloatNode, edge: Edge, most: int) -> int:
         """The worst case is far from the usual one, so the data says which low bits may go."""
@@ -174,6 +187,7 @@ class Assembly:
         return max(shift, min(bits, ceil(seen.max()) + 1 + _HEADROOM_BITS) - most)
 
     def _narrowed(self, node: FloatNode, edge: Edge, most: int) -> Edge:
+        edge = self._centred(node, edge)
         shift = self._idle_bits(node, edge, most)
         unit, offset = edge.unit * 2.0**shift, edge.offset
         if bits_for(edge.values) - shift > most:

@@ -89,7 +89,7 @@ def integer_sum(
     if weighted:
         synapses = _synapses(weighted, skips.values(), bias, recurrent)
         whole = whole_weights(synapses, cells, precision, recurrent is None, is_readout)
-        if skips or not node.cells:
+        if skips or not (cells.gives_spikes or is_readout):
             whole = whole._replace(units=_idle_like_others(whole.units, _has_weights(whole)))
         finer = _finer_for(skips.values(), whole.units, precision.weight_bits)
         finer = max(0, min(finer, _spare_bits(weighted.values(), skips.values(), whole)))

@@ -197,7 +197,8 @@ class _Quantiser:
         total = integer_sum(self.assembly, node, sources, recurrent, is_readout)
         if not (cells := node.cells):
             return total.edge
-        if not (total.edge.is_exact or all(s.edge.is_plain for s in sources)):
+        takes_spikes = node.peak is None or all(each.edge.is_plain for each in sources)
+        if not (total.edge.is_exact or takes_spikes):
             total = total._replace(edge=self.assembly.for_states(node, total.edge, cells))
         inputs, function = total.edge.values, dict[str, object](neurons=node.size)
         if recurrent is not None and total.recurrent is not None:
