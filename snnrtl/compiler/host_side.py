@@ -141,9 +141,12 @@ class HostSide(NamedTuple):
 
     def to_steps(self, x: ArrayLike) -> Floats:
         """The user's `x` as the network takes it: (samples, steps, values)."""
-        array, axes = np.asarray(x), self.input_axes
+        try:
+            array, axes = np.asarray(x), self.input_axes
+        except ValueError:  # its rows differ in length
+            array = np.array(None)
         if array.dtype.kind not in "biuf" or not np.isfinite(array).all():
-            raise InputError("x holds values that are not finite numbers; remove them")
+            raise InputError("x is no array of finite numbers; give a batch like the example")
         steps = axes.number_of(STEPS, array.shape) if self.any_steps else self.steps
         if not array.size or array.shape != axes.shape(
             axes.number_of(SAMPLES, array.shape, steps or 1), steps

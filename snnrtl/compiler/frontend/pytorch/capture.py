@@ -15,13 +15,13 @@ from snnrtl.compiler.frontend.pytorch.recorder import Evidence, Recorder
 from snnrtl.compiler.frontend.pytorch.rehearsal import Rehearsal, repeatable
 from snnrtl.compiler.frontend.pytorch.structure import NO_NEURONS, Structure, structure_of
 from snnrtl.compiler.frontend.pytorch.subject import CallFailedError, Subject, as_array
-from snnrtl.compiler.frontend.pytorch.tracer import Tracer
+from snnrtl.compiler.frontend.pytorch.tracer import trace_of
 from snnrtl.compiler.frontend.pytorch.verify import verify
 from snnrtl.compiler.host_side import SAMPLES, Axes
 from snnrtl.compiler.interpret import float_outputs
 from snnrtl.errors import InputError
 
-_TRACED_SAMPLES = 3
+_TRACED_SAMPLES = 2
 _MOST_TRACED_SPIKES = 1 << 25  # of a model that runs only on a batch of the example's size
 
 
@@ -67,12 +67,15 @@ def _as_tensor(example: Any, model: Module) -> Tensor:
     return example.detach().contiguous()
 
 
-def _sample_axes(shape: tuple[int, ...], lengths: set[int]) -> Iterator[Axes]:
+def _sample_axes(shape: tuple[int, ...], rehearsal: Rehearsal) -> Iterator[Axes]:
     """Where the samples may be, likeliest first. The first axis may hold the steps too."""
     plain = [(size,) for size in shape]
-    axes = sorted(range(max(1, len(shape) - 1)), key=lambda n: shape[n] == 1)
+    axes = sorted(
+        range(max(1, len(shape) - 1)),
+        key=lambda n: (shape[n] not in rehearsal.batches, shape[n] == 1),
+    )
     yield from (Axes((*plain[:n], (SAMPLES,), *plain[n + 1 :])) for n in axes)
-    for steps in sorted(each for each in lengths if each > 1 and not shape[0] % each):
+    for steps in sorted(each for each in rehearsal.lengths if each > 1 and not shape[0] % each):
         yield from (Axes((own, *plain[1:])) for own in ((SAMPLES, steps), (steps, SAMPLES)))
     if len(shape) > 1:
         yield Axes((*plain[:-1], (SAMPLES,)))
@@ -89,8 +92,8 @@ def _structure(subject: Subject, x: Tensor, rehearsal: Rehearsal) -> tuple[Struc
 
     The axis of samples is the one along which nothing is combined. A few samples show that.
     """
-    failures: list[MixedSamplesError] = []
-    options, whole = list(_sample_axes(tuple(x.shape), rehearsal.lengths)), None
+    failures: list[tuple[int, str]] = []
+    options, whole = list(_sample_axes(tuple(x.shape), rehearsal)), None
     for is_whole in False, True:
         if is_whole and failures and rehearsal.values > _MOST_TRACED_SPIKES:
             break
@@ -99,22 +102,22 @@ def _structure(subject: Subject, x: Tensor, rehearsal: Rehearsal) -> tuple[Struc
                 continue  # any batch would pass for one large sample
             traced = x if is_whole else _chosen(x, axes, np.arange(_TRACED_SAMPLES))
             try:
-                tracer = whole or Tracer(subject, traced)
-                whole = tracer if is_whole else None
-                structure = structure_of(tracer.trace, tracer.output, tuple(traced.shape), axes)
+                trace = whole or trace_of(subject, traced)
+                whole = trace if is_whole else None
+                structure = structure_of(trace, tuple(traced.shape), axes)
             except CallFailedError:  # its code fixes the size of that axis
                 if is_whole:
                     raise
             except MixedSamplesError as error:
-                failures.append(error)
+                failures.append((error.progress, str(error)))
             except RecursionError:
                 raise InputError(
                     "the model has too long a chain of operations without a neuron; stack the "
                     "steps, and read them out with one sum, mean or maximum"
                 ) from None
             else:
-                return structure, traced, tracer.calls == rehearsal.calls
-    raise InputError(str(max(failures, key=lambda each: each.progress)))
+                return structure, traced, trace.calls == rehearsal.calls
+    raise InputError(max(failures, key=lambda each: each[0])[1])
 
 
 def _in_batches(subject: Subject, structure: Structure, x: Tensor) -> Evidence:

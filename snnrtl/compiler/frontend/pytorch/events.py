@@ -201,6 +201,8 @@ class Trace:
     def __init__(self) -> None:
         self.events: list[Event] = []
         self.populations: list[Population] = []
+        self.calls = 0  # of neurons
+        self.output: Numbers = np.zeros(0, np.int32)
         self.stop = 1  # the next number for data
         self._starts: list[int] = []
         self._constants = [np.zeros(-FIRST_CONSTANT)]

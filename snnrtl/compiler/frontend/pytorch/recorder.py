@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,8 +17,9 @@ from snnrtl.compiler.frontend.pytorch.subject import Subject, as_array
 from snnrtl.compiler.frontend.pytorch.tracer import driven, steps_of
 from snnrtl.compiler.host_side import SAMPLES
 
-_MOST_RECORDED_VALUES = 1 << 27
-_MOST_RECORDED_INPUTS = 1 << 22
+# A large network is checked on its first samples: on as many as give all nodes this many values.
+_MOST_VALUES, _MOST_FOR_INPUTS = 1 << 27, 1 << 24
+_FEWEST_SAMPLES = 2
 
 
 class Evidence(NamedTuple):
@@ -38,10 +38,9 @@ class Recorder(TorchFunctionMode):  # type: ignore[misc]
         self._samples = host.input_axes.number_of(SAMPLES, x.shape, host.steps)
         kinds = [layer.kind for layer in structure.layers.values()]
         self._populations = {call: k.population for k in kinds for call in k.population.calls}
-        values = host.steps * sum(prod(kind.shape) for kind in kinds)
+        values = host.steps * sum(node.size for node in structure.graph.nodes)
         self._kept, self._inputs_kept = (
-            max(2, most // max(1, values))
-            for most in (_MOST_RECORDED_VALUES, _MOST_RECORDED_INPUTS)
+            max(_FEWEST_SAMPLES, most // values) for most in (_MOST_VALUES, _MOST_FOR_INPUTS)
         )
         self._outputs = {(kind.population, kind.emits): dict[int, Array]() for kind in kinds}
         self._inputs: dict[Population, list[Array]] = defaultdict(list)

@@ -21,6 +21,7 @@ class Rehearsal:
         self.checksums: list[tuple[Origin, int]] = []
         self.noisy: Origin | None = None
         self.lengths: set[int] = set()  # of the sequences that neurons took
+        self.batches: set[int] = set()  # the samples that they seemed to take
         self.values = 0  # that neurons gave
         self.output = subject.run(x.clone(), self._watch)
         self.calls = len(self.checksums)
@@ -34,7 +35,9 @@ class Rehearsal:
         if not torch.equal(before, torch.get_rng_state()):
             self.noisy = self.noisy or origin
         results = leaf.results(leaf.input(args, kwargs), returned)
-        self.lengths.add(len(leaf.steps_first(results[0].tensor, results[0].time)))
+        shape = leaf.steps_first(results[0].tensor, results[0].time).shape
+        self.lengths.add(shape[0])
+        self.batches.update(shape[1:2])
         self.values += results[0].tensor.numel()
         self.checksums.append((origin, _checksum(*(each.tensor for each in results if each.emits))))
         return returned

@@ -49,7 +49,7 @@ class _Rolled(NamedTuple):
     steps: Numbers | None  # of a sequence
 
 
-def structure_of(trace: Trace, output: Numbers, shape: tuple[int, ...], axes: Axes) -> Structure:
+def structure_of(trace: Trace, shape: tuple[int, ...], axes: Axes) -> Structure:
     """`shape` and `axes` are those of the x that was traced."""
     count = prod(shape) // axes.values
     samples_of_x = axes.joined(np.arange(count).repeat(axes.values).reshape(count, 1, -1))
@@ -57,7 +57,7 @@ def structure_of(trace: Trace, output: Numbers, shape: tuple[int, ...], axes: Ax
     assert samples
     if count == 1:
         samples = Interleaving(prod(axes.flat[axes.flat.index("samples") + 1 :]), 1)  # type: ignore[arg-type]
-    output, final, final_calls = finish_of(trace, output)
+    output, final, final_calls = finish_of(trace, trace.output)
     roller, term, output_axes, steps = _rolled(labels, output)
     numbers = [each.kind.numbers for each in roller.ports if isinstance(each.kind, Port)]
     entry, ports = entry_of(labels, numbers, samples)

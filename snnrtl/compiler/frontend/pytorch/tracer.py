@@ -26,6 +26,7 @@ from snnrtl.compiler.frontend.pytorch.events import (
     Population,
     State,
     Step,
+    Trace,
     Unbuildable,
     Uniform,
 )
@@ -100,19 +101,22 @@ class _Guard(TorchDispatchMode):  # type: ignore[misc]
         return func(*args, **kwargs or {})
 
 
-class Tracer(TorchFunctionMode):  # type: ignore[misc]
+def trace_of(subject: Subject, x: Tensor) -> Trace:
+    return _Tracer(subject, x).trace
+
+
+class _Tracer(TorchFunctionMode):  # type: ignore[misc]
     def __init__(self, subject: Subject, x: Tensor) -> None:
         super().__init__()
         x = x.clone(memory_format=torch.contiguous_format)
         self._subject, self._numbering = subject, Numbering(x)
         self.trace = self._numbering.trace
-        self.calls = 0  # of neurons
         self._counted = Counter[str]()  # calls of each function, outside the neurons
         self._is_paused = False
         self._last_outputs: dict[Population, Tensor] = {}
         self._with_unseen_state: dict[int, Population] = {}
         output = subject.run(x, self._neuron, self, _Guard(self._check_unseen))
-        self.output = self._numbering.read(output)
+        self.trace.output = self._numbering.read(output)
 
     def __torch_function__(
         self, func: Any, types: object, args: Arguments = (), kwargs: dict[str, Any] | None = None
@@ -286,8 +290,8 @@ class Tracer(TorchFunctionMode):  # type: ignore[misc]
                     self._number_state(population, result)
         if not others:
             self._with_unseen_state[id(leaf.module)] = population
-        population.calls.append(self.calls)
-        self.calls += 1
+        population.calls.append(self.trace.calls)
+        self.trace.calls += 1
         return returned
 
     def _population(self, leaf: Leaf, origin: Origin, state: list[Tensor]) -> Population:

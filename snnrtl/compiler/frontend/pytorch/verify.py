@@ -20,8 +20,6 @@ from snnrtl.models.network import in_parts
 
 CLOSE_CALL = 1e-5  # of the threshold, or of the neuron's largest input
 _TOLERANCE = 1e-4  # of a layer's largest current or potential
-_MOST_CHECKED_VALUES = 1 << 26  # of all nodes; a large network is checked on its first samples
-_FEWEST_SAMPLES = 8
 
 
 def _recordings(structure: Structure, evidence: Evidence) -> dict[int, Array]:
@@ -55,9 +53,7 @@ class _Replay:
 def verify(structure: Structure, evidence: Evidence) -> list[str]:
     """It gives sentences for the report."""
     graph, host, recordings = structure.graph, structure.host, _recordings(structure, evidence)
-    values = host.steps * sum(node.size for node in graph.nodes)
-    most = max(_FEWEST_SAMPLES, _MOST_CHECKED_VALUES // values)
-    samples = min(most, len(evidence.x), *map(len, recordings.values()))
+    samples = min(map(len, (evidence.x, *recordings.values())))
     close_calls, output = 0, graph.outputs["output"]
     results = host.output_axes.split(evidence.result, len(host.output_steps or ()) or host.steps)
     for part in in_parts(samples, host.steps * sum(graph.nodes[n].size for n in recordings)):
