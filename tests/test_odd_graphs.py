@@ -126,3 +126,19 @@ def test_currents_far_below_their_worst_case_keep_their_bits():
     top = chain([3], sums, sums, linear(first), linear(second), edges=[("input", "n3")])
     wanted = (np.cumsum(np.cumsum(x, axis=1), axis=1) @ first.T + x) @ second.T
     assert np.allclose(potentials(top, x, weight_bits=8), wanted, rtol=0.02, atol=0.02)
+
+
+def test_a_held_input_that_is_negated_joins_one_that_steps():
+    x, minus = spikes(steps=1, size=2), node("Scale", scale=-1.0)
+    top = chain([2], minus, node("Delay", delay=1.0), edges=[("n0", "output")])
+    unchecked(top, inputs="constant", steps=3, **RULES)
+    assert np.array_equal(outputs("net", x)["potentials"], x * [[-1], [-2], [-2]])
+
+
+def test_neurons_behind_potentials_fit_a_state_of_the_users_width():
+    rng, x = np.random.default_rng(0), spikes(size=4)
+    first, second = rng.uniform(0, 1, (2, 4, 4))
+    hidden, last = node("LI", tau=3.0, r=1.0), node("Threshold", threshold=1.5)
+    unchecked(chain([4], linear(first), hidden, linear(second), last), state_bits=16, **RULES)
+    wanted = leaky(x @ first.T, 3) @ second.T > 1.5
+    assert 0.2 < wanted.mean() < 0.8 and (outputs("net", x)["spikes"] == wanted).mean() > 0.97

@@ -5,7 +5,7 @@ from math import ceil, log2, prod
 
 import numpy as np
 
-from snnrtl.compiler.fixed_point import Precision, widest_state
+from snnrtl.compiler.fixed_point import HEADROOM, Precision, widest_state
 from snnrtl.compiler.float_neurons import Cells
 from snnrtl.compiler.graph import FloatNode
 from snnrtl.compiler.integer_graph import Edge, IntegerLayer, plainest_layer
@@ -55,7 +55,7 @@ class Assembly:
     ) -> Edge:
         """It takes its sources' ranges. A `role` tells it from the node's main layer, by name."""
         lows, highs = ([edge.values[end] for edge in sources] for end in (0, -1))
-        ranges: dict[str, object] = {"max_input": max(1, highs[0])}
+        ranges: dict[str, object] = {"max_input": highs[0]}
         ranges |= {} if kind in _UNSIGNED else {"min_input": lows[0]}
         if len(sources) > 1:
             ranges = {"sizes": [e.size for e in sources], "min_inputs": lows, "max_inputs": highs}
@@ -71,7 +71,8 @@ class Assembly:
         self.layers.append(IntegerLayer(name, kind, own, tuple(numbers), origin, is_exact))
         ones = np.ones(spec.output.size)
         is_exact = is_exact and all(edge.is_exact for edge in sources)
-        return Edge(len(self.layers) - 1, spec.output.values, ones, 0 * ones, is_exact, repeats)
+        values = span(spec.output.values[0], max(1, spec.output.values[-1]))  # as all layers take
+        return Edge(len(self.layers) - 1, values, ones, 0 * ones, is_exact, repeats)
 
     def in_every_step(self, origin: Node, edge: Edge) -> Edge:
         """What is constant was computed once, and is repeated only here."""
@@ -161,10 +162,16 @@ class Assembly:
         steps = prod(built_up(np.minimum(each, 1), self.precision.horizon).max() for each in decays)
         growth = max(4, ceil(log2(steps)))  # a decay has about this many more bits than a weight
         assert node.peak is not None
-        levels = np.abs(cells.threshold) * steps if cells.gives_spikes else node.peak
-        usual = ceil(log2(max(1, (levels / total.unit).max()))) + 1 + _HEADROOM_BITS
-        needed = min(usual, signed_bits(total.values) + growth)
-        unit = total.unit * 2.0 ** max(0, needed - widest_state(self.weight_bits + growth))
+        levels = np.abs(cells.threshold) if cells.gives_spikes else node.peak
+        usual = ceil(log2(max(1, (levels / total.unit).max()))) + 1
+        if most := self.precision.state_bits:
+            needed = usual + ceil(log2(HEADROOM))
+            needed = needed if cells.gives_spikes else max(needed, signed_bits(total.values) + 1)
+        else:
+            most = widest_state(self.weight_bits + growth)
+            needed = usual + _HEADROOM_BITS + growth * cells.gives_spikes
+            needed = min(needed, signed_bits(total.values) + growth)
+        unit = total.unit * 2.0 ** max(0, needed - most)
         return self.scaled(node, total, total.unit / unit)._replace(unit=unit, offset=total.offset)
 
     def _centred(self, node: FloatNode, edge: Edge) -> Edge:
