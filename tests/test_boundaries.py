@@ -25,6 +25,23 @@ UNEVEN_LANES = [
     ["neuron_layer", {"neurons": 6, "lanes": 2, "threshold": "5"}],
     ["dense_layer", {"inputs": 6, "input_lanes": 3, "outputs": 2}],
 ]
+ONE_NEURON = ["neuron_layer", {"neurons": 1, "threshold": "1"}]
+ONE_WEIGHT = ["dense_layer", {"inputs": 1, "input_lanes": 1, "outputs": 1, "weights": "1"}]
+UNEVEN_SHARES = [
+    ["neuron_layer", {"neurons": 2, "threshold": "1"}],
+    ["scale_layer", {"size": 2, "factors": "-1,-2", "shift": 0}],
+]
+LOOP = [
+    ["feedback_layer", {"size": 1, "min_input": -1, "max_input": 1}],
+    ["join_layer", {"sizes": "1,1", "min_inputs": "0,-1", "max_inputs": "1,1"}],
+    ONE_NEURON,
+]
+
+
+def layers(*each):
+    return f"layers={json.dumps(each, separators=(',', ':'))}"
+
+
 BOUNDARIES = [
     FULL_PIPELINE,
     "neuron_layer neurons=8",
@@ -57,14 +74,17 @@ BOUNDARIES = [
     "delay_layer size=12 lanes=3 delays=0,1,0,7,2,0 max_input=5",
     "scale_layer factors=0 offset=3",
     "neuron_layer state_bits=2 decay_bits=7 decay=233 threshold=1",
-    f"network layers={json.dumps(UNEVEN_LANES, separators=(',', ':'))}",
+    f"network {layers(*UNEVEN_LANES)}",
+    f"network {layers(*LOOP)} sources=[[2],[-1,0],[1]] queues=[[1],[1,0],[0]]",
+    f"mesh_network {layers(*LOOP, ONE_WEIGHT, ONE_WEIGHT, ONE_NEURON)} "
+    "sources=[[3],[-1,0],[1],[2],[2],[4]] size=2x2",
+    f"mesh_network {layers(*UNEVEN_SHARES)} core_neurons=1 size=2x2",
 ]
 # Sides that no parameters lead to, by a part of their name.
 OUT_OF_REACH = {
     "instance.py joined": "it runs only as the text is written, as does the next",
     "lookup_unit.py __str__": "each table has one last entry, and others",
     "shifted: bits > 0, a difference of 0": "a shift of 0 has returned before",
-    "0 <= len(total) - len(value), a difference of 1": "no total is narrower than its operand",
     "1 < taps, a difference of -1": "two taps leave no single one over",
 }
 
