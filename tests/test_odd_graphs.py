@@ -142,3 +142,8 @@ def test_neurons_behind_potentials_fit_a_state_of_the_users_width():
     unchecked(chain([4], linear(first), hidden, linear(second), last), state_bits=16, **RULES)
     wanted = leaky(x @ first.T, 3) @ second.T > 1.5
     assert 0.2 < wanted.mean() < 0.8 and (outputs("net", x)["spikes"] == wanted).mean() > 0.97
+
+
+def test_an_output_that_adds_states_up_may_be_wider_than_they():
+    x, top = spikes(size=2), chain([2], node("I", r=1.0), linear([[3, 2]]))
+    assert np.array_equal(potentials(top, x, state_bits=12), np.cumsum(x, axis=1) @ [[3], [2]])

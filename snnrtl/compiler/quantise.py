@@ -193,11 +193,13 @@ class _Quantiser:
             else self._source(each)
             for place, each in enumerate(node.sources)
         ]
+        takes_spikes = node.peak is None or all(each.edge.is_plain for each in sources)
+        if not (layer.cells or takes_spikes):  # a sum of states is wider than they are
+            self.assembly.precision = self.assembly.precision._replace(state_bits=None)
         is_readout = is_output and not (node.cells and node.cells.gives_spikes)
         total = integer_sum(self.assembly, node, sources, recurrent, is_readout)
         if not (cells := node.cells):
             return total.edge
-        takes_spikes = node.peak is None or all(each.edge.is_plain for each in sources)
         if not (total.edge.is_exact or takes_spikes):
             total = total._replace(edge=self.assembly.for_states(node, total.edge, cells))
         inputs, function = total.edge.values, dict[str, object](neurons=node.size)
