@@ -53,11 +53,10 @@ def import_model(given: Model, options: Options) -> Trained:
 
     captured = capture(given.model, given.example, given.call, given.neurons)
     graph, host, x = captured.graph, captured.host, captured.x
-    plain = plain_interface(graph, options)
-    output = plain.outputs[0]._replace(are_spikes=graph.gives_spikes(*graph.outputs.values()))
-    interface = plain._replace(
-        steps=host.steps, code=input_code(x, options), outputs=(output,), host=host
-    )
+    plain, code = plain_interface(graph, options), input_code(x, options)
+    are_spikes = graph.gives_spikes(graph.outputs["output"], takes_spikes=code.is_plain)
+    output = plain.outputs[0]._replace(are_spikes=are_spikes)
+    interface = plain._replace(steps=host.steps, code=code, outputs=(output,), host=host)
     if options.mode == "step":
         interface = interface._replace(repeats=graph.repeats)
     elif STEPS in host.output_axes.flat:
