@@ -6,7 +6,17 @@ from networks import outputs, spikes, unchecked
 from nir_graphs import chain, graph, linear, neurons, node
 
 from snnrtl import InputError
-from snnrtl.compiler.input_code import choose_code
+from snnrtl.compiler.fixed_point import Precision
+from snnrtl.compiler.fuse import fuse
+from snnrtl.compiler.graph import FloatGraph, FloatNode
+from snnrtl.compiler.input_code import InputCode, choose_code
+from snnrtl.compiler.interpret import float_outputs, with_peaks
+from snnrtl.compiler.layout import Form, Layout
+from snnrtl.compiler.nodes import Node
+from snnrtl.compiler.operations import Concat, Conv, Dense, Input
+from snnrtl.compiler.quantise import quantise
+from snnrtl.flows.network.evidence import run_integers
+from snnrtl.spec.shared.raster import Axis, Raster
 
 RULES = {"framework": "nir", "dt": 1.0, "reset": "zero"}
 
@@ -147,3 +157,24 @@ def test_neurons_behind_potentials_fit_a_state_of_the_users_width():
 def test_an_output_that_adds_states_up_may_be_wider_than_they():
     x, top = spikes(size=2), chain([2], node("I", r=1.0), linear([[3, 2]]))
     assert np.array_equal(potentials(top, x, state_bits=12), np.cumsum(x, axis=1) @ [[3], [2]])
+
+
+@pytest.mark.parametrize("is_dense", [False, True])
+def test_concatenated_currents_and_spikes_both_count(is_dense):
+    rng, origin = np.random.default_rng(0), Node("n", "Linear", {})
+    raster = Raster(Axis(2, 1, 1, 0), Axis(2, 1, 1, 0))
+    rows = rng.uniform(0.5, 1, (2, 20 if is_dense else 5))
+    steps = [
+        (Input(0, 8), (-1,), (2, 2, 2)),
+        (Conv(origin, rng.uniform(0.5, 1, (3, 2)), raster, 1), (0,), (3, 2, 2)),
+        (Concat(4), (1, 0), (5, 2, 2)),
+        (Dense(origin, rows), (2,), (2,))
+        if is_dense
+        else (Conv(origin, rows, raster, 1), (2,), (2, 2, 2)),
+    ]
+    nodes = (FloatNode(origin, *each, Form(shape, Layout(*shape))) for *each, shape in steps)
+    floats, x = FloatGraph(tuple(nodes), {"output": 3}), spikes(size=8).astype(int)
+    integers = quantise(with_peaks(fuse(floats), x), Precision(), InputCode())
+    got = run_integers(integers.plainest_plan(), x)[0] * integers.output.unit
+    got = floats.nodes[3].form.layout.from_stream(got + integers.output.offset)
+    assert np.allclose(got, float_outputs(floats, x), rtol=0.02, atol=0.02)

@@ -39,7 +39,7 @@ def extended(branch: Branch, step: Step) -> Branch | None:
         return Branch(
             (*operations[:-1], replace(last, rows=last.rows[step.order])), gain[step.order]
         )
-    channels = len(gain) if isinstance(step, Dense) else len(gain) // _pixels(step)
+    channels = len(gain) if isinstance(step, Dense) else len(gain) // pixels(step)
     if not repeats(gain, channels) or (branch.weighted and not isinstance(step, SumPool)):
         return None
     if isinstance(step, SumPool):
@@ -50,7 +50,7 @@ def extended(branch: Branch, step: Step) -> Branch | None:
     return Branch((*operations, _on_scaled_inputs(step, gain[:channels])), np.ones(outputs))
 
 
-def _pixels(step: Conv | SumPool) -> int:
+def pixels(step: Conv | SumPool) -> int:
     return step.raster.rows.size * step.raster.columns.size
 
 

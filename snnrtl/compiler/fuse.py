@@ -3,15 +3,28 @@
 A result that several nodes take stays a layer of its own, so no weight is stored twice.
 """
 
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from snnrtl.compiler.branches import Step, folded
+from snnrtl.compiler.branches import Step, folded, pixels
 from snnrtl.compiler.float_neurons import Cells
 from snnrtl.compiler.graph import FloatGraph
 from snnrtl.compiler.nodes import Floats
-from snnrtl.compiler.operations import Bias, Conv, Dense, Gain, Layer, Linear, Reorder, Sum
+from snnrtl.compiler.operations import (
+    Bias,
+    Branch,
+    Concat,
+    Conv,
+    Dense,
+    Gain,
+    Layer,
+    Linear,
+    Reorder,
+    Sum,
+)
 from snnrtl.spec.shared.layer import MOST_LAYER_WEIGHTS
 
 
@@ -34,7 +47,7 @@ def fuse(graph: FloatGraph) -> FloatGraph:
 class _Fusion:
     def __init__(self, graph: FloatGraph) -> None:
         self.nodes, self.open = list(graph.nodes), dict[int, _OpenSum]()
-        uses = graph.uses()
+        self.graph, uses = graph, graph.uses()
         for n, node in enumerate(graph.nodes):
             if isinstance(operation := node.operation, Sum):
                 terms = [self._take(source) for source in node.sources]
@@ -75,8 +88,29 @@ class _Fusion:
 
     def _close(self, n: int, cells: Cells | None = None) -> None:
         node, (paths, bias) = self.nodes[n], self.open.pop(n)
-        branches = (folded(node.origin, self.nodes[source].size, steps) for source, steps in paths)
-        sources = tuple(path.source for path in paths)
-        self.nodes[n] = node._replace(
-            operation=Layer(tuple(branches), bias, cells), sources=sources
+        parts = (
+            part
+            for source, steps in paths
+            for part in self._apart(source, folded(node.origin, self.nodes[source].size, steps))
         )
+        sources, branches = zip(*parts, strict=True)
+        self.nodes[n] = node._replace(operation=Layer(branches, bias, cells), sources=sources)
+
+    def _apart(self, n: int, branch: Branch) -> Iterator[tuple[int, Branch]]:
+        """Concatenated values of unlike units get a branch each, so that no row must serve both."""
+        node, weighted = self.nodes[n], branch.weighted
+        if not (
+            isinstance(concat := node.operation, Concat)
+            and weighted
+            and (isinstance(weighted, Dense) or weighted.groups == 1)
+            and (isinstance(first := branch.operations[0], Dense) or pixels(first) == concat.pixels)
+            and not self.graph.gives_spikes(n, takes_spikes=False)
+        ):
+            yield n, branch
+            return
+        shares = np.cumsum([self.nodes[source].size // concat.pixels for source in node.sources])
+        by_channel = weighted.rows.reshape(len(weighted.rows), -1, shares[-1])
+        for source, rows in zip(node.sources, np.split(by_channel, shares[:-1], 2), strict=True):
+            own = replace(weighted, rows=rows.reshape(len(rows), -1))
+            operations = tuple(own if each is weighted else each for each in branch.operations)
+            yield from self._apart(source, branch._replace(operations=operations))
