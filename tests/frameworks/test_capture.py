@@ -226,6 +226,9 @@ FORMS = {
     "binarised": lambda: before_neurons(
         lambda n, x: 0.9 * (x > 0.3).float() + (x <= 0.1), (T, None, 6)
     ),
+    "signs and sizes": lambda: before_neurons(
+        lambda n, x: (x - 0.4).sign() + (x - 0.5).abs() + (x != 0), (T, None, 6)
+    ),
     "clamped": lambda: before_neurons(lambda n, x: (3 * x).clamp(0.5, 1.1), (T, None, 6)),
     "channels last": lambda: before_neurons(
         lambda n, x: repeated(n.conv(((x - n.mean) / 0.3).permute(0, 3, 1, 2))),
@@ -297,6 +300,8 @@ FORMS = {
         lambda n, s: F.max_pool1d(n.out(s).permute(1, 2, 0), T)
     ),
     "votes": lambda: after_spikes(lambda n, s: s.view(T, -1, 4, 2).mean((0, 3))),
+    "relu behind a readout": lambda: after_spikes(lambda n, s: n.out((s.mean(0) - 0.3).relu())),
+    "mean so far": lambda: looped(lambda n, f, mean, t: (mean * t + hidden(n, f)) / (t + 1)),
     "one number": lambda: after_spikes(lambda n, s: n.out(s).sum((0, 2))),
     "cumulative": lambda: after_spikes(lambda n, s: s.cumsum(0)),
     "values first": lambda: after_spikes(lambda n, s: s.permute(2, 1, 0)),
@@ -342,6 +347,7 @@ FORMS = {
         a=learnt(3, 5),
         b=learnt(8, 5),
     ),
+    "tensordot": lambda: after_spikes(lambda n, s: torch.tensordot(s, n.w, 1), w=learnt(8, 3)),
     "addmm": lambda: after_spikes(
         lambda n, s: torch.addmm(n.c, s.sum(0), n.b), c=learnt(5), b=learnt(8, 5)
     ),

@@ -205,10 +205,6 @@ REFUSED = {
         lambda: looped(lambda n, f, total, t: total + n.last(n.lif(n.lif(f)))),
         "runs for 5 steps.*other neurons for 10",
     ),
-    "relu behind a readout": (
-        lambda: after_spikes(lambda n, s: n.out(s.sum(0)).relu()),
-        "applies relu after the last step",
-    ),
     "unknown function": (
         lambda: after_spikes(lambda n, s: n.last(n.act(n.out(s))), act=nn.GELU()),
         r"'act' \(GELU\).*applies gelu",

@@ -225,6 +225,15 @@ def _matmul(op: Operation, input: Tensor, other: Tensor) -> Numbers:
     )
 
 
+@handles("tensordot")
+def _tensordot(op: Operation, a: Tensor, b: Tensor, dims: Any = 2) -> Numbers:
+    pairs = (range(-dims, 0), range(dims)) if isinstance(dims, int) else dims
+    left, right = ascii_letters[: a.ndim], list(ascii_letters[a.ndim :][: b.ndim])
+    for one, other in zip(*pairs, strict=True):
+        right[other] = left[one]
+    return _einsum(op, f"{left},{''.join(right)}", a, b)
+
+
 @handles("einsum")
 def _einsum(op: Operation, equation: str, *tensors: Any) -> Numbers:
     tensors = tuple(tensors[0]) if isinstance(tensors[0], list | tuple) else tensors
@@ -313,6 +322,23 @@ def _compare(op: Operation, input: Any, other: Any) -> Numbers:
     return op.event(
         Compare, numbers, levels=np.asarray(levels), fire="above" if is_strict else "at"
     )
+
+
+def _sides(op: Operation, numbers: Numbers) -> list[Numbers]:
+    return [numbers, op.scaled(numbers, -1)]
+
+
+@handles("abs", "absolute")
+def _size(op: Operation, input: Tensor) -> Numbers:
+    one, other = (op.event(Clamp, each, low=0, high=inf) for each in _sides(op, op.read(input)))
+    return op.added(one, other)
+
+
+@handles("sign", "ne", "not_equal")
+def _differ(op: Operation, input: Tensor, other: Any = 0) -> Numbers:
+    sides = _sides(op, op.added(op.read(input), op.read(other), (1, -1)))
+    above, below = (op.event(Compare, each, levels=np.zeros(()), fire="above") for each in sides)
+    return op.added(above, below, (1, -1 if op.origin.function == "sign" else 1))
 
 
 @handles("bernoulli", "poisson")

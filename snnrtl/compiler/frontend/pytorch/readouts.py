@@ -10,8 +10,6 @@ from snnrtl.compiler.frontend.pytorch.events import (
     ZERO,
     Add,
     Array,
-    Clamp,
-    Compare,
     Event,
     Numbers,
     Reduce,
@@ -55,14 +53,8 @@ class Readouts:
         if isinstance(event, Reduce) and (over := self._reduced(event, numbers)):
             return over
         wanted = recipe(event, numbers - event.start)
-        sources = [self.once(event.origin, each) for each in wanted.operands]
-        term = wanted.build(event.origin, *sources, *wanted.constants)
-        if isinstance(event, Compare | Clamp) and term is not sources[0]:
-            raise event.origin.refusal(
-                f"applies {event.origin.function} after the last step, where the hardware has "
-                "only weights, sums and pools; do it in every step, or to the output after call"
-            )
-        return term
+        sources = (self.once(event.origin, each) for each in wanted.operands)
+        return wanted.build(event.origin, *sources, *wanted.constants)
 
     def _step_of(self, numbers: Numbers) -> int:
         return int(self._labels.steps(numbers).max())
@@ -173,7 +165,7 @@ class Readouts:
         """To the running sum that ends with `last`."""
         if isinstance(event, Scale):
             source = self._trace.event_of(event.operands[0])
-            return isinstance(source, Add) and self._belongs(source, last)
+            return isinstance(source, Add | Scale) and self._belongs(source, last)
         own, theirs = event.origin, last.origin
         return isinstance(event, Add) and (own.module, own.line) == (theirs.module, theirs.line)
 

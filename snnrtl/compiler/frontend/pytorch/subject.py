@@ -29,7 +29,7 @@ _LONGEST_CAUSE = 300
 
 
 class CallFailedError(InputError):
-    """The user's code raised an exception."""
+    """The user's code raised an exception, or gave no tensor."""
 
 
 class Subject:
@@ -135,7 +135,7 @@ def _one_tensor(result: object) -> Tensor:
     while isinstance(result, tuple) and result:
         result = result[0]
     if not isinstance(result, torch.Tensor):
-        raise InputError(
+        raise CallFailedError(
             f"the model returns {type(result).__name__}; give call= a function that returns one "
             "tensor, such as the spikes stacked or summed over the steps"
         )
