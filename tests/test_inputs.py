@@ -114,6 +114,11 @@ def test_a_range_of_the_users_is_kept_and_enforced(cli):
     assert "needs step mode, and --steps" in cli(f"{line} -1 1 --inputs constant").err
 
 
+def test_a_range_of_the_users_allows_values_between_whole_ones():
+    code = choose_code(np.array([[[0, 3]]]), (-4, 4), 8)
+    assert code.encode(np.array([[[3, 0.25]]])).tolist() == [[[112, 68]]]
+
+
 def test_only_the_layer_that_needs_more_bits_gets_them():
     """The second layer's inputs come in equal pairs, whose large weights nearly cancel."""
     rng, leaky = np.random.default_rng(2), node("LI", tau=2.0, r=1.0)

@@ -89,12 +89,13 @@ def choose_code(x: Samples | None, limits: tuple[float, float] | None, bits: int
     if levels is not None and not np.isfinite(levels).all():
         raise InputError("x holds NaN or infinity; give the inputs that the network was run on")
     step = None if levels is None else _grid_step(levels)
+    is_whole = False  # limits of the user's allow anything between them
     if limits is None:
         assert levels is not None
+        is_whole = step == 1 and _are_whole(levels, 0)
         limits = _likely_ends(levels, step)
     low, high = limits
     if levels is not None and step and (high - low) / step <= LARGEST_INPUT:
-        is_whole = step == 1 and _are_whole(levels, 0)
         # Other inputs may lie between the grid's, so it is refined as far as the bits allow.
         finer = floor(log2(((1 << bits) - 1) * step / (high - low)))
         scale = step / 2 ** (0 if is_whole else max(0, finer))
