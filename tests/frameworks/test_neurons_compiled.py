@@ -6,6 +6,7 @@ import torch
 from judging import output_of
 from sinabs.layers import StatefulLayer
 from spikingjelly.activation_based import functional
+from spikingjelly.activation_based.neuron import LIFNode
 from test_neuron_tables import prepared
 from torch import nn
 
@@ -81,3 +82,19 @@ def test_a_subtraction_past_the_limit_of_spikes_is_a_saturation():
     model, call = around(leaf, x.shape[2:])
     with pytest.raises(snnrtl.CheckError, match="saturat"):
         snnrtl.compile(model, "net", example=x, call=call, verilog_samples=0)
+
+
+@pytest.mark.parametrize("threshold", [float("inf"), 1e9])
+@torch.no_grad()
+def test_a_threshold_out_of_reach_makes_a_readout(threshold):
+    torch.manual_seed(0)
+    readout = LIFNode(v_threshold=threshold, step_mode="m")
+    model, x = nn.Sequential(nn.Linear(6, 3), readout).eval(), torch.rand(5, 40, 6)
+
+    def call(x):
+        functional.reset_net(model)
+        model(x)
+        return readout.v
+
+    snnrtl.compile(model, "net", example=x, call=call, verilog_samples=0)
+    torch.testing.assert_close(output_of("net", x).float(), call(x), atol=0.02, rtol=0)

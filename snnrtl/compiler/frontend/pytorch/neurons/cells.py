@@ -18,6 +18,7 @@ from snnrtl.compiler.layout import Form
 from snnrtl.compiler.nodes import Floats
 from snnrtl.spec.neuron_layer import MOST_GROWTH, SUBTRACTING
 
+_OUT_OF_REACH = 1e6
 _UNUSUAL_SUBTRACTION = (
     "resets by subtraction, and starts away from 0 or subtracts something other than its threshold"
 )
@@ -55,10 +56,15 @@ def each_neuron(neuron: Neuron, field: str, form: Form) -> Floats:
 def _resets_by_loop(neuron: Neuron) -> bool:
     """The hardware's reset takes off the distance from `start` to the threshold. For any other
     subtraction, the spikes are fed back as inhibition."""
-    if neuron.threshold is None or neuron.reset != "subtract":
+    if neuron.threshold is None or neuron.reset != "subtract" or _never_resets(neuron):
         return False
     own = floats(neuron.threshold) - floats(neuron.start)
     return bool((floats(getattr(neuron, _subtracted(neuron))) != own).any())
+
+
+def _never_resets(neuron: Neuron) -> bool:
+    """A threshold out of reach is a common way to make a readout."""
+    return neuron.reset == "none" or bool((floats(neuron.threshold) >= _OUT_OF_REACH).all())
 
 
 def _fire(neuron: Neuron) -> str:
@@ -111,7 +117,7 @@ def cells_of(neuron: Neuron, form: Form, emits: str, is_in_loop: bool) -> Cells:
         offset=start,
         floor=None if neuron.floor is None else each("floor") - start,
     )
-    if neuron.threshold is None or (neuron.reset == "none" and emits != "spikes"):
+    if neuron.threshold is None or (emits != "spikes" and _never_resets(neuron)):
         if cells.floor is None:
             return cells
         # Only a neuron that fires has a floor.
