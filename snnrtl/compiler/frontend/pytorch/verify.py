@@ -56,7 +56,9 @@ def verify(structure: Structure, evidence: Evidence) -> list[str]:
     samples = min(map(len, (evidence.x, *recordings.values())))
     close_calls, output = 0, graph.outputs["output"]
     results = host.output_axes.split(evidence.result, len(host.output_steps or ()) or host.steps)
-    for part in in_parts(samples, host.steps * sum(graph.nodes[n].size for n in recordings)):
+    for part in in_parts(
+        samples, host.steps * max(graph.widest, sum(graph.nodes[n].size for n in recordings))
+    ):
         part = slice(part.start, min(part.stop, samples))
         stream = graph.nodes[0].form.layout.to_stream(evidence.x[part])
         interpreter, replays = Interpreter(graph, len(stream)), {}
