@@ -46,8 +46,7 @@ def _row(module: str, name: str, scratch: Path) -> list[str]:
     start, (cpu_before, _) = time.perf_counter(), _usage()
     with redirect_stdout(sys.stderr):
         if module == "shipped":
-            # Random weights leave the classes nearly tied, so the default tolerance refuses most.
-            judging.compile_case(case, folder, verilog_samples=0, tolerance=100)
+            judging.compile_case(case, folder, verilog_samples=0)
         else:
             judging.compile_case(case, folder)
             judging.output_of(folder, judging.first_samples(case, VERILOG_SAMPLES), "verilator")

@@ -200,7 +200,7 @@ def _add_compile_options(sub: argparse.ArgumentParser) -> None:
     add = sub.add_argument_group("hardware").add_argument
     add("--mode", help="step (the default), or count: each layer runs once, on spike counts")
     add("--steps", type=int, metavar="T", help="in a sample; --check data sets it")
-    add("--weight-bits", type=int, metavar="N", help="2 to 16 (8, and more where it is needed)")
+    add("--weight-bits", type=int, metavar="N", help="2 to 24 (8, and more where it is needed)")
     add("--state-bits", type=int, metavar="N", help="by default enough for the worst case")
     add("--max-input", type=int, metavar="N", help="spikes in a step (1); --check data sets it")
     add(

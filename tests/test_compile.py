@@ -198,9 +198,9 @@ def test_a_wrong_weight_is_traced_to_its_layer(cli, compiled, on):
     failed = cli(f"run net --input in.npz --output out.npz --on {on}")
     assert failed.status == 1 and not Path("out.npz").exists()
     assert "sample 1 " in failed.err
-    assert "layer 0 (dense_layer, node 'n0'), step 2, neuron 2" in failed.err
+    assert "layer 0 (dense_layer, n0), step 2, neuron 2" in failed.err
     if on == "icarus":
-        assert "layer 0 (dense_layer, node 'n0')" in cli("sim net --test corners").out
+        assert "layer 0 (dense_layer, n0)" in cli("sim net --test corners").out
 
 
 def test_the_folder_can_be_moved_and_its_wrapper_replaced(compiled):

@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 from networks import PITFALLS, arrays, checked, outputs, spikes, unchecked
 from nir_graphs import chain, linear, neurons, node, small_mlp
+from random_graphs import RandomGraph
 
 import snnrtl
+from snnrtl.flows.network.comparison import predicted
 
 INTEGRATOR = chain([1], linear([[127]]), node("I", r=1.0))
 INHIBITED = chain([2], linear([[-100, 100]]), neurons(110.0))
@@ -128,3 +130,22 @@ def test_a_readout_of_whole_weights_keeps_its_bias(bias):
     unchecked(top, framework="sinabs")
     got = outputs("net", [[[0, 0], [1, 1]]], "icarus")["potentials"][0]
     assert np.allclose(got, [[bias, -bias], [1 + bias, -bias]], rtol=0, atol=bias / 200)
+
+
+def test_the_widest_weights_follow_the_floats_spike_for_spike():
+    network = RandomGraph(5, is_whole=False, has_steps=False)
+    samples = {
+        name: x * network.rng.integers(0, 256, x.shape) / 255
+        for name, x in network.samples(3, 8).items()
+    }
+    given = {f"x_{name}": x for name, x in samples.items()}
+    options = {"framework": "nir", "dt": 1, "weight_bits": 24, "verilog_samples": 0}
+    unchecked(network.graph, check=given, **options)
+    got = snnrtl.run(Path("net"), given, on="icarus").outputs
+    wanted = np.concatenate(list(network.outputs(samples).values()), axis=2)
+    assert wanted.any() and np.allclose(got.get("spikes", got.get("potentials")), wanted, atol=1e-4)
+
+
+def test_a_tie_is_no_matter_of_a_floats_last_bit():
+    rates = np.array([[0.3, 0.1 + 0.2, 0.2], [0.3, 0.30001, 0], [-2, -1, -1]])
+    assert predicted(rates).tolist() == [0, 1, 1]

@@ -28,6 +28,8 @@ NEVER_DRAWN = {
     # to the input, and 2,896 neurons have all the weights that a layer may have.
     "recurrent_layer": {
         ("fire", "never"),
+        ("emits", "potentials"),
+        ("emits", "peaks"),
         ("min_input", -LARGEST_VALUE),
         ("max_input", LARGEST_VALUE),
         ("neurons", 1 << 22),

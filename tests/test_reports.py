@@ -45,10 +45,10 @@ def test_a_mismatch_says_what_when_and_how_to_replay(cli, broken_integrator):
 
 @pytest.mark.parametrize("block", BLOCKS)
 def test_every_signal_of_a_layout_exists(block):
-    designs = "".join(verilog(block, config) for config in BLOCKS[block].configs)
+    designs = (verilog(block, config) for config in BLOCKS[block].configs)
+    declared = {name for each in designs for name in waves.wires_by_flat_name(each, block)}
     for names in design(block).bench().waves.values():
-        for name in names:
-            assert re.search(rf"^(reg|wire) .*\b{name};", designs, re.MULTILINE), name
+        assert {name.replace(".", "_") for name in names} <= declared
 
 
 @pytest.mark.parametrize(

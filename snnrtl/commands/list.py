@@ -12,6 +12,7 @@ def execute(arguments: Namespace) -> Result:
         text = "\n".join(f"{block.name:19}{block.summary}" for block in blocks)
     if not arguments.json:
         say(arguments, text)
+        return {}  # the layers' defaults would load numpy
     return {
         "blocks": [
             {

@@ -14,6 +14,7 @@ from snnrtl.compiler.nodes import Floats, Node
 from snnrtl.compiler.reach import built_up
 from snnrtl.compiler.rounding import fewest_fraction_bits
 from snnrtl.errors import InputError
+from snnrtl.spec.neuron_layer import MOST_DECAY_BITS
 from snnrtl.spec.shared.constants import MOST_PRODUCT_BITS
 from snnrtl.spec.shared.layer import MOST_VALUE_BITS
 from snnrtl.spec.values import bits_for, signed_bits, signed_range, span
@@ -158,7 +159,7 @@ class Assembly:
 
     def for_states(self, node: FloatNode, total: Edge, cells: Cells) -> Edge:
         """A sum of rounded currents loses its lowest bits, so that a state can add it up."""
-        decays = (each for each in (cells.decay, cells.synapse_decay) if each is not None)
+        decays = [each for each in (cells.decay, cells.synapse_decay) if each is not None]
         steps = prod(built_up(np.minimum(each, 1), self.precision.horizon).max() for each in decays)
         growth = max(4, ceil(log2(steps)))  # a decay has about this many more bits than a weight
         assert node.peak is not None
@@ -168,7 +169,8 @@ class Assembly:
             needed = usual + ceil(log2(HEADROOM))
             needed = needed if cells.gives_spikes else max(needed, signed_bits(total.values) + 1)
         else:
-            most = widest_state(self.weight_bits + growth)
+            leaks = any((each % 1).any() for each in decays)
+            most = widest_state(min(self.weight_bits + growth, MOST_DECAY_BITS) * leaks)
             needed = usual + _HEADROOM_BITS + growth * cells.gives_spikes
             needed = min(needed, signed_bits(total.values) + growth)
         unit = total.unit * 2.0 ** max(0, needed - most)

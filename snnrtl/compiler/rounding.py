@@ -9,6 +9,7 @@ from snnrtl.compiler.nodes import Floats
 
 ROUNDING_ERROR = 1e-12
 _FLOAT32_ERROR = 3e-7  # of a ratio of two weights
+_FINEST_GRID = 1 << 15  # on a much finer one, any 32-bit float would seem whole
 _PROBES = 16  # weights that rule out most grids, before all are tried
 _LARGEST_SCALE = 1.25  # of the one that just clips nothing
 _TRIALS = 1 << 21  # weights rounded in all, where that allows more scales than the fewest
@@ -47,7 +48,7 @@ def _grid(weights: Floats, values: range) -> float | None:
     used = weights[weights != 0]
     if not used.size:
         return 0.0
-    top, sizes = np.abs(used).max(), np.arange(1, 1 - values[0])
+    top, sizes = np.abs(used).max(), np.arange(1, 1 + min(-values[0], _FINEST_GRID))
     for weight in used[:: -(-len(used) // _PROBES)]:
         sizes = sizes[are_whole(sizes * (weight / top), _FLOAT32_ERROR)]
     for size in sizes:

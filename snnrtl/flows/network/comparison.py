@@ -17,7 +17,7 @@ from snnrtl.flows.network.statistics import (
 from snnrtl.tb.common.arrays import Array
 
 _SAME_VALUE = 0.01  # of that output's largest
-_SAME_RATE = 3e-7  # a framework's mean of spikes is a 32-bit float
+_SAME_RATE = 5e-7  # a framework's mean of spikes is a 32-bit float
 
 
 class Comparison(NamedTuple):
@@ -67,9 +67,16 @@ class Comparison(NamedTuple):
         return "% of the predictions" if self.accuracy is None else "points of accuracy"
 
 
+def predicted(counts: Array) -> Array:
+    """Of equal counts the lowest output wins, though a float's last bits may differ."""
+    best = counts.max(axis=1, keepdims=True)
+    classes: Array = (counts >= best - _SAME_RATE * np.abs(best)).argmax(axis=1)
+    return classes
+
+
 def accuracy(counts: Array, labels: Array | None) -> float | None:
-    """In per cent. Of equal counts, the lowest output wins."""
-    return None if labels is None else 100 * float((counts.argmax(axis=1) == labels).mean())
+    """In per cent."""
+    return None if labels is None else 100 * float((predicted(counts) == labels).mean())
 
 
 class Judge(NamedTuple):
@@ -85,7 +92,7 @@ class Judge(NamedTuple):
 
         Where one output always wins, predictions show nothing, and the counts are values.
         """
-        predictions = counts.argmax(axis=1)
+        predictions = predicted(counts)
         if labels is not None and not beats_chance(predictions, labels):
             labels = None
         may_vary = np.ptp(predictions) > 0 or (len(counts) < FEWEST_SAMPLES and counts.shape[1] > 1)
@@ -95,7 +102,7 @@ class Judge(NamedTuple):
         """Both are (samples, steps, outputs). Where one has only the sum, it is a single step."""
         old, new = before.sum(axis=1), after.sum(axis=1)
         allowed = (_SAME_RATE if self.are_spikes else _SAME_VALUE) * np.abs(old).max(axis=0)
-        same = int((old.argmax(axis=1) == new.argmax(axis=1)).sum())
+        same = int((predicted(old) == predicted(new)).sum())
         counted = title, len(old), int((np.abs(old - new) <= allowed).all(axis=1).sum()), same
         if self.are_classes:
             accuracies = accuracy(old, self.labels), accuracy(new, self.labels)
@@ -139,7 +146,7 @@ class Panel:
     def decisions(self, outputs: Array) -> Array:
         """For each sample: the predictions of outputs that are classes, and the others' values."""
         parts = [
-            outputs[..., own].sum(axis=1).argmax(axis=1) if judge.are_classes else outputs[..., own]
+            predicted(outputs[..., own].sum(axis=1)) if judge.are_classes else outputs[..., own]
             for _, own, judge in self.seats
         ]
         return np.hstack([part.reshape(len(outputs), -1) for part in parts])

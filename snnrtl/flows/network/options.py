@@ -59,7 +59,7 @@ _RULES: dict[str, Rule] = {
     "input_range": Ends(),
     "layout": Choice(LAYOUTS),
     "steps": Whole(1, MOST_STEPS),
-    "weight_bits": Whole(2, 16),
+    "weight_bits": Whole(2, 24),
     "state_bits": Whole(2, 48),
     "max_input": Whole(1, LARGEST_INPUT),
     "verilog_samples": Whole(0, 10**9),

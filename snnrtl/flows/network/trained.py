@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from snnrtl.compiler.graph import FloatGraph
-from snnrtl.compiler.input_code import InputCode, choose_code
+from snnrtl.compiler.input_code import LARGEST_INPUT, InputCode, choose_code
 from snnrtl.compiler.interface import Interface
 from snnrtl.compiler.reach import HORIZON
 from snnrtl.errors import InputError
@@ -79,4 +79,6 @@ def input_code(x: Array | None, options: Options, bits: int = WIDTHS[0]) -> Inpu
     """The options decide; or else the data does."""
     if options.max_input or (x is None and not options.input_range):
         return InputCode(options.max_input or 1)
-    return choose_code(x, options.input_range, max(bits, options.weight_bits or 0))
+    return choose_code(
+        x, options.input_range, min(max(bits, options.weight_bits or 0), LARGEST_INPUT.bit_length())
+    )

@@ -8,7 +8,7 @@ from snnrtl.compiler.graph import FloatGraph
 from snnrtl.compiler.nodes import quoted
 from snnrtl.compiler.operations import Input, Layer
 
-WIDTHS = (8, 10, 12, 14, 16)
+WIDTHS = (8, 10, 12, 14, 16, 20, 24)
 AIM = 1  # per cent of the predictions, or of a value, that rounding may change
 _MOST_TRIALS = 20
 _WORK_FOR_TRIALS = 4e8  # in weights rounded and values computed
