@@ -73,7 +73,7 @@ class Stored(NamedTuple):
     module: str
     verilog: str
     memories: Mapping[str, str]
-    labels: Sequence[str]
+    labels: Sequence[str] = ()  # of the layers, in format 1; a later spec has their names
     is_edited: bool = False
     format: int = 2
 

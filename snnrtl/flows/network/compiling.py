@@ -92,8 +92,7 @@ def compile_network(
         except SnnrtlError:
             say("\n".join(measured.evidence.lines()))
             raise
-    labels = [layer.origin.label for layer in integers.layers]
-    compiled = Compiled(stored_design(plan, folder, options.name, labels), plan, interface)
+    compiled = Compiled(stored_design(plan, folder, options.name), plan, interface)
     if measured:
         _check_verilog(
             compiled, measured.stream, max(row.cycles for row in rows), options, measured.evidence

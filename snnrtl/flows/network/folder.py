@@ -50,10 +50,10 @@ def _block_of(spec: NetworkSpec) -> Block:
     return BLOCKS["mesh_network" if isinstance(spec, MeshNetworkSpec) else "network"]
 
 
-def stored_design(spec: NetworkSpec, folder: Path, module: str, labels: Sequence[str]) -> Design:
+def stored_design(spec: NetworkSpec, folder: Path, module: str) -> Design:
     """As it will be read from `folder`."""
     plain = Design(_block_of(spec), spec)
-    stored = Stored(folder, module, generate_verilog(plain, module), memory_files(plain), labels)
+    stored = Stored(folder, module, generate_verilog(plain, module), memory_files(plain))
     return Design(plain.block, spec, stored)
 
 
@@ -77,7 +77,6 @@ def folder_files(compiled: Compiled, pages: Mapping[str, str]) -> Files:
         "interface": interface._asdict()
         | tensors
         | {"code": interface.code._asdict(), "host": interface.host and interface.host.as_record()},
-        "nodes": design.labels,
         "files": receipts(files),
     }
     return files | {MANIFEST: json.dumps(manifest | {"digest": _digest(manifest)}, indent=1) + "\n"}
@@ -183,6 +182,6 @@ def _compiled(folder: Path, manifest: Any) -> Compiled:
         f'`line 1 "{name}" 0\n{source}\n' if edited else source for name, source in sources.items()
     )
     memories = {name: text(name) for name in manifest["files"] if name.endswith(".hex")}
-    labels = [str(each) for each in manifest["nodes"]]
+    labels = [str(each) for each in manifest.get("nodes", ())]
     stored = Stored(folder, module, verilog, memories, labels, bool(edited), manifest["format"])
     return Compiled(Design(_block_of(spec), spec, stored), spec, interface)
