@@ -162,9 +162,9 @@ def test_no_spike_is_lost_repeated_or_late(traffic, pattern):
 def test_the_spike_scoreboard_notices_lost_packets():
     """The planted entrance drops each packet whose first flit is for an odd axon."""
     mesh = tagged_mesh("2x1")
-    fault = r"(\w*x1y0\w*is_good = \w+ \? \()", r"\1!s_axis_x1y0_tdata[23] && "
+    fault = r"(entrance_is_good = \w+ \? \()", r"\1!sides_local_incoming_tdata[23] && "
     leaky = Traffic(mesh, plant(generate_verilog(mesh), *fault))
-    with pytest.raises(snnrtl.CheckError, match=r"from x1y0 to \w+ did not arrive"):
+    with pytest.raises(snnrtl.CheckError, match=r"from x0y0 to \w+ did not arrive"):
         follow_spikes(mesh, leaky, "uniform", 2000, seed=1)
 
 
