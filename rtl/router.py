@@ -85,7 +85,7 @@ def _bit_beyond(position: Wire, own: Wire, bit: int, below: Wire, beyond: Wire) 
 
     @always_comb
     def drive() -> None:
-        beyond.next = (position[bit] and below) if own[bit] else (position[bit] or below)
+        beyond.next = (position[bit] or below) and (not own[bit] or (position[bit] and below))
 
     return drive
 
