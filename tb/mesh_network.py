@@ -2,6 +2,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from random import Random
+from typing import ClassVar
 
 from snnrtl.errors import InputError
 from snnrtl.models.mesh_network import a_core_saturates, received, stage_outputs
@@ -15,6 +16,7 @@ from snnrtl.tb import network
 from snnrtl.tb.common.arrays import Array
 from snnrtl.tb.common.bench import NeuronSite
 from snnrtl.tb.common.plan import Point, parameter_point
+from snnrtl.tb.common.proof import Bug
 from snnrtl.tb.families.layers import LayerBench
 from snnrtl.tb.families.networks import NetworkBench
 from snnrtl.tb.neuron_layer import draw_neurons
@@ -24,6 +26,9 @@ class Bench(NetworkBench[MeshNetworkSpec]):
     """Inside, it follows each spike to its axon: what a core receives is what was sent to it."""
 
     spec_type = MeshNetworkSpec
+    handshake_bug: ClassVar = Bug(
+        r"\(host_outgoing_tready \|\| \(!host_outgoing_tvalid\)\)", "1'b1"
+    )
 
     def __init__(self, spec: MeshNetworkSpec) -> None:
         if spec.chip is not None and spec.chip_count > 1:
