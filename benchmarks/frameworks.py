@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from snnrtl.errors import CheckError
 from snnrtl.flows.reports.table import Table
 from snnrtl.flows.system.cache import CACHE_VARIABLE, cache_folder
 from snnrtl.flows.system.tools import find_tool
@@ -64,7 +65,10 @@ def _row(module: str, name: str, scratch: Path) -> list[str]:
 def measure(module: str, name: str) -> list[str]:
     """In a process of its own, with no builds in the cache."""
     with TemporaryDirectory() as scratch, ProcessPoolExecutor(1, get_context("spawn")) as process:
-        return process.submit(_row, module, name, Path(scratch)).result()
+        try:
+            return process.submit(_row, module, name, Path(scratch)).result()
+        except CheckError:
+            return [name, "refused", *[""] * (len(HEADER) - 2)]
 
 
 def tables(_: np.random.Generator) -> Iterator[tuple[str, Table]]:
