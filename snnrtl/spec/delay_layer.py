@@ -1,12 +1,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from snnrtl.errors import InputError
 from snnrtl.spec.base import parameter
 from snnrtl.spec.rules import Numbers, Whole
-from snnrtl.spec.shared.layer import MOST_LANES, MOST_VALUES_A_STEP, SignedLayerSpec, Steps
+from snnrtl.spec.shared.layer import MOST_LANES, MOST_VALUES_A_STEP, FlatLayerSpec, Steps
 from snnrtl.spec.values import span, wholes
 
 LONGEST_DELAY = (1 << 16) - 1
@@ -15,7 +14,7 @@ STAGES = 5
 
 
 @dataclass(frozen=True, kw_only=True)
-class DelayLayerSpec(SignedLayerSpec):
+class DelayLayerSpec(FlatLayerSpec):
     size: int = parameter(6, Whole(1, MOST_VALUES_A_STEP), "values in a step")
     delays: tuple[int, ...] = parameter(
         (2, 0, 3),
@@ -48,10 +47,6 @@ class DelayLayerSpec(SignedLayerSpec):
     @property
     def keeps_state(self) -> bool:
         return any(self.delays)
-
-    @cached_property
-    def input(self) -> Steps:
-        return Steps(self.size, self.lanes, self.input_range)
 
     @property
     def output(self) -> Steps:

@@ -1,21 +1,16 @@
 """A layer that closes a loop: it gives its source's step before, and zeros in a sample's first."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 from snnrtl.spec.base import parameter
 from snnrtl.spec.rules import Whole
-from snnrtl.spec.shared.layer import MOST_LANES, MOST_VALUES_A_STEP, SignedLayerSpec, Steps
+from snnrtl.spec.shared.layer import MOST_LANES, MOST_VALUES_A_STEP, FlatLayerSpec, Steps
 
 
 @dataclass(frozen=True, kw_only=True)
-class FeedbackLayerSpec(SignedLayerSpec):
+class FeedbackLayerSpec(FlatLayerSpec):
     size: int = parameter(6, Whole(1, MOST_VALUES_A_STEP), "values in a step")
     lanes: int = parameter(1, Whole(1, MOST_LANES), "values in a beat", hardware=True)
-
-    @cached_property
-    def input(self) -> Steps:
-        return Steps(self.size, self.lanes, self.input_range)
 
     @property
     def output(self) -> Steps:

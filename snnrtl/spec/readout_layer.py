@@ -8,14 +8,14 @@ from snnrtl.spec.base import parameter
 from snnrtl.spec.pool import POOL_MODES
 from snnrtl.spec.repeat_layer import MOST_STEPS
 from snnrtl.spec.rules import Whole
-from snnrtl.spec.shared.layer import MOST_LANES, MOST_VALUES_A_STEP, SignedLayerSpec, Steps
+from snnrtl.spec.shared.layer import MOST_LANES, MOST_VALUES_A_STEP, FlatLayerSpec, Steps
 from snnrtl.spec.values import sum_range
 
 STAGES = 2
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReadoutLayerSpec(SignedLayerSpec):
+class ReadoutLayerSpec(FlatLayerSpec):
     size: int = parameter(4, Whole(1, MOST_VALUES_A_STEP), "values in a step")
     mode: str = parameter("sum", POOL_MODES, "give each value's largest, or its sum")
     first: int = parameter(0, Whole(0, MOST_STEPS - 1), "the sample's first step that counts")
@@ -30,10 +30,6 @@ class ReadoutLayerSpec(SignedLayerSpec):
     @property
     def keeps_state(self) -> bool:
         return True
-
-    @cached_property
-    def input(self) -> Steps:
-        return Steps(self.size, self.lanes, self.input_range)
 
     @cached_property
     def output(self) -> Steps:

@@ -1,25 +1,20 @@
 """A layer that gives each step several times, so that what is constant is computed only once."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 from snnrtl.spec.base import parameter
 from snnrtl.spec.rules import Whole
-from snnrtl.spec.shared.layer import MOST_LANES, MOST_VALUES_A_STEP, SignedLayerSpec, Steps
+from snnrtl.spec.shared.layer import MOST_LANES, MOST_VALUES_A_STEP, FlatLayerSpec, Steps
 
 MOST_STEPS = 1 << 20
 STAGES = 2
 
 
 @dataclass(frozen=True, kw_only=True)
-class RepeatLayerSpec(SignedLayerSpec):
+class RepeatLayerSpec(FlatLayerSpec):
     size: int = parameter(3, Whole(1, MOST_VALUES_A_STEP), "values in a step")
     steps: int = parameter(3, Whole(1, MOST_STEPS), "output steps for each input step")
     lanes: int = parameter(1, Whole(1, MOST_LANES), "values in a beat", hardware=True)
-
-    @cached_property
-    def input(self) -> Steps:
-        return Steps(self.size, self.lanes, self.input_range)
 
     @property
     def output(self) -> Steps:

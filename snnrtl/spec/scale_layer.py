@@ -11,7 +11,7 @@ from snnrtl.spec.shared.layer import (
     MOST_LANES,
     MOST_VALUE_BITS,
     MOST_VALUES_A_STEP,
-    SignedLayerSpec,
+    FlatLayerSpec,
     Steps,
 )
 from snnrtl.spec.shared.stages import tree_levels
@@ -22,7 +22,7 @@ CYCLES_FOR_THE_TABLE = 2
 
 
 @dataclass(frozen=True, kw_only=True)
-class ScaleLayerSpec(SignedLayerSpec):
+class ScaleLayerSpec(FlatLayerSpec):
     max_input: int = parameter(60, Whole(1, LARGEST_VALUE), "the largest input value")
     min_input: int = parameter(-40, Whole(-LARGEST_VALUE, 0), "the least input value")
     size: int = parameter(6, Whole(1, MOST_VALUES_A_STEP), "values in a step")
@@ -51,10 +51,6 @@ class ScaleLayerSpec(SignedLayerSpec):
     @cached_property
     def factors_vary(self) -> bool:
         return len(set(self.factors)) > 1
-
-    @cached_property
-    def input(self) -> Steps:
-        return Steps(self.size, self.lanes, self.input_range)
 
     @cached_property
     def output(self) -> Steps:

@@ -7,13 +7,13 @@ from math import gcd
 from snnrtl.errors import InputError
 from snnrtl.spec.base import parameter
 from snnrtl.spec.rules import Whole
-from snnrtl.spec.shared.layer import MOST_LANES, MOST_VALUES_A_STEP, SignedLayerSpec, Steps
+from snnrtl.spec.shared.layer import MOST_LANES, MOST_VALUES_A_STEP, FlatLayerSpec, Steps
 
 MOST_LATENCY = 4  # cycles
 
 
 @dataclass(frozen=True, kw_only=True)
-class SliceLayerSpec(SignedLayerSpec):
+class SliceLayerSpec(FlatLayerSpec):
     size: int = parameter(8, Whole(1, MOST_VALUES_A_STEP), "values in an input step")
     start: int = parameter(0, Whole(0, MOST_VALUES_A_STEP - 1), "the first value that is kept")
     outputs: int = parameter(4, Whole(1, MOST_VALUES_A_STEP), "how many are kept")
@@ -34,10 +34,6 @@ class SliceLayerSpec(SignedLayerSpec):
     @property
     def stop(self) -> int:
         return self.start + self.outputs
-
-    @cached_property
-    def input(self) -> Steps:
-        return Steps(self.size, self.lanes, self.input_range)
 
     @cached_property
     def output(self) -> Steps:

@@ -134,6 +134,17 @@ class SignedLayerSpec(LayerSpec):
         return span(self.min_input, self.max_input)
 
 
+class FlatLayerSpec(SignedLayerSpec):
+    """A layer whose input step is a plain run of values. Each declares these two parameters."""
+
+    size: int
+    lanes: int
+
+    @cached_property
+    def input(self) -> Steps:
+        return Steps(self.size, self.lanes, self.input_range)
+
+
 def weight_rows(weights: object, values: range, rows: int, length: int) -> "Rows":
     """A row for each output. With no weights, a pattern that reaches across their range."""
     from snnrtl.spec.shared.weight_array import WeightArray
