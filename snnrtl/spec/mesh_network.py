@@ -14,7 +14,7 @@ from snnrtl.spec.dense_layer import DenseLayerSpec
 from snnrtl.spec.fan_out_table import NO_TARGET, FanOutTableSpec
 from snnrtl.spec.merger import WORDS_A_PAGE, MergerSpec, SharingSpec
 from snnrtl.spec.mesh import MOST_A_SIDE, MOST_CORES, GridSpec
-from snnrtl.spec.network import FLAGS, Layers, NetworkSpec
+from snnrtl.spec.network import FLAGS, Layers, NetworkSpec, kind_of
 from snnrtl.spec.ports import Pin, Port
 from snnrtl.spec.rules import Pair, Whole
 from snnrtl.spec.shared import chain_cycles
@@ -99,6 +99,12 @@ class MeshNetworkSpec(SharingSpec, GridSpec, NetworkSpec):
         NetworkSpec.check(self)
         GridSpec.check(self)
         self._check_chip()
+        for n, layer in enumerate(self.layers):
+            if (kind := kind_of(layer)).startswith("event_"):
+                raise InputError(
+                    f"{self.label(n)} is an {kind}, which a mesh cannot hold; use a "
+                    f"{kind.removeprefix('event_')}"
+                )
         if self.output.size > self.core_axons:
             raise InputError(
                 f"the output, {self.label(len(self.layers) - 1)}, needs {self.output.size:,} "
