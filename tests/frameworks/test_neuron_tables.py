@@ -375,7 +375,9 @@ def with_attributes(module, **attributes):
         (lambda: sinabs.ALIF(3.0, 3.0, spike_fn=activation.MultiSpike), "adaptive threshold"),
     ],
 )
-def test_what_the_hardware_cannot_be_is_refused(build, message):
+def test_what_the_hardware_cannot_be_is_refused(build, message, monkeypatch):
+    # snnTorch's `utils.reset` fails for good once it knows of a `DeltaLeaky` that has never run.
+    monkeypatch.setattr(snn.SpikingNeuron, "instances", [])
     module = build()
     assert neuron_method(module)
     with pytest.raises(UnsupportedNeuronError, match=message):
