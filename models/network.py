@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from importlib import import_module
 from typing import NamedTuple
 
+import numpy as np
+
 from snnrtl.models.execution import NodeModel, Samples, Sources, execute
 from snnrtl.models.feedback_layer import closing_model
 from snnrtl.spec.feedback_layer import FeedbackLayerSpec
@@ -21,7 +23,7 @@ class LayerOutput(NamedTuple):
 
 class Admitted(NamedTuple):
     samples: Samples
-    was_cut: bool
+    was_misframed: bool
     was_out_of_range: bool
 
 
@@ -37,6 +39,22 @@ def admit(steps: Steps, values: Samples) -> Admitted:
         values = values.take(range(values.shape[1] + missing), axis=1, mode="clip")
         values[:, -missing:] = 0
     return Admitted(values.reshape(len(values), -1, steps.size), missing > 0, is_outside)
+
+
+def admit_events(steps: Steps, numbers: Samples, values: Samples) -> Admitted:
+    """What the layers get of one sample's events: a number and a row of values for each.
+
+    An event counts only if its number lies in the step, above that of the event before it.
+    """
+    last = steps.beats - 1
+    step = np.cumsum(numbers == last) - (numbers == last)
+    places = np.where(numbers <= last, step * steps.beats + numbers, -1)
+    counts = places > np.maximum.accumulate(np.concatenate([[-1], places[:-1]]))
+    dense = np.zeros(((step[-1] + 1) * steps.beats, steps.lanes), values.dtype)
+    clamped = admit(steps._replace(size=steps.lanes), values)
+    dense[places[counts]] = clamped.samples[counts, 0]
+    was_misframed = bool(numbers[-1] != last or not counts.all())
+    return Admitted(dense.reshape(1, -1, steps.size), was_misframed, clamped.was_out_of_range)
 
 
 def layer_model(spec: LayerSpec) -> NodeModel:

@@ -5,6 +5,7 @@ from importlib import import_module
 
 from myhdl import always_comb, always_seq, block
 
+from snnrtl.rtl.parts.events.converters import from_events
 from snnrtl.rtl.parts.layers.intake import intake, one_step_intake
 from snnrtl.rtl.parts.layers.link import link, needs_link
 from snnrtl.rtl.parts.signals import Bundle, Instance, Instances, Reset, Wire, counter, flag, named
@@ -63,6 +64,16 @@ def _entrance(
 
 
 @block
+def _dense_exit(clk: Wire, rst: Reset, events: Stream, m_axis: Stream, beats: int) -> Instances:
+    """Gives the events of the last layer as a dense stream."""
+    dense = m_axis.twin()
+    return (
+        named("dense", from_events(clk, rst, events, dense, beats)),
+        skid_buffer(clk, rst, dense, m_axis),
+    )
+
+
+@block
 def _after_loop(
     clk: Wire, rst: Reset, fed_back: Stream, source: Stream, sink: Stream, most: int
 ) -> Instances:
@@ -98,10 +109,12 @@ def network(
     """Runs each step through the layers of a network.
 
     A core of a mesh names the layers in its `share`. It trusts its input, so it has no intake, and
-    `saturated` is its only flag.
+    `saturated` is its only flag. It gets the last layer's events if its `m_axis` has a `tuser`.
     """
     graph, names, last = spec.graph, share or spec.identifiers, len(spec.layers) - 1
-    streams = _Streams(spec, s_axis if share else s_axis.twin(), m_axis)
+    is_converted = spec.layers[last].output.sparse and "tuser" not in m_axis.payload
+    results = Stream.of(spec.layers[last].output.port(DATA_OUT)) if is_converted else m_axis
+    streams = _Streams(spec, s_axis if share else s_axis.twin(), results)
     clips = {n: flag() for n, layer in enumerate(spec.layers) if isinstance(layer, NeuronLayerSpec)}
     instances = []
     if not share:
@@ -132,4 +145,6 @@ def network(
         ends = streams.exits[k], streams.exits[k + 1]
         waiting = _after_loop(clk, rst, streams.inputs[graph.into(n)[0]], *ends, most)
         instances.append(named(f"after_{names[n]}", waiting))
+    if is_converted:
+        instances.append(named("output", _dense_exit(clk, rst, results, m_axis, spec.output.beats)))
     return instances, named("saturated", sticky(clk, rst, [*clips.values()], status["saturated"]))

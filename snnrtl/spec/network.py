@@ -8,6 +8,7 @@ from functools import cache, cached_property
 from snnrtl.errors import InputError
 from snnrtl.spec.base import parameter
 from snnrtl.spec.ports import DATA_IN, DATA_OUT, Pin, Port
+from snnrtl.spec.rules import Choice, Whole
 from snnrtl.spec.shared import chain_cycles
 from snnrtl.spec.shared.graph import (
     PORT,
@@ -25,16 +26,19 @@ from snnrtl.spec.shared.graph_rules import Names, Table
 from snnrtl.spec.shared.kinds import LAYER_TYPES as LAYER_TYPES
 from snnrtl.spec.shared.kinds import build_layer as build_layer
 from snnrtl.spec.shared.kinds import kind_of as kind_of
-from snnrtl.spec.shared.layer import LayerSpec, SteppedSpec, Steps
+from snnrtl.spec.shared.layer import MOST_LANES, LayerSpec, SteppedSpec, Steps
 from snnrtl.spec.shared.queue_sizes import Branch, branches, queue_depths
 
 MOST_QUEUED_BEATS = (1 << 28) - 1
 SATURATED, FRAMING, RANGE = "status_saturated", "status_framing", "status_range"
 FLAGS = {
     SATURATED: Pin(1, "since the reset, a state or a spike count has been clipped"),
-    FRAMING: Pin(1, "since the reset, `s_axis_tlast` has come in mid-step"),
+    FRAMING: Pin(
+        1, "since the reset, `s_axis_tlast` has come in mid-step, or an event out of order"
+    ),
     RANGE: Pin(1, "since the reset, an input has been out of range"),
 }
+STREAM_FORMS = ("dense", "events")
 _SOURCES = Table(PORT, MOST_LAYERS - 1)
 
 
@@ -63,6 +67,12 @@ class NetworkSpec(SteppedSpec):
         Table(0, MOST_QUEUED_BEATS),
         "for each source of each layer, the beats queued on the way; else what is needed",
     )
+    input_stream: str | None = parameter(
+        None, Choice(STREAM_FORMS), "the form of the input port; else that of the first layer"
+    )
+    input_lanes: int | None = parameter(
+        None, Whole(1, MOST_LANES), "values in an input beat; else those of the first layer"
+    )
 
     def __post_init__(self) -> None:
         """A layer takes its input ranges from its sources, so those are read first."""
@@ -79,6 +89,11 @@ class NetworkSpec(SteppedSpec):
                     f"{len(self.layers)} layers"
                 )
         check_sources(self.layers, self.sources or chain(len(self.layers)), self.names)
+        if self.input.size % self.input.lanes:
+            raise InputError(
+                f"input_lanes is {self.input.lanes}; allowed: a divisor of the input's "
+                f"{self.input.size} values"
+            )
         check_graph(self.graph, self.names)
         if self.queues:
             self._check_queues(self.queues)
@@ -103,6 +118,8 @@ class NetworkSpec(SteppedSpec):
         sources = self.sources or chain(len(self.layers))
         first = next(n for n, own in enumerate(sources) if PORT in own)
         port = self.layers[first].input_streams[sources[first].index(PORT)]
+        sparse = self.input_stream == "events" if self.input_stream else port.sparse
+        port = port._replace(lanes=self.input_lanes or port.lanes, sparse=sparse)
         return Graph(port, self.layers, sources)
 
     @cached_property
@@ -128,13 +145,14 @@ class NetworkSpec(SteppedSpec):
 
     @property
     def output(self) -> Steps:
-        return self.layers[-1].output
+        """It is dense, whatever the last layer gives."""
+        return self.layers[-1].output._replace(sparse=False)
 
     def list_ports(self) -> list[Port]:
         """Its input has a meaning for all that the wires can carry."""
         anything = self.input._replace(values=self.input.on_the_wires)
         counts = "only in mid-step, as each step is a sample" if self.repeats else "on any beat"
-        return [anything.port(DATA_IN, counts), self.output.port(DATA_OUT)]
+        return [anything.port(DATA_IN, counts, any_number=True), self.output.port(DATA_OUT)]
 
     @property
     def pins(self) -> dict[str, Pin]:

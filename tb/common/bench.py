@@ -138,6 +138,12 @@ class BlockBench(ABC, Generic[SpecT]):
     def watch_inside(self) -> None:
         self.ports |= {port.name: port for port in self.inner_ports}
 
+    def aligned(
+        self, port: str, place: int, expected: Beat, actual: Beat, cause: Sequence[Beat]
+    ) -> tuple[int, Beat, Beat]:
+        """A wrong beat as `locate` and `examine` get it: an event as if its stream were dense."""
+        return place, expected, actual
+
     def locate(self, port: str, place: int, expected: Beat, actual: Beat) -> str | None:
         """Where a wrong beat of a result lies, in the user's terms."""
         return None

@@ -40,12 +40,13 @@ class Expectation(NamedTuple):
         return "\n".join([*lines, f"  expected: {show(self.beat)}"])
 
     def mismatch(self, actual: Beat, bench: BlockBench[Any]) -> str:
-        if where := bench.locate(self.port, self.place, self.beat, actual):
+        wrong_beat = bench.aligned(self.port, self.place, self.beat, actual, self.cause.beats)
+        if where := bench.locate(self.port, *wrong_beat):
             lines = [
                 f"sample {self.number} differs from the model at {where}",
                 f"  expected: {show(self.beat)}",
                 f"  actual:   {show(actual)}",
-                *bench.examine(self.port, self.place, self.beat, actual, self.cause.beats),
+                *bench.examine(self.port, *wrong_beat, self.cause.beats),
             ]
             return "\n".join(lines)
         wrong = ", ".join(name for name in actual if actual[name] != self.beat[name])

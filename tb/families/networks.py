@@ -8,10 +8,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from snnrtl.models.network import admit, trace
+from snnrtl.models.network import Admitted, trace
 from snnrtl.spec.network import FLAGS, FRAMING, RANGE, SATURATED, NetworkSpec, kind_of
 from snnrtl.spec.neuron_layer import NeuronLayerSpec
-from snnrtl.spec.ports import Beat
+from snnrtl.spec.ports import DATA_IN, Beat
 from snnrtl.spec.readout_layer import ReadoutLayerSpec
 from snnrtl.spec.shared.graph import PORT
 from snnrtl.tb.common.arrays import Array, Arrays, Columns, take
@@ -26,7 +26,7 @@ from snnrtl.tb.common.bench import (
 )
 from snnrtl.tb.common.plan import Point, Seen, point
 from snnrtl.tb.common.stimulus import alone, ends
-from snnrtl.tb.families.layers import LayerBench, Step, columns_of, values_in
+from snnrtl.tb.families.layers import LayerBench, Step, admitted_from, columns_on, values_in
 from snnrtl.tb.families.neuron_report import neuron_report
 from snnrtl.tb.families.worked_networks import WORKED
 
@@ -82,7 +82,7 @@ class NetworkBench(LayerBench[NetworkT]):
     def streams_in(self, beats: Sequence[Beat]) -> dict[int, Array]:
         """What each source gives in one transaction."""
         graph = self.spec.graph
-        samples = self._as_samples(admit(graph.port, np.array([values_in(beats)])).samples)
+        samples = self._as_samples(admitted_from(graph.port, beats).samples)
         outputs = (each.values for each in trace(graph.layers, samples, graph.sources))
         return dict(enumerate([samples, *outputs], PORT))
 
@@ -112,22 +112,15 @@ class NetworkBench(LayerBench[NetworkT]):
             for port, fields in self.predict_batch(batch_of([beats]), settings).items()
         }
 
-    def predict_batch(self, batch: Batch, settings: Beat) -> Columns:
-        """The status has one beat for the whole batch."""
-        if batch.length is None:
-            return super().predict_batch(batch, settings)
-        lasts = batch.fields["last"][batch.length - 1 :: batch.length]
-        admitted = admit(self.spec.input, batch.fields["values"].reshape(len(lasts), -1))
+    def predict_admitted(self, admitted: Admitted, lasts: Array) -> Columns:
+        """The status has one beat for all the samples."""
         samples = self._as_samples(admitted.samples)
         outputs, saturations = self.traced(samples)
         finals = 1 if self.spec.repeats else lasts
-        columns = {
-            port: columns_of(values, self.ports[port].fields[0].lanes or 1, finals)
-            for port, values in outputs.items()
-        }
+        columns = {port: columns_on(self.ports[port], x, finals) for port, x in outputs.items()}
         status = {
             SATURATED: saturations > 0 and self.shows_a_saturation(samples),
-            FRAMING: admitted.was_cut,
+            FRAMING: admitted.was_misframed,
             RANGE: admitted.was_out_of_range,
             SATURATIONS: saturations,
         }
@@ -135,7 +128,8 @@ class NetworkBench(LayerBench[NetworkT]):
 
     def cycles(self, transaction: Transaction) -> int:
         """Format 1 promised only that a step takes no longer than it would alone."""
-        steps = -(-len(transaction.beats) // self.spec.input.beats)
+        ends = self.ends_a_step(transaction.beats)
+        steps = sum(ends) + (not ends[-1])
         return steps * (self.spec.latency if self.is_format_1 else self.spec.step_cycles)
 
     @property
@@ -179,10 +173,22 @@ class NetworkBench(LayerBench[NetworkT]):
                 yield from (self.sample([step] * n) for n in (calm, calm + 1) if n)
 
     def _misframed(self, rng: Random) -> Stimulus:
-        """One beat alone, a beat lost and a beat added."""
+        """One beat alone, a beat lost and a beat added; an event out of order or of the step."""
         beats = self.spec.input.beats
+        if self.spec.input.sparse:
+            for number in {0, beats // 2, beats, self._numbers[-1]} & {*self._numbers}:
+                yield self._with_event(self.sample([self._full_step] * 2), beats // 2 + 1, number)
         for length in dict.fromkeys((1, 2 * beats - 1, beats + 1) if beats > 1 else ()):
             yield _cut(self.sample([self._full_step] * 2), length)
+
+    @property
+    def _numbers(self) -> range:
+        """All that the wires of an event port can carry."""
+        return self.ports[DATA_IN].fields[1].values
+
+    def _with_event(self, sample: Transaction, place: int, number: int) -> Transaction:
+        stray = {"values": tuple(self._full_step[: self.spec.input.lanes]), "number": number}
+        return Transaction([*sample.beats[:place], stray | {"last": 0}, *sample.beats[place:]])
 
     def _out_of_range(self, rng: Random) -> Stimulus:
         taken = self.spec.input
@@ -223,6 +229,12 @@ class NetworkBench(LayerBench[NetworkT]):
                 step = rng.choice(steps)
                 step[rng.randrange(len(step))] = rng.choice(self._illegal_values)
             sample = self.sample(steps)
+            if self.spec.input.sparse:
+                steps = steps[:2] if self.spec.repeats else steps
+                sample = Transaction(self.with_zero_beats(steps, rng))
+                if rng.random() < SHARE_OF_FAULTS:
+                    place, number = rng.randrange(len(sample.beats)), rng.choice(self._numbers)
+                    sample = self._with_event(sample, place, number)
             if rng.random() < SHARE_OF_FAULTS:
                 sample = _cut(sample, rng.randint(1, len(sample.beats)))
             elif not self.spec.keeps_state and rng.random() < SHARE_OF_FAULTS:

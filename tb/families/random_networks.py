@@ -55,6 +55,16 @@ class _Drawing:
             self.shapes[n] = 1, 1, size
         return n
 
+    def port(self) -> dict[str, object]:
+        """Often that of the first layer."""
+        if self.rng.random() < 0.6:
+            return {}
+        lanes = self._lanes(self.size(PORT))["lanes"]
+        return {
+            "input_stream": self.rng.choice(("events", "events", "dense")),
+            "input_lanes": lanes,
+        }
+
     def _lanes(self, size: int) -> dict[str, Any]:
         return {"lanes": draw_divisor(self.rng, gcd(size, 12))}
 
@@ -224,7 +234,7 @@ def draw_chain(rng: Random) -> dict[str, object]:
     drawing, source, stages = _Drawing(rng, 5), PORT, rng.randint(1, 2)
     for stage in range(1, stages + 1):
         source = drawing.stage(source, is_last=stage == stages)
-    return {"layers": drawing.layers}
+    return {"layers": drawing.layers} | drawing.port()
 
 
 def draw_graph(rng: Random, side: int = 4, most: int = 4) -> dict[str, object]:
@@ -241,4 +251,4 @@ def draw_graph(rng: Random, side: int = 4, most: int = 4) -> dict[str, object]:
         if repeats and rng.random() < 0.4:
             drawing.sum(last, PORT)
     names = [rng.choice(("", "fc", "block.0/skip", "wire")) for _ in drawing.layers]
-    return {"layers": drawing.layers, "sources": drawing.sources, "names": names}
+    return {"layers": drawing.layers, "sources": drawing.sources, "names": names} | drawing.port()

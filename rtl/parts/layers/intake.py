@@ -4,6 +4,7 @@ from myhdl import always_comb, always_seq, block
 
 from snnrtl.rtl.parts.arithmetic import reaches
 from snnrtl.rtl.parts.dataflow import wire_for
+from snnrtl.rtl.parts.events.numbering import mark_step_ends
 from snnrtl.rtl.parts.instance import tie
 from snnrtl.rtl.parts.selection import any_of, choose, inverse
 from snnrtl.rtl.parts.signals import (
@@ -18,7 +19,7 @@ from snnrtl.rtl.parts.signals import (
     unsigned,
 )
 from snnrtl.rtl.parts.sticky import sticky
-from snnrtl.rtl.parts.stream import Stream, mark_last, pass_through
+from snnrtl.rtl.parts.stream import Stream, handshake, mark_last, pass_through, stage
 from snnrtl.rtl.parts.wiring import ignore, join, resize, split
 from snnrtl.spec.shared.layer import Steps
 
@@ -88,6 +89,50 @@ def _padded(
 
 
 @block
+def _in_order(
+    clk: Wire, rst: Reset, source: Stream, sink: Stream, is_misframed: Wire, beats: int
+) -> Instances:
+    """Drops an event whose number does not rise, or lies beyond the step.
+
+    After a `tlast` in mid-step, it sends the step's last beat while the source waits.
+    """
+    ordered, least, last = sink.twin(), like(source.tuser), beats - 1
+    padding, fits, at_end, taken = flag(), flag(), flag(), flag()
+    number, is_beyond = signed(len(least) + 2), flag()
+
+    @always_comb
+    def judge() -> None:
+        fits.next = source.tuser >= least and not is_beyond
+        at_end.next = source.tuser == last
+
+    @always_comb
+    def steer() -> None:
+        source.tready.next = ordered.tready and not padding
+        ordered.tvalid.next = padding or (source.tvalid and fits)
+        ordered.tdata.next = 0 if padding else source.tdata
+        ordered.tuser.next = last if padding else source.tuser
+        ordered.tlast.next = padding or (source.tlast and at_end)
+        is_misframed.next = padding or (taken and not fits)
+
+    @always_seq(clk.posedge, reset=rst)
+    def follow() -> None:
+        if ordered.tready:
+            padding.next = taken and source.tlast and not at_end
+        if padding or (taken and at_end):
+            least.next = 0
+        elif taken and fits:
+            least.next = source.tuser + 1
+
+    return (
+        (judge, steer, follow),
+        handshake(source, taken),
+        resize(source.tuser, number),
+        reaches(number, beats, is_beyond),
+        stage(clk, rst, ordered, sink),
+    )
+
+
+@block
 def intake(
     clk: Wire, rst: Reset, source: Stream, sink: Stream, status: Bundle, steps: Steps
 ) -> Instances:
@@ -97,18 +142,20 @@ def intake(
     """
     instances: list[Instances] = []
     outside = [flag()] if steps.values != steps.on_the_wires else []
-    padding = [flag()] if steps.beats > 1 else []
-    beats = source.carrying(like(source.tdata), tlast=source.tlast) if outside else source
+    misframed = [flag()] if steps.beats > 1 or steps.sparse else []
+    sideband = source.without("tdata").payload
+    beats = source.carrying(like(source.tdata), **sideband) if outside else source
     if outside:
         instances.append(_clamped(source, beats.tdata, outside[0], steps))
-    if padding:
-        instances.append(_padded(clk, rst, beats, sink, padding[0], steps.beats))
+    if misframed:
+        framing = _in_order if steps.sparse else _padded
+        instances.append(framing(clk, rst, beats, sink, misframed[0], steps.beats))
     else:
         instances.append(pass_through(beats, sink))
     return (
         instances,
         named("range", sticky(clk, rst, outside, status["range"])),
-        named("framing", sticky(clk, rst, padding, status["framing"])),
+        named("framing", sticky(clk, rst, misframed, status["framing"])),
     )
 
 
@@ -117,9 +164,9 @@ def one_step_intake(
     clk: Wire, rst: Reset, source: Stream, sink: Stream, status: Bundle, steps: Steps
 ) -> Instances:
     """As `intake`, for samples of one step: it ends each, whether the source does or not."""
-    admitted = sink.carrying(sink.tdata, tlast=flag())
+    admitted = sink.carrying(**sink.payload | {"tlast": flag()})
     return (
         named("", intake(clk, rst, source, admitted, status, steps)),
         ignore([admitted.tlast]),
-        mark_last(clk, rst, sink, steps.beats, sink.tlast),
+        mark_step_ends(clk, rst, sink, steps, sink.tlast),
     )

@@ -1,10 +1,11 @@
-"""What lies between two layers: a queue, a width converter, and wires that extend each value."""
+"""What lies between two layers: a queue, converters, and wires that extend each value."""
 
 from functools import partial
 
 from myhdl import block
 
 from snnrtl.rtl.parts.dataflow import wire_for
+from snnrtl.rtl.parts.events.converters import event_width_converter, from_events, to_events
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, flag, like, named, unsigned
 from snnrtl.rtl.parts.stream import Stream, conveyor, fifo, handshake, pass_through
 from snnrtl.rtl.parts.width_converter import width_converter
@@ -43,22 +44,39 @@ def extended(word: Wire, steps: Steps, result: Wire) -> Instances:
 
 
 def needs_link(offered: Steps, wanted: Steps, depth: int) -> bool:
-    return depth > 0 or (offered.lanes, offered.bits) != (wanted.lanes, wanted.bits)
+    return (
+        depth > 0 or len({(each.lanes, each.bits, each.sparse) for each in (offered, wanted)}) > 1
+    )
 
 
 @block
 def link(
     clk: Wire, rst: Reset, source: Stream, sink: Stream, offered: Steps, wanted: Steps, depth: int
 ) -> Instances:
-    """Brings a stream to a layer in the format that it wants, through a queue of `depth` beats."""
+    """Brings a stream to a layer in the format that it wants, through a queue of `depth` beats.
+
+    If either end has events, the queue and the change of width work on events.
+    """
     instances, streams = list[Instances](), [source]
-    regrouped = offered._replace(lanes=wanted.lanes)
+    carried = offered._replace(sparse=offered.sparse or wanted.sparse)
+    regrouped = carried._replace(lanes=wanted.lanes)
+    if carried != offered:
+        streams.append(Stream.of(carried.port(DATA_IN)))
+        instances.append(named("events", to_events(clk, rst, source, streams[-1], carried.beats)))
     if depth:
-        streams.append(source.twin())
-        instances.append(named("queue", queue(clk, rst, source, streams[-1], depth)))
-    if regrouped != offered:
+        streams.append(streams[-1].twin())
+        instances.append(named("queue", queue(clk, rst, streams[-2], streams[-1], depth)))
+    if regrouped != carried:
         streams.append(Stream.of(regrouped.port(DATA_IN)))
-        instances.append(width_converter(clk, rst, streams[-2], streams[-1]))
+        instances.append(
+            event_width_converter(clk, rst, streams[-2], streams[-1], carried, wanted.lanes)
+            if carried.sparse
+            else width_converter(clk, rst, streams[-2], streams[-1])
+        )
+    if carried.sparse != wanted.sparse:
+        streams.append(Stream.of(regrouped._replace(sparse=False).port(DATA_IN)))
+        dense = from_events(clk, rst, streams[-2], streams[-1], wanted.beats)
+        instances.append(named("dense", dense))
     return (
         instances,
         extended(streams[-1].tdata, regrouped, sink.tdata),

@@ -2,8 +2,9 @@
 
 from myhdl import always_comb, block
 
+from snnrtl.rtl.parts.events.numbering import mark_step_ends, without_zero_beats
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, flag, named
-from snnrtl.rtl.parts.stream import Stream, fifo, mark_last, skid_buffer, stage
+from snnrtl.rtl.parts.stream import Stream, fifo, skid_buffer, stage
 from snnrtl.rtl.parts.wrapped_memory import wrapped_ram
 from snnrtl.spec.shared.layer import LayerSpec
 
@@ -23,11 +24,13 @@ def pass_sample_ends(
     """Each step's `tlast` goes round the datapath, which lies between `beats` and `results`.
 
     A window may leave pixels over, so a datapath `finishes_early`: its last result then waits in
-    a register of its own for the step's last input.
+    a register of its own for the step's last input. Of results that are events, those that are all
+    zeros are dropped here.
     """
     noted, queued, due = Stream(tlast=s_axis.tlast), Stream(tlast=flag()), Stream(tlast=flag())
     waiting = results.twin() if finishes_early else results
-    marked, ends_input, ends_output = Stream(waiting.tdata, tlast=flag()), flag(), flag()
+    marked, ends_input, ends_output = Stream(**waiting.payload, tlast=flag()), flag(), flag()
+    kept = marked.branch() if spec.output.sparse else marked
 
     @always_comb
     def note() -> None:
@@ -45,10 +48,11 @@ def pass_sample_ends(
     return (
         note,
         mark,
-        named("input", mark_last(clk, rst, beats, spec.input.beats, ends_input)),
+        named("input", mark_step_ends(clk, rst, beats, spec.input, ends_input)),
         fifo(clk, rst, noted, queued, steps_in_flight, wrapped_ram),
         named("due", stage(clk, rst, queued, due)),
         [stage(clk, rst, results, waiting)] if finishes_early else [],
-        named("output", mark_last(clk, rst, marked, spec.output.beats, ends_output)),
-        skid_buffer(clk, rst, marked, m_axis),
+        named("output", mark_step_ends(clk, rst, marked, spec.output, ends_output)),
+        [] if kept is marked else [without_zero_beats(marked, kept, spec.output.beats)],
+        skid_buffer(clk, rst, kept, m_axis),
     )

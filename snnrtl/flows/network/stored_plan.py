@@ -14,6 +14,7 @@ from snnrtl.flows.bulk.npz import write_npz
 from snnrtl.flows.system.names import LAYERS, PLAN, WEIGHTS
 from snnrtl.spec.mesh_network import MeshNetworkSpec
 from snnrtl.spec.network import NetworkSpec, build_layer, kind_of
+from snnrtl.spec.shared.kinds import plain_kind
 
 _OF_THE_GRAPH = ("layers", "sources", "names")
 
@@ -31,7 +32,7 @@ def network_files(plan: NetworkSpec) -> dict[str, bytes]:
             weights[f"layer{n}"] = function.pop("weights")
         place = {
             "name": plan.names and plan.names[n],
-            "kind": kind_of(layer),
+            "kind": plain_kind(layer),
             "sources": plan.graph.sources[n],
         }
         layers.append(place | {"function": function})
@@ -42,7 +43,7 @@ def network_files(plan: NetworkSpec) -> dict[str, bytes]:
         if name not in _OF_THE_GRAPH
     }
     key = "mesh" if isinstance(plan, MeshNetworkSpec) else "network"
-    built = _lines(layer.values(hardware=True) for layer in plan.layers)
+    built = _lines({"block": kind_of(x)} | x.values(hardware=True) for x in plan.layers)
     return {
         LAYERS: f"{_lines(layers)}\n".encode(),
         WEIGHTS: arrays.getvalue(),
@@ -56,7 +57,8 @@ def read_network(files: Mapping[str, bytes]) -> NetworkSpec:
     with np.load(BytesIO(files[WEIGHTS])) as weights:
         for n, (layer, hardware) in enumerate(zip(graph, plan["layers"], strict=True)):
             own = {"weights": weights[f"layer{n}"]} if f"layer{n}" in weights else {}
-            layers.append(build_layer(layer["kind"], layer["function"] | hardware | own))
+            block = hardware.pop("block", layer["kind"])
+            layers.append(build_layer(block, layer["function"] | hardware | own))
     spec_type, whole = (MeshNetworkSpec, "mesh") if "mesh" in plan else (NetworkSpec, "network")
     wiring = {
         "sources": [each["sources"] for each in graph],

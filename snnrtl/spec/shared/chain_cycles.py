@@ -84,7 +84,7 @@ def _in_loops(graph: Graph) -> set[int]:
 
 def _stretches(graph: Graph, offered: Steps, looped: set[int]) -> list[_Stretch]:
     layers = dict(enumerate(graph.layers))
-    heads = {n: x for n, x in layers.items() if isinstance(x, DenseLayerSpec) and n not in looped}
+    heads = {n: x for n, x in layers.items() if type(x) is DenseLayerSpec and n not in looped}
     kinds = (RepeatLayerSpec, ReadoutLayerSpec) if graph.repeats else ()
     cuts = heads.keys() | {n for n, layer in layers.items() if isinstance(layer, kinds)}
     stretches, of_stream = list[_Stretch](), dict[int, _Stretch]()
@@ -104,7 +104,9 @@ def _stretches(graph: Graph, offered: Steps, looped: set[int]) -> list[_Stretch]
         converting = converted_beats(stream, graph.taken(edge).lanes) - stream.beats
         # A dense layer takes a cycle to change buffers.
         changing = isinstance(layers[edge.taker], DenseLayerSpec)
-        of_stream[edge.source].pauses += converting + changing
+        # A converter learns that a beat is complete only from the next event.
+        lag = (stream.sparse or graph.taken(edge).sparse) * (stream != graph.taken(edge))
+        of_stream[edge.source].pauses += converting + changing + lag * CYCLES_THROUGH_A_LAYER
     for n, layer in layers.items():
         stretch = of_stream[n]
         spare = layer.step_cycles - min(steps.beats for steps in layer.input_streams)
@@ -114,6 +116,8 @@ def _stretches(graph: Graph, offered: Steps, looped: set[int]) -> list[_Stretch]
             stretch.heads.append(heads[n])
         elif n in cuts:
             stretch.port_beats += layer.output.beats
+        elif layer.follows_events:
+            stretch.pauses += layer.step_cycles
         elif isinstance(layer, DenseLayerSpec):
             stretch.pauses += _summing(layer)
         elif type(layer) is NeuronLayerSpec:
@@ -151,6 +155,8 @@ def latency(graph: Graph, offered: Steps) -> int:
 
 
 def _depth(layer: LayerSpec) -> int:
+    if layer.follows_events:
+        return 2 * CYCLES_THROUGH_A_LAYER + layer.longest_silence
     if isinstance(layer, NeuronLayerSpec):
         return layer.longest_silence
     if isinstance(layer, ConvLayerSpec) and layer.on_events:

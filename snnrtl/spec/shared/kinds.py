@@ -1,6 +1,8 @@
 """The kinds of layer that a network can hold, by name."""
 
 from collections.abc import Mapping, Sequence
+from importlib import import_module
+from importlib.util import find_spec
 
 from snnrtl.spec.conv_layer import ConvLayerSpec
 from snnrtl.spec.delay_layer import DelayLayerSpec
@@ -33,6 +35,13 @@ LAYER_TYPES: dict[str, type[LayerSpec]] = {
     "repeat_layer": RepeatLayerSpec,
     "readout_layer": ReadoutLayerSpec,
 }
+# For a kind, the block that computes the same on streams of events.
+EVENT_TYPES: dict[str, type[LayerSpec]] = {
+    kind: getattr(import_module(name), "Event" + LAYER_TYPES[kind].__name__)
+    for kind in ("conv_layer", "dense_layer", "pool_layer", "neuron_layer")
+    if find_spec(name := f"snnrtl.spec.event_{kind}")
+}
+LAYER_TYPES |= {f"event_{kind}": spec_type for kind, spec_type in EVENT_TYPES.items()}
 # Each value of their output comes from the same value of their input.
 ELEMENTWISE = NeuronLayerSpec | ScaleLayerSpec | DelayLayerSpec
 _KINDS = {spec_type: kind for kind, spec_type in LAYER_TYPES.items()}
@@ -40,6 +49,28 @@ _KINDS = {spec_type: kind for kind, spec_type in LAYER_TYPES.items()}
 
 def kind_of(layer: LayerSpec) -> str:
     return _KINDS[type(layer)]
+
+
+def plain_kind(layer: LayerSpec) -> str:
+    """What it computes, whichever block does that."""
+    return kind_of(layer).removeprefix("event_")
+
+
+def on_events(layer: LayerSpec, **hardware: object) -> LayerSpec:
+    """The same function in the block that follows events. Some rules and kinds allow none."""
+    return _rebuilt(layer, f"event_{plain_kind(layer)}", hardware)
+
+
+def as_plain(layer: LayerSpec, **hardware: object) -> LayerSpec:
+    """The same function in the block for dense streams."""
+    return _rebuilt(layer, plain_kind(layer), hardware)
+
+
+def _rebuilt(layer: LayerSpec, kind: str, hardware: Mapping[str, object]) -> LayerSpec:
+    own = (each.name for each in layer.parameters() if not each.is_hardware)
+    function = {name: getattr(layer, name) for name in own}
+    plainest = LAYER_TYPES[kind].plainest(function) if kind in LAYER_TYPES else {}
+    return build_layer(kind, {**function, **plainest, **hardware})
 
 
 def build_layer(

@@ -1,7 +1,8 @@
 """What the layers of a network have in common: a stream of time steps in, and one out.
 
 A step is a fixed number of values, by row, then column, then channel. A sample is any number of
-steps.
+steps. A stream is dense, or it is a stream of events: its beats are numbered, and those that are
+all zeros are left out, but for a step's last.
 """
 
 from abc import abstractmethod
@@ -35,10 +36,17 @@ class Steps(NamedTuple):
     size: int  # values in a step
     lanes: int  # values in a beat
     values: range
+    sparse: bool = False  # it is a stream of events
 
     @property
     def beats(self) -> int:
+        """Of a step; for events, the most."""
         return self.size // self.lanes
+
+    @property
+    def numbers(self) -> range:
+        """Of the beats of an event stream. Even a single one has a wire."""
+        return range(max(2, self.beats))
 
     @property
     def bits(self) -> int:
@@ -49,10 +57,17 @@ class Steps(NamedTuple):
         """All that a lane can carry, in range or not."""
         return (signed_range if self.values[0] < 0 else unsigned_range)(self.bits)
 
-    def port(self, name: str, counts: str = "only on a step's last beat") -> Port:
+    def port(
+        self, name: str, counts: str = "only on a step's last beat", any_number: bool = False
+    ) -> Port:
         meaning = f"{self.size} a step: by row, then column, then channel"
         last = last_flag(f"the sample ends; it counts {counts}")
-        return Port(name, (Field("values", self.values, meaning, self.lanes), last))
+        values = Field("values", self.values, meaning, self.lanes)
+        if not self.sparse:
+            return Port(name, (values, last))
+        meaning = f"the beat's place in its step; of all-zero beats only {self.beats - 1} is sent"
+        numbers = unsigned_range(bits_for(self.numbers)) if any_number else self.numbers
+        return Port(name, (values, Field("number", numbers, meaning, wire="tuser"), last))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,6 +118,11 @@ class LayerSpec(SteppedSpec):
     def keeps_state(self) -> bool:
         """An output may depend on earlier steps."""
         return False
+
+    @property
+    def follows_events(self) -> bool:
+        """Its streams carry events, so its cycles follow the spikes."""
+        return self.output.sparse
 
     @property
     def burst(self) -> int:

@@ -84,6 +84,9 @@ def _turn(layer: LayerSpec) -> Fraction:
 
 def _layer_skew(layer: LayerSpec) -> _Skew:
     match layer:
+        case LayerSpec(follows_events=True):
+            # One event can end a step's silence, at either end of the layer.
+            return _Skew(Fraction(STEPS_IN_A_DENSE_LAYER), CYCLES_THROUGH_A_LAYER, Fraction(1))
         case DenseLayerSpec():
             return _Skew(Fraction(STEPS_IN_A_DENSE_LAYER), CYCLES_THROUGH_A_LAYER)
         case ConvLayerSpec() if layer.parallel:
@@ -109,8 +112,10 @@ def _layer_skew(layer: LayerSpec) -> _Skew:
 
 
 def _link_skew(graph: Graph, edge: Edge) -> _Skew:
-    """Of the width converter, if there is one."""
+    """Of the converters, if there are any."""
     offered, taken = graph.stream(edge.source), graph.taken(edge)
+    if offered.sparse or taken.sparse:
+        return _Skew(Fraction(1), CYCLES_THROUGH_A_LAYER, Fraction(1))
     widens, narrows = offered.lanes % taken.lanes > 0, taken.lanes % offered.lanes > 0
     return _Skew(Fraction(widens, taken.beats), widens, Fraction(narrows, offered.beats))
 
@@ -145,7 +150,9 @@ class Branch(NamedTuple):
 def _branch(graph: Graph, path: list[Edge], need: _Skew) -> Branch:
     steps, cycles, most = need.lag + need.lead, need.cycles, Fraction(1)
     for edge in path[1:]:
-        if isinstance(layer := graph.layers[edge.taker], DenseLayerSpec | ReadoutLayerSpec):
+        layer = graph.layers[edge.taker]
+        has_events = layer.follows_events or graph.stream(edge.source).sparse
+        if isinstance(layer, DenseLayerSpec | ReadoutLayerSpec) and not has_events:
             held = _layer_skew(layer).then(_link_skew(graph, edge))
             steps, cycles, most = steps - held.lag - held.lead, cycles - held.cycles, Fraction()
         else:

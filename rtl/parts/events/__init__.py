@@ -1,0 +1,1 @@
+"""The parts of layers whose cost follows the spikes."""
