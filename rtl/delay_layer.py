@@ -7,9 +7,7 @@ by one word in each step, and reads with a delay of d what it wrote d steps befo
 Nothing is ever cleared: a value from before the sample's start is replaced by zero on its way out.
 """
 
-from collections import defaultdict
 from collections.abc import Sequence
-from math import lcm
 
 from myhdl import always, always_comb, always_seq, block
 
@@ -41,15 +39,6 @@ from snnrtl.spec.values import unsigned_range
 
 # The stages in which a delay has come from its table, moves the pointer, and addresses the RAM.
 _LOOKED_UP, _MOVES, _ADDRESSES = 1, 2, 3
-
-
-def _lanes_by_delays(spec: DelayLayerSpec) -> dict[tuple[int, ...], list[int]]:
-    """Lanes whose delays are the same in every beat share a ring."""
-    period, groups = lcm(spec.lanes, len(spec.delays)), defaultdict(list)
-    for lane in range(spec.lanes):
-        own = tuple(spec.delays[n % len(spec.delays)] for n in range(lane, period, spec.lanes))
-        groups[own if len(set(own)) > 1 else own[:1]].append(lane)
-    return groups
 
 
 @block
@@ -146,7 +135,7 @@ def delayed_steps(
     clk: Wire, rst: Reset, beats: Stream, results: Stream, spec: DelayLayerSpec
 ) -> Instances:
     """Takes and gives a beat a cycle. Lanes that no beat delays go through registers alone."""
-    stages, groups = Stages(clk, beats.tready, STAGES), _lanes_by_delays(spec)
+    stages, groups = Stages(clk, beats.tready, STAGES), dict(spec.rings)
     values, late = ([unsigned(spec.input.bits) for _ in range(spec.lanes)] for _ in range(2))
     ends_step, ends_sample = flag(), flag()
 

@@ -1,5 +1,8 @@
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from math import lcm
 from typing import Any
 
 from snnrtl.errors import InputError
@@ -43,6 +46,15 @@ class DelayLayerSpec(FlatLayerSpec):
     @property
     def values_held(self) -> int:
         return sum(self.delays) * (self.size // len(self.delays))
+
+    @cached_property
+    def rings(self) -> dict[tuple[int, ...], list[int]]:
+        """The lanes, by their delays. Those that have the same in every beat share a ring."""
+        period, groups = lcm(self.lanes, len(self.delays)), defaultdict(list)
+        for lane in range(self.lanes):
+            own = tuple(self.delays[n % len(self.delays)] for n in range(lane, period, self.lanes))
+            groups[own if len(set(own)) > 1 else own[:1]].append(lane)
+        return groups
 
     @property
     def keeps_state(self) -> bool:

@@ -1,0 +1,36 @@
+"""The cost of a `global_pool_layer`."""
+
+from snnrtl.compiler.cost.parts import (
+    beat_bits,
+    counter,
+    divisors,
+    register,
+    skid_buffer,
+    with_lanes,
+)
+from snnrtl.compiler.cost.resources import Area, logic, ram
+from snnrtl.compiler.cost.traffic import Traffic
+from snnrtl.spec.global_pool_layer import GlobalPoolLayerSpec
+from snnrtl.spec.readout_layer import ReadoutLayerSpec
+
+
+def running_totals(spec: GlobalPoolLayerSpec | ReadoutLayerSpec) -> Area:
+    """With the output's skid buffer."""
+    bits, waiting = beat_bits(spec.output), spec.output.beats - 1
+    lanes = logic(bits * (1.5 if spec.mode == "max" else 1) + 6, bits + 2)
+    if waiting <= 2:
+        return lanes + register(bits * waiting) + skid_buffer(bits + 1)
+    held = ram(bits, waiting - 1) + counter(waiting - 1) * 2 + register(bits)
+    return lanes + held + skid_buffer(bits + 1)
+
+
+def area(spec: GlobalPoolLayerSpec) -> Area:
+    return running_totals(spec) + counter(spec.pixels) + counter(spec.output.beats)
+
+
+def cycles(spec: GlobalPoolLayerSpec, traffic: Traffic) -> int:
+    return spec.step_cycles
+
+
+def options(layer: GlobalPoolLayerSpec, traffic: Traffic) -> list[dict[str, int]]:
+    return with_lanes(divisors(layer.channels))
