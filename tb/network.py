@@ -1,4 +1,5 @@
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
 from random import Random
 
 from snnrtl.models.network import trace
@@ -59,13 +60,30 @@ class Bench(NetworkBench[NetworkSpec]):
         return self._layer_of[port], 0
 
     def plan(self) -> list[Point]:
-        spec, graph = self.spec, self.spec.graph
+        spec, graph, last = self.spec, self.spec.graph, self.spec.input.beats - 1
+
+        def has_event(is_wanted: Callable[[int, int], bool]) -> Callable[[Seen], bool]:
+            """By its number, and that of the event before it."""
+            return lambda seen: (
+                spec.input.sparse
+                and any(
+                    is_wanted(beat["number"], before["number"])
+                    for before, beat in pairwise(seen.beats)
+                )
+            )
+
         kinds = {kind_of(layer) for layer in spec.layers}
         links = [(graph.stream(edge.source), graph.taken(edge)) for edge in graph.edges]
         joins = [layer for layer in spec.layers if isinstance(layer, JoinLayerSpec)]
         found = {kind: kind in kinds for kind in LAYER_TYPES} | {
             "narrowing": any(a.lanes > b.lanes for a, b in links),
             "widening": any(a.lanes < b.lanes for a, b in links),
+            "to_events": any(a.sparse < b.sparse for a, b in links),
+            "from_events": any(a.sparse > b.sparse for a, b in links),
+            "narrowing_events": any(a.sparse and a.lanes > b.lanes for a, b in links),
+            "widening_events": any(a.sparse and a.lanes < b.lanes for a, b in links),
+            "event_port": spec.input.sparse,
+            "events_at_the_end": spec.layers[-1].follows_events,
             "more_bits": any(a.bits < b.bits for a, b in links),
             "queue": any(map(any, spec.queue_depths)),
             "skip_queue": any(branch.depth for branch in spec.branches),
@@ -78,6 +96,13 @@ class Bench(NetworkBench[NetworkSpec]):
         return [
             *super().plan(),
             *(parameter_point(name, is_found, True) for name, is_found in found.items()),
+            point(
+                "event",
+                "faults",
+                repeated=has_event(lambda number, before: number == before < last),
+                late=has_event(lambda number, before: number < before < last),
+                beyond_the_step=has_event(lambda number, before: number > last),
+            ),
             point(
                 "feedback",
                 "corners",

@@ -18,12 +18,16 @@ module harness;
     reg [63:0] cycle, first_input = 0, last_input = 0, last_output = 0;
     reg exhausted = 0, watches_inside = 0;
     reg [63:0] patience, longest_answer;
+    // Once so many samples have ended, it waits only this long for a beat too many.
+    reg [63:0] samples, afterwards, ended = 0;
     integer stimulus;
     // INSTANCE
 
     initial begin
         if (!$value$plusargs("patience=%d", patience)) $finish;
         if (!$value$plusargs("longest_answer=%d", longest_answer)) $finish;
+        if (!$value$plusargs("samples=%d", samples)) samples = ~0;
+        if (!$value$plusargs("afterwards=%d", afterwards)) afterwards = patience;
         watches_inside = $test$plusargs("inside") != 0;
         stimulus = $fopen("stimulus.bin", "rb");
         open_responses;
@@ -89,6 +93,7 @@ module harness;
         #2560;
         $display("snnrtl: at %0d", $ftell(stimulus) / (IN_BYTES + 2));
         $fflush;
+        if (exhausted && ended >= samples && afterwards < patience) patience = afterwards;
         if ($time / 10 - last_input > patience && $time / 10 - last_output > patience)
             stop(exhausted ? "quiet" : "hang");
         else if ($time / 10 - last_input > longest_answer + 2 * patience)

@@ -166,6 +166,8 @@ class Harness:
             opens.append(f'{file} = $fopen("{port.name}.hex", "w");')
             writes.append(f"if (out_valid[{n}]) $fdisplay({file}, {_record(word, port.width)});")
             closes.append(f"$fclose({file});")
+            if n == 0 and "tlast" in port.wires:
+                writes.append(f"if (out_valid[0] && {word}[{port.width - 1}]) ended = ended + 1;")
         for name, path in self.counted.items():
             scope, count = f"dut.{path[: path.rfind('.') + 1]}", f"{name}_beats"
             more = f"{count} + (dut.{path}_tvalid && dut.{path}_tready)"

@@ -21,8 +21,11 @@ from snnrtl.flows.system.process import workers
 from snnrtl.spec.ports import DATA_OUT
 from snnrtl.spec.shared.grid import FLIT_BITS
 from snnrtl.tb.common.arrays import Arrays, Columns
+from snnrtl.tb.families.layers import LayerBench
 
 ENGINES = ("model", *SIMULATORS)
+# After the last sample. An event layer's longest silence may be far beyond any real run.
+LONGEST_WAIT_FOR_AN_EXTRA_BEAT = 20_000
 
 
 @dataclass(frozen=True)
@@ -102,7 +105,11 @@ def _simulate(workload: Workload, harness: Harness, built: Simulator, beats: int
     # The model works while the simulator does.
     with workers() as pool:
         inside = workload.bench.ports != workload.bench.spec.ports
-        simulation = pool.submit(harness.run, built, beats, ["+inside"] * inside)
+        plusargs = ["+inside"] * inside
+        if isinstance(workload.bench, LayerBench):
+            samples = sum(len(batch.ends()) for batch in workload.batches())
+            plusargs += [f"+samples={samples}", f"+afterwards={LONGEST_WAIT_FOR_AN_EXTRA_BEAT}"]
+        simulation = pool.submit(harness.run, built, beats, plusargs)
         transactions = workload.prediction.transactions
         ending = simulation.result()
     responses = harness.read_responses()

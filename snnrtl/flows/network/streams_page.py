@@ -22,12 +22,19 @@ Later samples are right all the same.
   sample on any beat: zeros complete the step, and exactly one `m_axis_tlast` follows.
 - `status_range`: an input was out of range, and counted as the nearest value in range."""
 
+_EVENTS = (
+    " The port takes events: put each beat's number, from 0, on `s_axis_tuser`, send them in rising "
+    "order, and leave out those that are all zeros. Always send beat {last:,}, which ends the step. "
+    "A beat out of order is dropped, and raises `status_framing`."
+)
+
 
 def _order(steps: Steps, tensors: Sequence[Tensor]) -> str:
     text = (
         f"A step is {steps.beats:,} beats of {steps.lanes} values, the first value in the low "
         f"bits. Values run from {steps.values[0]:,} to {steps.values[-1]:,}."
     )
+    text += _EVENTS.format(last=steps.beats - 1) * steps.sparse
     if len(tensors) == 1:
         return f"{text} {_order_within(tensors[0].layout)}"
     shares = (
