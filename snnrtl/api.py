@@ -115,7 +115,7 @@ def synth(
     chip: int | None = None,
     seeds: int = 3,
     check: bool = True,
-    simulator: str = "icarus",
+    simulator: str | None = None,
     build: str | Path = "build",
     **parameters: object,
 ) -> dict[str, Any]:

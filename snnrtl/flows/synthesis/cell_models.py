@@ -1,9 +1,10 @@
-"""A netlist as Verilog that simulates: with yosys's own models of its cells."""
+"""A netlist as Verilog that simulates: with yosys's own models of its cells, where it has them."""
 
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from snnrtl.flows.synthesis import block_rams
 from snnrtl.flows.synthesis.mapping import Mapped
 from snnrtl.flows.synthesis.targets import Target
 from snnrtl.flows.system.cache import cached, check_ending, fingerprint
@@ -20,7 +21,9 @@ def with_models(netlist: Mapped) -> str:
 
 def _models(target: Target, kinds: Iterable[str]) -> list[str]:
     """Only those that the cells need: the simulators refuse some of the others."""
-    found = re.findall(r"(?ms)^(module (\w+).*?\bendmodule)", _library(target))
+    found = re.findall(
+        r"(?ms)^(module (\w+).*?\bendmodule)", _library(target) + "\n" + block_rams.models()
+    )
     library, needed = {name: text for text, name in found}, list(kinds)
     for kind in needed:
         inner = re.findall(r"(?m)^\s*(\w+)\s", library[kind])

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from snnrtl.flows.synthesis import block_rams
 from snnrtl.flows.synthesis.area import Area, measure
 from snnrtl.flows.synthesis.targets import Target
 from snnrtl.flows.system.cache import cached, check_ending, fingerprint
@@ -15,7 +16,7 @@ from snnrtl.flows.system.yosys import JSON_ENDING, yosys
 
 
 class Mapped:
-    """`folder` holds design.v, netlist.v and netlist.json."""
+    """`folder` holds design.v, netlist.v and netlist.json. Only the Verilog has xc7 RAMs' contents."""
 
     def __init__(
         self,
@@ -26,9 +27,11 @@ class Mapped:
         block_ram: bool = True,
     ) -> None:
         self.top, self.target = top, target
+        command = f"{target.command} -top {top}" + " -nobram" * (not block_ram)
+        fills_rams = target.name == "xc7" and block_ram
         commands = [
             "read_verilog design.v",
-            f"{target.command} -top {top}" + " -nobram" * (not block_ram),
+            *(block_rams.with_empty_rams(command) if fills_rams else [command]),
             # As on the device, where a cell with no stated value powers up at zero.
             "setundef -zero -params",
             f"hierarchy -top {top} -purge_lib",
@@ -46,6 +49,8 @@ class Mapped:
             yosys(folder, "synthesis", commands)
             check_ending(folder / "netlist.json", JSON_ENDING)
             check_ending(folder / "netlist.v", "\nendmodule")
+            if fills_rams:
+                block_rams.fill(folder / "netlist.v", folder / block_rams.CONTENTS)
 
         self.folder = cached("netlist", [fingerprint(find_tool("yosys")), commands, texts], make)
 

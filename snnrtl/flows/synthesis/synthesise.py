@@ -28,6 +28,7 @@ from snnrtl.progress import progress_bar
 from snnrtl.spec.values import span, whole
 
 MOST_SEEDS = 100
+MOST_CELLS_FOR_ICARUS = 2000  # beyond them, Verilator makes up for the time that it takes to build
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Synthesis:
     bare: bool = False
     seeds: int = 3  # of place and route
     check: bool = True
-    simulator: str = "icarus"
+    simulator: str | None = None  # by default, by the size of the netlist
     build: Path = BUILD
     device: Device | None = None  # that it must fit
 
@@ -95,7 +96,7 @@ def one_chip(design: Design, chip: int | None) -> Design:
 
 def synthesise(job: Synthesis) -> Report:
     whole("seeds", job.seeds, span(0, MOST_SEEDS))
-    find_simulator(job.simulator)
+    find_simulator("icarus" if job.simulator is None else job.simulator)
     for layer in getattr(job.design.spec, "layers", ()):
         if (packing := getattr(layer, "packing", "none")) not in ("none", job.target.name):
             raise InputError(
@@ -139,7 +140,9 @@ def _check(job: Synthesis, netlist: Mapped, verilog: str, shell: str) -> int | N
         netlist = Mapped(
             verilog, netlist.top, job.target, memory_files(job.design), block_ram=False
         )
-    simulation = Simulation(job.design, simulator=job.simulator, build=job.folder)
+    is_large = sum(netlist.area.cells.values()) > MOST_CELLS_FOR_ICARUS and not job.design.board
+    simulator = job.simulator or ("verilator" if is_large else "icarus")
+    simulation = Simulation(job.design, simulator=simulator, build=job.folder)
     outcome = simulate(replace(simulation, verilog=shell + with_models(netlist), is_netlist=True))
     if outcome.failure:
         raise CheckError(

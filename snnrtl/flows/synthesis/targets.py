@@ -47,6 +47,7 @@ _XC7 = Target(
         r"RAM\d+X1.|SRL.*": r"(DPR)?A\d?",
         r"RAM\d+M": "ADDR[ABC]",
     },
+    models_block_ram=True,
 )
 _ECP5 = Target(
     "ecp5",
