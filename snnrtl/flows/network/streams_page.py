@@ -23,9 +23,9 @@ Later samples are right all the same.
 - `status_range`: an input was out of range, and counted as the nearest value in range."""
 
 _EVENTS = (
-    " The port takes events: put each beat's number, from 0, on `s_axis_tuser`, send them in rising "
-    "order, and leave out those that are all zeros. Always send beat {last:,}, which ends the step. "
-    "A beat out of order is dropped, and raises `status_framing`."
+    " The port takes events: put each beat's number, from 0, on `s_axis_tuser`, send them in "
+    "rising order, and leave out those that are all zeros. Always send beat {last:,}, which ends "
+    "the step. A beat out of order is dropped, and raises `status_framing`."
 )
 
 
