@@ -16,7 +16,7 @@ from snnrtl.flows.system.yosys import JSON_ENDING, yosys
 
 
 class Mapped:
-    """`folder` holds design.v, netlist.v and netlist.json. Only the Verilog has xc7 RAMs' contents."""
+    """`folder` holds design.v, netlist.v and netlist.json. The last lacks xc7 RAMs' contents."""
 
     def __init__(
         self,
