@@ -63,7 +63,7 @@ class Bench(NetworkBench[MeshNetworkSpec]):
     @property
     def caveat(self) -> str | None:
         if not self.spec.is_board:
-            return None
+            return super().caveat
         return "on a board, only the ports are checked; on one chip, what each core receives is too"
 
     def shows_a_saturation(self, samples: Array) -> bool:

@@ -102,6 +102,8 @@ def needs(layer):
     """For each output beat of a step, the beats of each input that must have come."""
     beats, first = layer.output.beats, layer.input.beats
     match kind_of(layer):
+        case _ if layer.follows_events:  # its only event may be a step's last
+            found = [[first]] * beats
         case "dense_layer" | "global_pool_layer" | "repeat_layer" | "readout_layer":
             found = [[first]] * beats
         case "conv_layer" | "pool_layer":
@@ -135,7 +137,7 @@ def finishes(graph, depths):
         step, beat = divmod(made[n], len(wanted[n]))
         has_room = has_inputs = step < steps[n] and made[n] - sent(n) < SKID
         for edge in graph.into(n):
-            offered, (_, lanes, _) = graph.stream(edge.source), graph.taken(edge)
+            offered, lanes = graph.stream(edge.source), graph.taken(edge).lanes
             source_step = ((step + 1) * steps[edge.source] - 1) // steps[n]
             goal = source_step * graph.taken(edge).beats + wanted[n][beat][edge.place]
             limit = goal if has_room else used[edge]

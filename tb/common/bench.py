@@ -190,6 +190,11 @@ class BlockBench(ABC, Generic[SpecT]):
         return 0
 
     @property
+    def usual_silence(self) -> int:
+        """After so long a silence, a test that waits for the block to fill up goes on."""
+        return self.longest_silence
+
+    @property
     def longest_answer(self) -> int:
         """Cycles that the block may go on giving output, beyond its latency, with no input."""
         return 0

@@ -125,7 +125,7 @@ class Environment:
 
     async def settle(self) -> None:
         """Until nothing moves any more."""
-        quiet = CYCLES_TO_SETTLE + self.bench.longest_silence
+        quiet = CYCLES_TO_SETTLE + self.bench.usual_silence
         await self.clocking.sleep(quiet)
         while self.watchdog.silence < quiet:
             await self.clocking.sleep(quiet - self.watchdog.silence)

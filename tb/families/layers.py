@@ -43,7 +43,7 @@ def columns_of(samples: Array, lanes: int, lasts: Array | int = 1, sparse: bool 
     last[:, -1:] = np.reshape(lasts, (-1, 1))
     if not sparse:
         return {"values": values, "last": last.ravel()}
-    beats, is_sent = samples.shape[2] // lanes, values.any(axis=1)
+    beats, is_sent = samples.shape[2] // lanes, np.asarray(values.any(axis=1))
     is_sent[beats - 1 :: beats] = True
     sent = np.flatnonzero(is_sent)
     return {"values": values[sent], "number": sent % beats, "last": last.ravel()[sent]}
@@ -129,7 +129,7 @@ class LayerBench(BlockBench[SteppedT]):
         if not taken.sparse:
             yield admit(taken, fields["values"].reshape(len(ends), -1)), lasts
             return
-        starts, steps = np.r_[0, ends], np.count_nonzero(fields["number"] == taken.beats - 1)
+        starts, steps = np.r_[0, ends], int(np.sum(fields["number"] == taken.beats - 1))
         for part in in_parts(len(ends), (steps // len(ends) + 1) * taken.size):
             own = {name: rows[starts[part.start] : ends[part][-1]] for name, rows in fields.items()}
             samples = _admitted_events(taken, own, ends[part] - starts[part.start])

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from random import Random
 from typing import TypeVar
 
@@ -37,6 +38,9 @@ LONG_SAMPLE, LONGEST_SAMPLE = 10, 256  # steps; longer only to pass the end of a
 BUSY_STEPS, BUSY_CYCLES = range(4, 17), 4000
 SHARE_OF_FAULTS = 0.1  # of each kind, in random traffic
 SOME_PLACES = 4
+# A full step of a large network on events would take hours. Its steps are thinned to about so
+# many cycles, and keep at least so many values.
+THINNED_CYCLES, FEWEST_KEPT = 20_000, 48
 
 
 def _cut(sample: Transaction, beats: int) -> Transaction:
@@ -91,7 +95,40 @@ class NetworkBench(LayerBench[NetworkT]):
 
     def sample(self, steps: Sequence[Step], answer: Sequence[Step] | None = None) -> Transaction:
         """Where each step is a whole sample, two show that `tlast` is not needed."""
-        return super().sample(steps[:2] if self.spec.repeats else steps, answer)
+        steps = steps[:2] if self.spec.repeats else steps
+        return super().sample([*map(self._thinned, steps)], answer)
+
+    def random_step(self, rng: Random) -> Step:
+        return self._thinned(super().random_step(rng))
+
+    @cached_property
+    def _most_kept(self) -> int:
+        """The values of a step that may be other than zero."""
+        size, cycles = self.spec.input.size, self.spec.step_cycles
+        if not any(layer.follows_events for layer in self.spec.layers):
+            return size
+        return min(size, max(FEWEST_KEPT, size * THINNED_CYCLES // cycles))
+
+    def _thinned(self, step: Step) -> Step:
+        """Neighbours are kept, so that some windows are still full."""
+        if self._most_kept == len(step) or not (used := np.flatnonzero(step)).size:
+            return step
+        kept = np.roll(used, hash(tuple(step)) % used.size)[: self._most_kept]
+        return list(np.where(np.isin(np.arange(len(step)), kept), step, 0).tolist())
+
+    @property
+    def usual_silence(self) -> int:
+        is_thinned = self._most_kept < self.spec.input.size
+        return min(self.longest_silence, THINNED_CYCLES) if is_thinned else self.longest_silence
+
+    @property
+    def caveat(self) -> str | None:
+        if self._most_kept == self.spec.input.size:
+            return None
+        return (
+            f"a full step could take {self.spec.step_cycles:,} cycles, so no step had more than "
+            f"{self._most_kept:,} events; `snnrtl run` checks any input"
+        )
 
     def from_arrays(self, arrays: Arrays) -> Iterable[Batch]:
         if self.spec.repeats:

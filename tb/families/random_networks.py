@@ -1,12 +1,14 @@
 """Small random networks: chains, and graphs with every kind of layer and of connection."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from math import gcd, prod
 from random import Random
 from typing import Any
 
+from snnrtl.errors import InputError
 from snnrtl.spec.shared.graph import PORT
-from snnrtl.spec.shared.kinds import build_layer
+from snnrtl.spec.shared.kinds import EVENT_TYPES, build_layer, on_events
 from snnrtl.spec.shared.layer import LayerSpec, Steps
 from snnrtl.spec.shared.map_layer import MapLayerSpec
 from snnrtl.spec.values import span
@@ -21,6 +23,18 @@ from snnrtl.tb.scale_layer import draw_scale
 MOST_WEIGHED = 255  # a larger value passes through neurons before any weights
 MOST_FED_BACK = 15
 MODES = ("sum", "max")
+SHARES_ON_EVENTS = (0, 0, 0.5, 1)  # of a network's layers that have such a block
+
+
+def _drawn_on_events(rng: Random, layer: LayerSpec) -> LayerSpec:
+    """The same function on events, if it can be, with any small sizes that the block accepts."""
+    with suppress(InputError):
+        layer, hardware = on_events(layer), dict[str, object]()
+        for name in (each.name for each in layer.parameters() if each.is_hardware):
+            tried = hardware | {name: rng.randint(1, 4)}
+            with suppress(InputError):
+                layer, hardware = on_events(layer, **tried), tried
+    return layer
 
 
 class _Drawing:
@@ -30,6 +44,7 @@ class _Drawing:
         self.rng, self.layers, self.sources = rng, list[LayerSpec](), list[list[int]]()
         self.shapes = {PORT: (rng.randint(2, side), rng.randint(2, side), rng.randint(1, 2))}
         self.streams = {PORT: Steps(self.size(PORT), 1, span(0, rng.choice((1, 1, 3, 20))))}
+        self.share_on_events = rng.choice(SHARES_ON_EVENTS)
 
     def size(self, source: int) -> int:
         return prod(self.shapes[source])
@@ -41,6 +56,8 @@ class _Drawing:
                 values=span(offered[0].values[0], offered[0].values[-1] + 2)
             )
         layer, n = build_layer(kind, settings, offered), len(self.layers)
+        if kind in EVENT_TYPES and self.rng.random() < self.share_on_events:
+            layer = _drawn_on_events(self.rng, layer)
         self.layers.append(layer)
         self.sources.append(list(sources))
         self.streams[n], size = layer.output, layer.output.size
