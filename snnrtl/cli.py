@@ -211,7 +211,10 @@ def _add_compile_options(sub: argparse.ArgumentParser) -> None:
         help="of real or signed inputs; by default twice what --check shows",
     )
     add("--inputs", help="constant over a sample's steps, or varying; --check data sets it")
+    add("--input-stream", help="dense, or events: only what is not zero; --check data sets it")
+    add("--cycles", type=int, metavar="N", help="the smallest design with at most N cycles a step")
     add("--speed", type=float, metavar="X", help="2 spends area to double the pace, 0.5 saves (1)")
+    add("--device", metavar="PART", help="an FPGA that the design must fit, such as xc7a35t")
     add("--packing", help="none (the default), or xc7 for Xilinx cells in the lookup units")
 
     add = sub.add_argument_group("many cores").add_argument

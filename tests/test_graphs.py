@@ -13,10 +13,8 @@ from nir_graphs import applied, chain, graph, linear, neurons, node, write
 from random_graphs import RULES, RandomGraph, interpreted
 
 import snnrtl
-from snnrtl.compiler.buffer import buffer
-from snnrtl.compiler.engines import choose_engines
+from snnrtl.compiler.cost.workload import workloads
 from snnrtl.compiler.fixed_point import Precision
-from snnrtl.compiler.folding import fold
 from snnrtl.compiler.frontend.dynamics import apply_rules
 from snnrtl.compiler.frontend.from_nir import from_nir
 from snnrtl.compiler.frontend.hints import Hints
@@ -28,8 +26,9 @@ from snnrtl.compiler.interpret import float_outputs, with_peaks
 from snnrtl.compiler.layout import Form, Layout
 from snnrtl.compiler.nodes import Node
 from snnrtl.compiler.operations import Concat, Conv, Gain, Input
-from snnrtl.compiler.pace import Goal
 from snnrtl.compiler.place import place
+from snnrtl.compiler.plan.goal import Goal
+from snnrtl.compiler.plan.planner import plan_hardware
 from snnrtl.compiler.quantise import quantise
 from snnrtl.flows.bulk.run import run
 from snnrtl.flows.catalog import BLOCKS
@@ -135,12 +134,14 @@ def test_no_engine_folding_or_placement_changes_a_bit():
     unruled = from_nir(read(write(top))).graph
     floats = apply_rules(unruled, Hints(**RULES).for_network(unruled))
     plainest = quantise(fuse(floats), Precision(), InputCode()).plainest_plan()
-    goals = [Goal(0.1), Goal(8, engine="lookup", packing="xc7"), Goal(engine="events")]
-    plans = [plainest, *(buffer(fold(choose_engines(plainest, goal), goal)) for goal in goals)]
+    stream = floats.inputs[0].form.layout.to_stream(x)
+    goals = [Goal(0.1), Goal(8, packing="xc7"), Goal(input_stream="events")]
+    goals = [goal._replace(event_layers=goal.speed == 1) for goal in goals]
+    loads = workloads(plainest, stream)
+    plans = [plainest, *(plan_hardware(plainest, loads, goal).network for goal in goals)]
     plans += [place(plans[2], {"size": size}) for size in ("3x1", "2x3")]
     plans.append(place(plans[1], {"size": "3x2", "targets_per_packet": 2, "chips": "1x2"}))
     assert len(set(plans)) == len(plans)
-    stream = floats.inputs[0].form.layout.to_stream(x)
     wanted = float_outputs(floats, stream)
     assert 0 < wanted.mean() < 1
     for plan in plans:

@@ -1,12 +1,12 @@
 """Where a mesh cuts a graph, and that no placement changes a bit."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from support import design
 
-from snnrtl.compiler.buffer import buffer
 from snnrtl.compiler.place import place
 from snnrtl.errors import InputError
 from snnrtl.flows.benches.simulate import Simulation, simulate
@@ -37,7 +37,7 @@ DEFAULT = ((1, 0, 1, 3, 0, 3), (2, 0, 4, 7, 0, 3), (2, 1, 8, 10, 0, 3))
 
 
 def test_a_graph_is_cut_where_one_stream_crosses():
-    mesh = place(buffer(GRAPH), {"size": "3x2"})
+    mesh = place(replace(GRAPH, queues=GRAPH.queue_depths), {"size": "3x2"})
     assert mesh.placement == DEFAULT and mesh.queues == GRAPH.queue_depths
     assert [core.layers for core in mesh.cores] == [(), (1, 2, 3), (0, 4, 5, 6, 7), (8, 9, 10)]
 

@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 from support import design
 
-from snnrtl.compiler.buffer import buffer
 from snnrtl.errors import InputError
 from snnrtl.flows.benches.simulate import Simulation, simulate
 from snnrtl.flows.bulk.run import run
@@ -49,15 +48,15 @@ def residual(side):
 
 def with_skip_queue(network, depth):
     """Past the spec's own check."""
-    spec = buffer(network.spec)
+    spec = replace(network.spec, queues=network.spec.queue_depths)
     vars(spec)["queues"] = (*spec.queues[:3], (depth,), spec.queues[4])
     return replace(network, spec=spec)
 
 
 def test_a_residual_convolution_queues_a_few_rows_of_spikes():
-    spec = buffer(residual(64).spec)
-    assert 2 * 64 < spec.queues[3][0] < 4 * 64 and max(spec.queues[4]) < 4
-    assert spec.queues[:3] == ((0,),) * 3
+    queues = residual(64).spec.queue_depths
+    assert 2 * 64 < queues[3][0] < 4 * 64 and max(queues[4]) < 4
+    assert queues[:3] == ((0,),) * 3
 
 
 def test_a_skip_path_does_not_slow_its_block():

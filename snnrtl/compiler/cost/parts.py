@@ -25,7 +25,7 @@ def bits_to_count(states: int) -> int:
 
 def beat_bits(stream: Steps) -> int:
     """With an event's number, and without `tlast`."""
-    number = bits_to_count(stream.beats) * getattr(stream, "sparse", False)
+    number = bits_to_count(stream.beats) * stream.sparse
     return stream.lanes * stream.bits + number
 
 

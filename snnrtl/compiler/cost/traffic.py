@@ -41,7 +41,7 @@ class Values:
 
     def beats(self, stream: Steps) -> NDArray[np.int64]:
         """Of each step, in this format."""
-        if getattr(stream, "sparse", False):
+        if stream.sparse:
             return self.events(stream.lanes)
         return np.full(self.values.shape[:2], stream.beats)
 

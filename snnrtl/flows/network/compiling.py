@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from math import ceil
 from pathlib import Path
 from typing import Any
 
-from snnrtl.compiler.buffer import buffer
+from snnrtl.compiler.cost.estimate import Estimate
 from snnrtl.compiler.count_mode import on_counts
-from snnrtl.compiler.engines import choose_engines
-from snnrtl.compiler.folding import fold
 from snnrtl.compiler.fuse import fuse
-from snnrtl.compiler.place import place
 from snnrtl.errors import SnnrtlError
 from snnrtl.flows.bulk.run import run
 from snnrtl.flows.network.checking import Check
@@ -24,6 +22,7 @@ from snnrtl.flows.network.folder import (
 )
 from snnrtl.flows.network.mesh_picture import core_table
 from snnrtl.flows.network.options import Options
+from snnrtl.flows.network.planning import planned
 from snnrtl.flows.network.quantising import quantised
 from snnrtl.flows.network.report import REPORT, LayerRow, layer_rows, layer_table, report_page
 from snnrtl.flows.network.streams_page import STREAMS, streams_page
@@ -43,6 +42,7 @@ class Compilation:
     rules: Mapping[str, object]
     assumptions: Sequence[str]
     layers: Sequence[LayerRow]
+    estimate: Estimate
     evidence: Evidence | None
     files: Sequence[str]
     checked: bool
@@ -56,6 +56,7 @@ class Compilation:
             "rules": dict(self.rules),
             "assumptions": list(self.assumptions),
             "layers": layer_table(self.layers, evidence).as_records(),
+            "estimate": self.estimate.as_record(),
             "comparisons": [each._asdict() for each in evidence.comparisons] if evidence else [],
             "verilog_samples": evidence.verilog_samples if evidence else 0,
         }
@@ -79,13 +80,17 @@ def compile_network(
     integers, interface, measured, choices = quantised(floats, trained, check, options)
     say("\n".join(f"  {line}" for line in choices))
     trained.assumptions.extend(choices)
-    plan = choose_engines(integers.plainest_plan(), options.goal)
-    plan = fold(plan, options.goal)
-    plan = buffer(plan)
-    plan = plan if options.mesh is None else place(plan, options.mesh_settings)
+    stream, has_events = (
+        measured.stream if measured else None,
+        bool(getattr(interface, "time_step", None)),
+    )
+    plan, estimate, remarks = planned(integers.plainest_plan(), stream, options, has_events)
+    trained.assumptions.extend(remarks)
 
-    rows, evidence = layer_rows(integers, plan, options), measured and measured.evidence
+    rows = layer_rows(integers, plan, estimate, options.area)
+    evidence = measured and measured.evidence
     _show_plan(plan, rows, evidence, say)
+    say("\n  ".join([estimate.describe(), *remarks]))
     if check and measured:
         try:
             check.verdict(measured, options.tolerance)
@@ -94,11 +99,9 @@ def compile_network(
             raise
     compiled = Compiled(stored_design(plan, folder, options.name), plan, interface)
     if measured:
-        _check_verilog(
-            compiled, measured.stream, max(row.cycles for row in rows), options, measured.evidence
-        )
+        _check_verilog(compiled, measured.stream, ceil(estimate.cycles), options, measured.evidence)
         say("\n".join(measured.evidence.lines()))
-    report = report_page(compiled, trained, rows, evidence, measured.stream if measured else None)
+    report = report_page(compiled, trained, rows, estimate, evidence, stream)
     files = folder_files(compiled, {REPORT: report, STREAMS: streams_page(compiled)})
     write_folder(folder, options.name, files)
     return Compilation(
@@ -106,6 +109,7 @@ def compile_network(
         trained.rules,
         trained.assumptions,
         rows,
+        estimate,
         evidence,
         list(files),
         not options.unchecked,

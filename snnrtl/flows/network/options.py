@@ -11,10 +11,11 @@ from typing import Any
 from snnrtl.compiler.frontend.hints import Hints, Said
 from snnrtl.compiler.input_code import LARGEST_INPUT
 from snnrtl.compiler.interface import LAYOUTS
-from snnrtl.compiler.pace import Goal
 from snnrtl.errors import InputError
 from snnrtl.flows.conversion.convert import check_module_name
+from snnrtl.flows.synthesis.devices import find_device
 from snnrtl.spec.mesh_network import MeshNetworkSpec
+from snnrtl.spec.network import STREAM_FORMS
 from snnrtl.spec.rules import Choice, Rule, Whole
 from snnrtl.spec.values import refusal
 from snnrtl.tb.common.arrays import Arrays
@@ -63,6 +64,8 @@ _RULES: dict[str, Rule] = {
     "state_bits": Whole(2, 48),
     "max_input": Whole(1, LARGEST_INPUT),
     "verilog_samples": Whole(0, 10**9),
+    "cycles": Whole(1, 10**12),
+    "input_stream": Choice(STREAM_FORMS),
     "speed": Between(0.001, 1000),
     "tolerance": Between(0, 100),
 }
@@ -97,7 +100,10 @@ class Options:
     max_input: int | None = None
     input_range: tuple[float, float] | None = None
     inputs: str | None = None
+    input_stream: str | None = None
     speed: float = 1
+    cycles: int | None = None
+    device: str | None = None
     packing: str = "none"
     name: str = "network"
     mesh: str | tuple[int, int] | None = None
@@ -124,6 +130,11 @@ class Options:
                 object.__setattr__(self, name, rule.accept(_option(name), given))
         if self.max_input and self.input_range:
             raise InputError("--max-input and --input-range say the same; give one")
+        if self.cycles and self.speed != 1:
+            raise InputError("--cycles and --speed both set the pace; give one")
+        device = None if self.device is None else find_device(self.device)
+        if device and self.packing not in ("none", device.target):
+            raise InputError(f"the {device.part} has no {self.packing} cells; leave out --packing")
 
     @property
     def mesh_settings(self) -> dict[str, object]:
@@ -133,10 +144,6 @@ class Options:
         given = {"size": self.mesh, "scope": None if shares else "request"}
         given |= {name: getattr(self, name) for name in names}
         return {name: value for name, value in given.items() if value is not None}
-
-    @property
-    def goal(self) -> Goal:
-        return Goal(self.speed, self.mode == "count", self.packing)
 
     @property
     def hints(self) -> Hints:

@@ -4,17 +4,16 @@ from collections.abc import Sequence
 from math import ceil
 from typing import NamedTuple
 
+from snnrtl.compiler.cost.estimate import Estimate
 from snnrtl.compiler.integer_graph import IntegerGraph, IntegerLayer
 from snnrtl.compiler.interface import UNCHECKED
 from snnrtl.compiler.nodes import quoted
-from snnrtl.compiler.pace import budgets, expected_cycles
 from snnrtl.flows.catalog import BLOCKS
 from snnrtl.flows.conversion.convert import generate_verilog, memory_files
 from snnrtl.flows.design import Design
 from snnrtl.flows.network.evidence import Evidence
 from snnrtl.flows.network.folder import Compiled
 from snnrtl.flows.network.mesh_picture import mesh_picture
-from snnrtl.flows.network.options import Options
 from snnrtl.flows.network.rasters import rasters
 from snnrtl.flows.network.trained import Trained
 from snnrtl.flows.reports.table import Table
@@ -26,9 +25,8 @@ from snnrtl.flows.system.rendering import render
 from snnrtl.models.execution import INPUT
 from snnrtl.progress import progress_bar
 from snnrtl.spec.conv_layer import ConvLayerSpec
-from snnrtl.spec.dense_layer import DenseLayerSpec
 from snnrtl.spec.mesh_network import MeshNetworkSpec
-from snnrtl.spec.network import NetworkSpec
+from snnrtl.spec.network import NetworkSpec, kind_of
 from snnrtl.spec.neuron_layer import NeuronLayerSpec
 from snnrtl.spec.shared.layer import LayerSpec
 from snnrtl.tb.common.arrays import Array
@@ -40,6 +38,7 @@ class LayerRow(NamedTuple):
     integer: IntegerLayer
     spec: LayerSpec
     cycles: int  # a step, on average over a sample; an estimate where the spikes decide
+    luts: int  # estimated
     area: Area | None = None
 
     @property
@@ -47,29 +46,32 @@ class LayerRow(NamedTuple):
         return ", ".join("input" if n == INPUT else str(n) for n in self.integer.sources)
 
     @property
+    def kind(self) -> str:
+        return kind_of(self.spec)
+
+    @property
     def build(self) -> str:
-        exact = ", exact weights" * self.integer.is_exact
-        match spec := self.spec:
-            case ConvLayerSpec(parallel=None):
-                return f"lookup units, radix {1 << spec.digits.bits}{exact}"
-            case ConvLayerSpec() | DenseLayerSpec():
-                return f"{spec.parallel} accumulators{exact}"
-            case NeuronLayerSpec():
-                return f"{spec.lanes} at once, {spec.state_bits}-bit state"
-        return ""
+        spec, parallel = self.spec, getattr(self.spec, "parallel", None)
+        parts = [f"{parallel} accumulators"] if parallel else []
+        if isinstance(spec, ConvLayerSpec) and not parts:
+            parts.append(f"lookup units, radix {1 << spec.digits.bits}")
+        if (banks := getattr(spec, "banks", 1)) > 1:
+            parts.append(f"{banks} banks")
+        if isinstance(spec, NeuronLayerSpec):
+            return ", ".join([f"{spec.lanes} at once", f"{spec.state_bits}-bit state", *parts])
+        return ", ".join(parts + ["exact weights"] * (bool(parts) and self.integer.is_exact))
 
 
-def layer_rows(integers: IntegerGraph, plan: NetworkSpec, options: Options) -> list[LayerRow]:
-    shares = budgets(plan, options.goal)
-    steps = max(each.runs for each in shares)
-    cycles = (
-        ceil(each.runs * expected_cycles(layer, each.goal) / steps)
-        for layer, each in zip(plan.layers, shares, strict=True)
-    )
-    rows = list(map(LayerRow, integers.layers, plan.layers, cycles))
+def layer_rows(
+    integers: IntegerGraph, plan: NetworkSpec, estimate: Estimate, with_area: bool
+) -> list[LayerRow]:
+    rows = [
+        LayerRow(integer, spec, ceil(round(own.cycles, 3)), own.resources.luts)
+        for integer, spec, own in zip(integers.layers, plan.layers, estimate.layers, strict=True)
+    ]
     return (
         list(progress_bar(len(rows), "layers", in_parallel(_with_area, rows)))
-        if options.area
+        if with_area
         else rows
     )
 
@@ -78,7 +80,7 @@ def layer_table(rows: Sequence[LayerRow], evidence: Evidence | None) -> Table:
     header = ["node", "layer", "block", "takes", "outputs", "bits", "built as", "cycles a step"]
     cells = [
         [
-            *(quoted(row.integer.origin.name), str(n), row.integer.kind, row.sources),
+            *(quoted(row.integer.origin.name), str(n), row.kind, row.sources),
             *(f"{row.spec.output.size:,}", str(row.spec.output.bits), row.build, f"{row.cycles:,}"),
         ]
         for n, row in enumerate(rows)
@@ -87,6 +89,10 @@ def layer_table(rows: Sequence[LayerRow], evidence: Evidence | None) -> Table:
         header += ["xc7 LUTs", "FFs", "RAMB18"]
         for line, area in zip(cells, areas, strict=True):
             line += [f"{area.luts:,}", f"{area.ffs:,}", f"{area.bram18:g}"]
+    else:
+        header += ["estimated LUTs"]
+        for line, row in zip(cells, rows, strict=True):
+            line += [f"{row.luts:,}"]
     if evidence:
         header += ["active", "largest", "saturations"]
         for line, (nonzero, largest, saturations) in zip(cells, evidence.activity, strict=True):
@@ -95,10 +101,8 @@ def layer_table(rows: Sequence[LayerRow], evidence: Evidence | None) -> Table:
 
 
 def _with_area(row: LayerRow) -> LayerRow:
-    design = Design(BLOCKS[row.integer.kind], row.spec)
-    netlist = Mapped(
-        generate_verilog(design), row.integer.kind, TARGETS["xc7"], memory_files(design)
-    )
+    design = Design(BLOCKS[row.kind], row.spec)
+    netlist = Mapped(generate_verilog(design), row.kind, TARGETS["xc7"], memory_files(design))
     return row._replace(area=netlist.area)
 
 
@@ -106,6 +110,7 @@ def report_page(
     compiled: Compiled,
     trained: Trained,
     rows: Sequence[LayerRow],
+    estimate: Estimate,
     evidence: Evidence | None,
     stream: Array | None,
 ) -> str:
@@ -119,6 +124,7 @@ def report_page(
         rules=trained.rules,
         assumptions=trained.assumptions,
         layers=rows,
+        estimate=estimate,
         layer_table=layer_table(rows, evidence),
         slowest=max(range(len(rows)), key=lambda n: rows[n].cycles),
         evidence=evidence,

@@ -26,7 +26,6 @@ _ECP5_PACKAGES = {
     "BG554": "CABGA554",
     "BG756": "CABGA756",
 }
-_HX8K_PACKAGES = {name: name.lower() for name in ("CT256", "CM225", "CB132", "BG121")}
 
 
 class Device(NamedTuple):
@@ -37,6 +36,7 @@ class Device(NamedTuple):
     size_option: str = ""
     grades: tuple[str, ...] = ()
     packages: Mapping[str, str] = {}  # nextpnr's name for each
+    only_by_name: bool = False  # it is much slower than the rest of its family
 
     @property
     def name(self) -> str:
@@ -70,15 +70,29 @@ def _ecp5(size: int, luts: int, bram18: int, dsps: int, packages: str) -> Device
     return Device(f"LFE5U-{size}F", "ecp5", holds, f"--{size}k", _ECP5_GRADES, sold_in)
 
 
+def _ice40(name: str, luts: int, rams: int, dsps: int, packages: str) -> Device:
+    """Its RAMs have 4 kbit. An UltraPlus has larger ones too, which cannot start with weights."""
+    holds = _holding(luts, 0, luts, luts, rams / 4, dsps)
+    sold_in = {each: each.lower() for each in packages.split()}
+    return Device(f"iCE40{name}", "ice40", holds, f"--{name.lower()}", (), sold_in)
+
+
 # For each target that is routed, the smallest first.
 DEVICES = (
     _xc7("xc7a15t", 2600, 800, 50, 45),
+    _xc7("xc7a25t", 3650, 1250, 90, 80),
     _xc7("xc7a35t", 5200, 1600, 100, 90),
     _xc7("xc7a50t", 8150, 2400, 150, 120),
+    _xc7("xc7a75t", 11800, 3568, 210, 180),
     _xc7("xc7a100t", 15850, 4750, 270, 240),
     _xc7("xc7a200t", 33650, 11550, 730, 740),
+    _xc7("xc7k70t", 10250, 3350, 270, 240),
     _xc7("xc7k160t", 25350, 8750, 650, 600),
     _xc7("xc7k325t", 50950, 16000, 890, 840),
+    _xc7("xc7k355t", 55650, 20350, 1430, 1440),
+    _xc7("xc7k410t", 63550, 22650, 1590, 1540),
+    _xc7("xc7k420t", 65150, 23750, 1670, 1680),
+    _xc7("xc7k480t", 74650, 27150, 1910, 1920),
     _xc7("xc7s25", 3650, 1250, 90, 80),
     _xc7("xc7s50", 8150, 2400, 150, 120),
     _xc7("xc7z010", 4400, 1500, 120, 80),
@@ -86,7 +100,8 @@ DEVICES = (
     _ecp5(25, 24288, 56, 28, "BG381 MG285 BG256 TG144"),
     _ecp5(45, 43848, 108, 72, "BG381 MG285 BG256 TG144 BG554"),
     _ecp5(85, 83640, 208, 156, "BG381 MG285 BG554 BG756"),
-    Device("iCE40HX8K", "ice40", _holding(7680, 0, 7680, 7680, 8, 0), "--hx8k", (), _HX8K_PACKAGES),
+    _ice40("UP5K", 5280, 30, 8, "SG48 UWG30")._replace(only_by_name=True),
+    _ice40("HX8K", 7680, 32, 0, "CT256 CM225 CB132 BG121"),
 )
 
 

@@ -59,7 +59,7 @@ def route(netlist: Mapped, router: Router, device: Device, seed: int) -> Routed:
 
 
 def choose_device(netlist: Mapped) -> Device:
-    devices = [device for device in DEVICES if device.target == netlist.target.name]
+    devices = [d for d in DEVICES if d.target == netlist.target.name and not d.only_by_name]
     area, largest = netlist.area, devices[-1]
     ffs = area.ffs + sum(len(port["bits"]) for port in netlist.module["ports"].values())
     for device in devices:

@@ -1,0 +1,80 @@
+"""What the hardware is chosen for, and how two designs compare. No goal changes an output."""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from snnrtl.compiler.cost.resources import Resources
+
+Amounts: TypeAlias = NDArray[np.float64]  # its last axis has the fields of `Resources`
+# From a design's resources and its cycles a step; the lower is the better.
+Score: TypeAlias = Callable[[Amounts, float], tuple[float, ...]]
+
+# In LUTs. An FPGA has flip-flops to spare, and most block RAM holds weights whatever the design.
+PRICES: Amounts = np.array([1, 0.125, 16, 0])
+# What a plan may use of a device. The rest is for the estimate's error.
+_FULLEST = np.array([0.87, 0.87, 0.95, 0.87])
+_LARGE_DESIGN = 30_000  # LUTs; the nearer a design comes, the more speed must buy its area
+_WORTH_OF_AREA_AT_FULL_SPEED = 0.1  # a tenth more area must save a hundredth of the cycles
+
+
+class Room(NamedTuple):
+    """What one FPGA holds."""
+
+    part: str
+    family: str
+    holds: Mapping[str, float]
+
+    @property
+    def amounts(self) -> Amounts:
+        return np.array([self.holds[name] for name in Resources._fields], float)
+
+    def excess(self, used: ArrayLike, with_margin: bool = True) -> Amounts:
+        """Of each resource, as a share of what there is."""
+        most = self.amounts * (_FULLEST if with_margin else 1)
+        return np.asarray(np.maximum(used - most, 0) / np.maximum(most, 1))
+
+
+class Goal(NamedTuple):
+    speed: float = 1  # times that of the default design
+    cycles: int | None = None  # the most for a step
+    room: Room | None = None
+    packing: str = "none"
+    input_stream: str = "dense"
+    event_layers: bool = True  # they may be used
+    mesh: Mapping[str, object] | None = None  # the parameters that a mesh adds
+
+    @property
+    def family(self) -> str:
+        return self.room.family if self.room else "xc7"
+
+
+def price(used: ArrayLike) -> float:
+    return float(PRICES @ np.asarray(used))
+
+
+def balanced(used: Amounts, cycles: float) -> tuple[float, ...]:
+    return (cycles * price(used) * (1 + price(used) / _LARGE_DESIGN),)
+
+
+def fastest(used: Amounts, cycles: float) -> tuple[float, ...]:
+    return (cycles * price(used) ** _WORTH_OF_AREA_AT_FULL_SPEED,)
+
+
+def smallest_within(most: float) -> Score:
+    """Of those that miss it, the fastest is the best."""
+    return lambda used, cycles: (1, *fastest(used, cycles)) if cycles > most else (0, price(used))
+
+
+def fastest_within(most: float) -> Score:
+    """`most` is a price."""
+    return lambda used, cycles: (max(price(used), most), cycles)
+
+
+def fitting(room: Room | None, score: Score) -> Score:
+    """To fit comes first."""
+    if room is None:
+        return score
+    return lambda used, cycles: (round(float(room.excess(used).sum()), 3), *score(used, cycles))

@@ -1,0 +1,220 @@
+"""Searches a menu for the design with the best score.
+
+Selection knows each layer's own cycles, but not how layers hold each other up. So it proposes a
+ladder of designs from the smallest to the fastest, the timer judges those that could win, and the
+winner is then changed a layer or a queue at a time.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from snnrtl.compiler.cost.links import carried
+from snnrtl.compiler.cost.network import links_area, timer_for
+from snnrtl.compiler.plan.goal import PRICES, Amounts, Score
+from snnrtl.compiler.plan.menu import Menu
+from snnrtl.compiler.plan.selection import Picks, select
+from snnrtl.spec.network import NetworkSpec
+from snnrtl.spec.shared.graph import PORT, ByInput, Edge, Graph
+from snnrtl.spec.shared.map_layer import MapLayerSpec
+from snnrtl.spec.shared.queue_sizes import queue_depths
+
+_RUNG = 1.25  # from one pace of the ladder to the next
+# A layer pays for its share of the pace to this power. A low one makes cheap layers faster.
+_POWERS = (3, 12)
+_QUEUE_DEPTHS = (0, 31, 511, 4095)  # none, the least LUT RAM, the least block RAM, and more
+_STEPS_IN_A_QUEUE = 4  # at the most
+_SLICES_TO_FOLLOW = 6000
+# The layers that a search may time in all, so that its time does not grow as their square.
+_EFFORT = 8000
+_SCARCE = 8  # times its usual price, for a resource that the device lacks
+_ROUNDS = 3
+_FORBIDDEN = 1e9
+
+
+class Draft(NamedTuple):
+    picks: Picks
+    queues: frozenset[tuple[Edge, int]] = frozenset()  # beyond those that the graph needs
+
+
+class Costed(NamedTuple):
+    draft: Draft
+    resources: Amounts
+    cycles: float
+
+
+def _at_pace(
+    prices: Amounts,
+    weight: float,
+    pace: float,
+    power: int,
+    used: Amounts,
+    cycles: Amounts,
+    _: object,
+) -> Amounts:
+    return np.asarray(used @ prices + weight * (cycles / pace) ** power)
+
+
+def _capped(
+    prices: Amounts, caps: Amounts, used: Amounts, cycles: Amounts, layers: Sequence[int]
+) -> Amounts:
+    share = cycles / max(caps[n] for n in layers)
+    return np.asarray(used @ prices + np.where(share > 1, _FORBIDDEN * share, share))
+
+
+class Search:
+    def __init__(self, menu: Menu) -> None:
+        self._menu, self._count = menu, len(menu.network.layers)
+        self._timer = timer_for(menu.network, menu.workload, _SLICES_TO_FOLLOW)
+        self._timed: dict[Draft, Costed] = {}
+        self._graphs: dict[Picks, tuple[Graph, ByInput]] = {}
+        self._ladders: dict[bytes, list[Costed]] = {}
+        self._effort = 0
+
+    def best(self, score: Score) -> Costed:
+        prices, room = PRICES, self._menu.goal.room
+        found = self._best_at(prices, score)
+        for _ in range(_ROUNDS):
+            if not room or not (short := room.excess(found.resources) > 0).any():
+                break
+            prices = np.where(short, _SCARCE * np.maximum(prices, PRICES[1]), prices)
+            found = min(found, self._best_at(prices, score), key=lambda each: score(*each[1:]))
+        return found
+
+    def network(self, draft: Draft) -> NetworkSpec:
+        graph, queues = self._built(draft)
+        port = {"input_stream": self._menu.goal.input_stream, "input_lanes": graph.port.lanes}
+        return replace(self._menu.network, layers=graph.layers, queues=queues, **port)  # type: ignore[arg-type]
+
+    def _best_at(self, prices: Amounts, score: Score) -> Costed:
+        def rank(costed: Costed) -> tuple[float, ...]:
+            return score(costed.resources, costed.cycles)
+
+        def better(best: Costed, draft: Draft) -> Costed:
+            """No draft is better than its bound, so most need no timing."""
+            if rank(self._bound(draft)) >= rank(best):
+                return best
+            return min(best, self._costed(draft), key=rank)
+
+        self._effort = 0
+        rungs = sorted(self._ladder(prices), key=rank)
+        best = min([self._costed(rungs[0].draft), *self._timed.values()], key=rank)
+        for rung in rungs:
+            if self._effort > _EFFORT / 2 or rank(rung) >= rank(best):
+                break
+            for depth in _QUEUE_DEPTHS[:3]:
+                best = better(best, self._with_queues(rung.draft, depth))
+        for _ in range(_ROUNDS):
+            start = best
+            for n in sorted(range(self._count), key=lambda n: -self._price_of(start, n, prices)):
+                if self._effort < _EFFORT:
+                    for draft in self._neighbours(best, n, prices):
+                        best = better(best, draft)
+            if best is start:
+                break
+        return best
+
+    def _price_of(self, design: Costed, n: int, prices: Amounts) -> float:
+        return float(self._menu.choices[n].resources[design.draft.picks[n]] @ prices)
+
+    def _ladder(self, prices: Amounts) -> list[Costed]:
+        """From the smallest design to the fastest, each with its bound."""
+        if (key := prices.tobytes()) not in self._ladders:
+            picks = dict.fromkeys(self._rungs(prices, with_events=True))
+            if any(layer.follows_events for each in picks for layer in self._graph(each).layers):
+                # What event layers need queued beside a branch is unknown to selection.
+                picks |= dict.fromkeys(self._rungs(prices, False) if self._has_branches else ())
+            self._ladders[key] = [self._bound(Draft(each)) for each in picks]
+        return self._ladders[key]
+
+    @cached_property
+    def _has_branches(self) -> bool:
+        return any(len(own) > 1 for own in self._menu.network.graph.sources)
+
+    def _rungs(self, prices: Amounts, with_events: bool) -> Iterator[Picks]:
+        menu = self._menu
+        picks = select(menu, lambda used, cycles, _: used @ prices, with_events)
+        _, _, pace = self._bound(Draft(picks))
+        fewest = max(each.cycles.min() for each in menu.choices.values())
+        yield picks
+        while pace > fewest / _RUNG**2:
+            caps = np.full(self._count + 1, max(pace := pace / _RUNG, fewest))
+            yield (picks := select(menu, partial(_capped, prices, caps), with_events))
+            weight = self._bound(Draft(picks)).resources @ prices / np.sqrt(self._count)
+            for power in _POWERS:
+                cost = partial(_at_pace, prices, weight / power, pace, power)
+                yield select(menu, cost, with_events)
+
+    def _neighbours(self, design: Costed, n: int, prices: Amounts) -> Iterator[Draft]:
+        """With one layer faster or slower, and none of the others slower; or another queue."""
+        (picks, queues), menu = design.draft, self._menu
+        caps = self._paces(picks) * 1.001
+        own, cycles = caps[n], menu.choices[n].cycles
+        slower = (min(design.cycles, own * _RUNG**2), design.cycles)
+        for cap in {*(max(own / each, cycles.min()) for each in (1.03, _RUNG**2)), *slower}:
+            caps[n] = cap
+            self._effort += self._count // 4
+            yield Draft(select(menu, partial(_capped, prices, caps)), queues)
+        for edge in menu.network.graph.into(n):
+            others = frozenset(each for each in queues if each[0] != edge)
+            yield from (Draft(picks, others | {(edge, depth)}) for depth in _QUEUE_DEPTHS[1:])
+            yield Draft(picks, others)
+
+    def _paces(self, picks: Picks) -> Amounts:
+        """Of each layer with the links into it, and last of the port."""
+        menu = self._menu
+        paces = np.array([menu.choices[n].cycles[picks[n]] for n in (*range(self._count), PORT)])
+        for (source, taker, _), link in menu.links.items():
+            place = link.offered[picks[source]], link.taken[picks[taker]]
+            paces[taker] = max(paces[taker], link.cycles[place])
+        return paces
+
+    def _with_queues(self, draft: Draft, depth: int) -> Draft:
+        """Before each layer whose cycles come in bursts."""
+        graph = self._graph(draft.picks)
+        edges = [
+            edge
+            for edge in (graph.edges if depth else ())
+            if graph.layers[edge.taker].follows_events
+            or (isinstance(graph.layers[edge.taker], MapLayerSpec) and graph.taken(edge).bits < 4)
+        ]
+        return draft._replace(queues=frozenset((edge, depth) for edge in edges))
+
+    def _graph(self, picks: Picks) -> Graph:
+        choices = self._menu.choices
+        layers = tuple(choices[n].layers[picks[n]] for n in range(self._count))
+        return Graph(choices[PORT].outputs[picks[PORT]], layers, self._menu.network.graph.sources)
+
+    def _built(self, draft: Draft) -> tuple[Graph, ByInput]:
+        if draft.picks not in self._graphs:
+            self._graphs[draft.picks] = (graph := self._graph(draft.picks)), queue_depths(graph)
+        graph, needed = self._graphs[draft.picks]
+        depths = list(map(list, needed))
+        for edge, depth in draft.queues:
+            stream = carried(graph.stream(edge.source), graph.taken(edge))
+            depth = min(depth, (1 << (_STEPS_IN_A_QUEUE * stream.beats).bit_length()) - 1)
+            depths[edge.taker][edge.place] = max(depths[edge.taker][edge.place], depth)
+        return graph, tuple(map(tuple, depths))
+
+    def _own_resources(self, picks: Picks) -> Amounts:
+        """Of the layers and the ports."""
+        return np.array([own.resources[picks[n]] for n, own in self._menu.choices.items()]).sum(0)
+
+    def _bound(self, draft: Draft) -> Costed:
+        """With no queue to pay for, and no layer that waits for another."""
+        picks, used = draft.picks, self._own_resources(draft.picks)
+        for (source, taker, _), link in self._menu.links.items():
+            used += link.resources[link.offered[picks[source]], link.taken[picks[taker]]]
+        return Costed(draft, used, float(self._paces(picks).max()))
+
+    def _costed(self, draft: Draft) -> Costed:
+        if draft not in self._timed:
+            self._effort += self._count
+            graph, queues = self._built(draft)
+            links = links_area(graph, queues).on(self._menu.goal.family)
+            cycles = max(self._timer.time(graph, queues), self._paces(draft.picks).max())
+            self._timed[draft] = Costed(draft, self._own_resources(draft.picks) + links, cycles)
+        return self._timed[draft]
