@@ -10,10 +10,13 @@ from snnrtl.models.execution import NodeModel, Samples, Sources, execute
 from snnrtl.models.feedback_layer import closing_model
 from snnrtl.spec.feedback_layer import FeedbackLayerSpec
 from snnrtl.spec.network import kind_of
+from snnrtl.spec.readout_layer import ReadoutLayerSpec
+from snnrtl.spec.repeat_layer import RepeatLayerSpec
 from snnrtl.spec.shared.graph import chain
 from snnrtl.spec.shared.layer import LayerSpec, Steps
 
 _VALUES_AT_ONCE = 1 << 22
+_OF_WHOLE_SAMPLES = FeedbackLayerSpec | ReadoutLayerSpec | RepeatLayerSpec
 
 
 class LayerOutput(NamedTuple):
@@ -78,13 +81,32 @@ def trace(
 ) -> Iterator[LayerOutput]:
     """The output of each layer in turn. Without `sources`, they form a chain."""
     sources = sources or chain(len(layers))
-    models = [
-        closing_model(layer, len(inputs))
+    models = _models(layers, sources, len(inputs))
+    return map(_output, models, execute(sources, models, inputs))
+
+
+def trace_in_spans(
+    layers: Sequence[LayerSpec], inputs: Samples, sources: Sources | None = None
+) -> Iterator[tuple[slice, Iterator[LayerOutput]]]:
+    """As `trace`, for so few steps at a time that memory does not grow with a sample's length.
+
+    Saturations count from the samples' start. A loop, a readout or a repeat needs all steps.
+    """
+    sources = sources or chain(len(layers))
+    models, steps = _models(layers, sources, len(inputs)), inputs.shape[1]
+    widest = max(inputs.shape[2], *(layer.output.size for layer in layers))
+    is_whole = any(isinstance(layer, _OF_WHOLE_SAMPLES) for layer in layers)
+    for span in [slice(0, steps)] if is_whole else in_parts(steps, len(inputs) * widest):
+        yield span, map(_output, models, execute(sources, models, inputs[:, span]))
+
+
+def _models(layers: Sequence[LayerSpec], sources: Sources, samples: int) -> list[NodeModel]:
+    return [
+        closing_model(layer, samples)
         if isinstance(layer, FeedbackLayerSpec) and sources[n][0] >= n
         else layer_model(layer)
         for n, layer in enumerate(layers)
     ]
-    return map(_output, models, execute(sources, models, inputs))
 
 
 def in_parts(samples: int, values_a_sample: int) -> Iterator[slice]:

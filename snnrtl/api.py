@@ -1,6 +1,6 @@
 """The commands as Python functions. Parameters are keywords, named as `snnrtl list BLOCK` does."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from functools import partial
 from os import PathLike
@@ -11,13 +11,15 @@ from snnrtl.errors import CheckError, InputError, files_as_input
 from snnrtl.flows.benches import simulate as simulating
 from snnrtl.flows.bulk import run as running
 from snnrtl.flows.conversion import convert
+from snnrtl.flows.network.events import as_arrays
 from snnrtl.flows.network.options import Options
+from snnrtl.flows.network.samples import InputOptions
 from snnrtl.flows.running import run_selected, select_for_run
-from snnrtl.flows.selection import select_block, select_design
+from snnrtl.flows.selection import is_folder, select_block, select_design
 from snnrtl.flows.synthesis.devices import find_device
 from snnrtl.flows.synthesis.synthesise import Synthesis, as_record, one_chip, synthesise
 from snnrtl.flows.synthesis.targets import find_target
-from snnrtl.tb.common.arrays import from_tensor
+from snnrtl.tb.common.arrays import Array, from_tensor
 
 
 @files_as_input()
@@ -56,6 +58,8 @@ def compile(network: Any, output: str | Path, **options: Any) -> dict[str, Any]:
         raise InputError(f"unknown option {name!r}; allowed: {', '.join(known)}")
     if isinstance(options.get("check"), str):
         options["check"] = Path(options["check"])
+    if "check" in options:
+        options["check"] = as_arrays(options["check"])
     if model:
         done = compile_network(
             partial(import_model, model), Path(output), Options(**options), print
@@ -68,20 +72,24 @@ def compile(network: Any, output: str | Path, **options: Any) -> dict[str, Any]:
 @files_as_input()
 def run(
     block: str | Path,
-    arrays: Mapping[str, Any],
+    arrays: Mapping[str, Any] | Sequence[Array] | Array,
     *,
     config: str | None = None,
     on: str = "icarus",
     layout: str | None = None,
+    time_step: float | None = None,
     **parameters: object,
 ) -> running.Run:
-    """Put arrays through a block or a compiled folder. A difference from the model raises."""
-    if not isinstance(arrays, Mapping):
+    """Put arrays through a block or a compiled folder. A difference from the model raises.
+
+    A folder also takes recordings of events, with their `time_step` and maybe their `steps`.
+    """
+    steps: Any = parameters.pop("steps", None) if is_folder(block) else None  # or else a block's
+    how = InputOptions(layout, time_step, steps)
+    if not isinstance(arrays := as_arrays(arrays), Mapping):
         raise InputError(f"arrays is a {type(arrays).__name__}; give a dict of arrays by name")
     arrays = {name: from_tensor(value) for name, value in arrays.items()}
-    return run_selected(
-        select_for_run(block, config, parameters, layout), arrays, on, False, layout
-    )
+    return run_selected(select_for_run(block, config, parameters, how), arrays, on, False, how)
 
 
 @files_as_input()

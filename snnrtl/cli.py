@@ -14,6 +14,7 @@ from snnrtl.errors import InputError, SnnrtlError, files_as_input
 
 _SIMULATORS = "icarus (the default) or verilator"
 _LAYOUTS = "of a network's x: samples-first or steps-first, where that is not clear"
+_TIME_STEP = "that (x, y, p, t) events are binned with, in the unit of t"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -115,7 +116,11 @@ def _parser() -> argparse.ArgumentParser:
     example = "integrator -p inputs=4 --input in.npz --output out.npz"
     sub = command("run", "put your own arrays through a block or a network", example, False)
     sub.add_argument("--layout", help=_LAYOUTS)
-    sub.add_argument("--input", type=Path, required=True, metavar="FILE", help="an .npz file")
+    sub.add_argument("--time-step", type=float, metavar="T", help=_TIME_STEP)
+    sub.add_argument("--steps", type=int, metavar="N", help="cut or pad events to so many steps")
+    sub.add_argument(
+        "--input", type=Path, required=True, metavar="FILE", help="an .npz file, or .npy of events"
+    )
     sub.add_argument("--output", type=Path, required=True, metavar="FILE", help="an .npz file")
     sub.add_argument("--on", default="icarus", help=f"model, or {_SIMULATORS}")
     sub.add_argument("--waves", action="store_true", help="write waves and a GTKWave layout")
@@ -148,7 +153,7 @@ def _parser() -> argparse.ArgumentParser:
     sub.add_argument(
         "--no-check", dest="check", action="store_false", help="do not run the bench on the netlist"
     )
-    sub.add_argument("--simulator", default="icarus", help=_SIMULATORS)
+    sub.add_argument("--simulator", help="icarus or verilator; by default by the netlist's size")
 
     summary = "turn a trained network into a folder of Verilog"
     _add_compile_options(command("compile", summary, "net.nir --check outputs.npz -o build/net"))
@@ -188,6 +193,7 @@ def _add_compile_options(sub: argparse.ArgumentParser) -> None:
     add("--check", type=Path, metavar="FILE", help="an .npz of x, the framework's counts, labels")
     add("--unchecked", action="store_true", help="compile without that evidence; each run says so")
     add("--layout", help=_LAYOUTS)
+    add("--time-step", type=float, metavar="T", help=_TIME_STEP)
     add(
         "--tolerance",
         type=float,

@@ -2,7 +2,9 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 from random import Random
 
-from snnrtl.models.network import trace
+import numpy as np
+
+from snnrtl.models.network import trace_in_spans
 from snnrtl.spec.join_layer import JoinLayerSpec
 from snnrtl.spec.network import LAYER_TYPES, NetworkSpec, kind_of
 from snnrtl.spec.neuron_layer import NeuronLayerSpec
@@ -30,12 +32,14 @@ class Bench(NetworkBench[NetworkSpec]):
         return self.spec.inner_ports
 
     def traced(self, samples: Array) -> tuple[Mapping[str, Array], int]:
-        watched, saturations = dict[str, Array](), 0
-        for n, output in enumerate(trace(self.spec.layers, samples, self.spec.sources)):
-            if self._port_names.get(n) in self.ports:
-                watched[self._port_names[n]] = output.values
-            saturations += output.saturations
-        return watched, saturations
+        watched = dict[str, list[Array]]()
+        for _, outputs in trace_in_spans(self.spec.layers, samples, self.spec.sources):
+            saturations = 0
+            for n, output in enumerate(outputs):
+                if self._port_names.get(n) in self.ports:
+                    watched.setdefault(self._port_names[n], []).append(output.values)
+                saturations += output.saturations
+        return {port: np.concatenate(spans, axis=1) for port, spans in watched.items()}, saturations
 
     def step_size(self, port: str) -> int:
         return self.spec.layers[self._layer_of[port]].output.size

@@ -4,22 +4,25 @@ from argparse import Namespace
 from snnrtl.commands.shared import Result, program, say, selection
 from snnrtl.compiler.interface import UNCHECKED
 from snnrtl.errors import CheckError, InputError
-from snnrtl.flows.bulk.npz import check_replaceable, read_npz, write_npz
+from snnrtl.flows.bulk.npz import check_replaceable, write_npz
+from snnrtl.flows.network.events import read_input
 from snnrtl.flows.network.running import NetworkRun
+from snnrtl.flows.network.samples import InputOptions
 from snnrtl.flows.running import run_selected, select_for_run
 from snnrtl.flows.system.files import check_lasting, replacing
 
 
 def execute(arguments: Namespace) -> Result:
-    chosen, output = select_for_run(*selection(arguments), arguments.layout), arguments.output
+    how = InputOptions(*(getattr(arguments, name) for name in InputOptions._fields))
+    chosen, output = select_for_run(*selection(arguments), how), arguments.output
     check_lasting(output)
-    with read_npz(arguments.input) as arrays:
+    with read_input(arguments.input) as arrays:
         if output.exists() and output.samefile(arguments.input):
             raise InputError(f"--output {output} would replace the input; choose another file")
         check_replaceable(output)
         has_counts = "counts" in arrays
         try:
-            result = run_selected(chosen, arrays, arguments.on, arguments.waves, arguments.layout)
+            result = run_selected(chosen, arrays, arguments.on, arguments.waves, how)
         except CheckError as error:
             replay = [program(), *arguments.words, *["--waves"] * (not arguments.waves)]
             raise CheckError(f"{error}\n  replay:   {shlex.join(replay)}") from None
@@ -58,9 +61,11 @@ def _of_network(arguments: Namespace, result: NetworkRun, has_counts: bool) -> R
         say(arguments, result.agreement.describe())
     elif has_counts:
         say(arguments, "the input's counts are not compared: they are no outputs of this network")
+    say(arguments, "\n".join(result.describe()))
     if result.saturations:
         say(arguments, f"{result.saturations:,} saturations")
     if result.checked is False:
         say(arguments, UNCHECKED)
     agreement = result.agreement and result.agreement._asdict()
-    return {"checked": result.checked, "agreement": agreement, "saturations": result.saturations}
+    own = {"checked": result.checked, "agreement": agreement, "saturations": result.saturations}
+    return own | result.as_record()

@@ -54,6 +54,7 @@ class Interface(NamedTuple):
     chose_state_bits: bool = False  # the user did, and so accepts that states saturate
     repeats: int = 1  # if more, a sample is one step on the port, which is held for so many
     host: HostSide | None = None  # how a PyTorch model's own arrays are arranged
+    time_step: float | None = None  # that the check data's events were binned with
 
     def check(self) -> None:
         """For one that was read from a file. It raises ValueError or TypeError."""

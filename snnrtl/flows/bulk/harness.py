@@ -13,6 +13,7 @@ from snnrtl.flows.conversion.link_pair import with_far_end
 from snnrtl.flows.conversion.port_text import connect, instance
 from snnrtl.flows.design import Design
 from snnrtl.flows.simulators.base import Simulator, Sources
+from snnrtl.flows.simulators.meters import DECLARATIONS, READING, Meters, with_metered_memories
 from snnrtl.flows.simulators.waves import Waves
 from snnrtl.progress import progress_bar
 from snnrtl.spec.ports import Port
@@ -38,6 +39,7 @@ class Ending(NamedTuple):
     first_input: int
     counts: Mapping[str, int]
     flags: Sequence[tuple[int, str]]  # each change: its cycle, and a digit for each flag
+    meters: Meters | None = None
 
 
 class Response(NamedTuple):
@@ -57,13 +59,15 @@ class Harness:
         inner: Sequence[Port] = (),
         counted: Mapping[str, str] | None = None,
         stalls: bool = False,
+        metered: bool = False,
     ) -> None:
         """The `inner` streams are recorded too, in a run with `+inside`.
 
         With `stalls`, the source idles and the sinks stall, in spells of every length.
+        With `metered`, it counts a network's latency and its accesses to memories.
         """
         self.counted, self.stalls, self.flags = counted or {}, stalls, design.bench().flags
-        self.design, self.folder, self.inner = design, folder, inner
+        self.design, self.folder, self.inner, self.metered = design, folder, inner, metered
         ports = design.spec.ports.values()
         self.inputs = [port for port in ports if port.is_input]
         self.outputs = [*(port for port in ports if not port.is_input), *inner]
@@ -73,14 +77,15 @@ class Harness:
         sizes = f"INPUTS = {len(self.inputs)}, OUTPUTS = {len(self.outputs)}"
         sizes += f", STALLS = {self.stalls:d}"
         sizes += f", DATA_INPUTS = {len(self.design.bench().data_ports)}"
+        counting = with_metered_memories(verilog, self.design.module, TOP) if self.metered else None
         harness = (
             files("snnrtl.flows.bulk")
             .joinpath("bulk_harness.v")
             .read_text()
             .replace("// SIZES", f"localparam {sizes}, IN_BYTES = {self.word_bytes};")
-            .replace("// INSTANCE", self._instance())
+            .replace("// INSTANCE", self._instance(counts_accesses=bool(counting)))
         )
-        verilog = with_far_end(self.design, verilog)
+        verilog = with_far_end(self.design, counting or verilog)
         texts = {"harness.v": harness, "dut.v": verilog} | memory_files(self.design)
         probe = waves.probe(verilog) if waves else None
         return simulator(Sources(TOP, texts, probe=probe, for_cocotb=False))
@@ -99,7 +104,7 @@ class Harness:
 
     def run(self, built: Simulator, beats: int, plusargs: Sequence[str] = ()) -> Ending:
         bench, endings, counts = self.design.bench(), [], dict[str, int]()
-        flags: list[tuple[int, str]] = []
+        flags, meters = list[tuple[int, str]](), Meters()
         limits = (
             f"+patience={PATIENCE_CYCLES + bench.longest_silence}",
             f"+longest_answer={bench.longest_answer}",
@@ -114,6 +119,8 @@ class Harness:
                         counts[name] = int(count)
                     case ["snnrtl:", "flags", cycle, digits]:
                         flags.append((int(cycle), digits))
+                    case ["snnrtl:", "meter", *reading]:
+                        meters.note(*reading)
                     case ["snnrtl:", "end", reason, cycle, first_input]:
                         endings.append(Ending(reason, int(cycle), int(first_input), counts, flags))
                 return line.startswith("snnrtl:")
@@ -123,7 +130,7 @@ class Harness:
             raise CheckError(complaint)
         if not endings or finished.status:
             raise CheckError(f"the simulation stopped early:\n{finished.ending}")
-        return endings[0]
+        return endings[0]._replace(meters=meters if self.metered else None)
 
     def read_responses(self) -> dict[str, Response]:
         return {port.name: self._read_response(port) for port in self.outputs}
@@ -148,7 +155,7 @@ class Harness:
             np.concatenate([part.cycles for part in parts]),
         )
 
-    def _instance(self) -> str:
+    def _instance(self, counts_accesses: bool) -> str:
         connections: list[str] = []
         declarations, opens, writes, closes = [], [], [], []
         for n, port in enumerate(self.inputs):
@@ -182,6 +189,8 @@ class Harness:
             note = 'if (flags !== shown) $display("snnrtl: flags %0d %b", $time / 10, flags);'
             writes.append(f"if (out_valid[0]) begin {note} shown = flags; end")
             closes.append(f"if (last_output != 0) {note}")
+        declarations += [DECLARATIONS] * self.metered
+        closes += [READING] * counts_accesses
         tasks = {"open": opens, "write": writes, "close": closes}
         return "\n".join(
             [

@@ -15,6 +15,7 @@ from snnrtl.flows.system.names import WEIGHTS, is_compiled
 from snnrtl.tb.common.arrays import Array, Arrays
 
 MOST_ARRAY_BYTES = 4 << 30
+_INPUTS = ("x.", "x_", "events", "arr_")  # how the names of samples and recordings begin
 _DAMAGE = (ValueError, EOFError, zipfile.BadZipFile, zlib.error, MemoryError, RuntimeError)
 
 
@@ -46,7 +47,7 @@ class _Archive(Mapping[str, Array]):
             except _DAMAGE as error:
                 raise InputError(
                     f"cannot read {name} in {self._path}: {error}. Save it again, as an array of "
-                    "numbers with rows of one length"
+                    "numbers with rows of one length; or events as numpy.savez(path, *recordings)"
                 ) from None
         return self._read[name]
 
@@ -74,7 +75,7 @@ def check_replaceable(path: Path) -> None:
         names = archive.namelist()
         is_npz = all(name.endswith(".npy") for name in names)
     is_weights = path.name == WEIGHTS and is_compiled(path.parent)
-    if not is_npz or is_weights or any(name.startswith(("x.", "x_")) for name in names):
+    if not is_npz or is_weights or any(name.startswith(_INPUTS) for name in names):
         what = "holds samples, x" if is_npz else "is no .npz file"
         what = "belongs to a compiled network" if is_weights else what
         raise InputError(f"--output {path} {what}, and would be lost; choose another file")

@@ -15,6 +15,7 @@ from snnrtl.flows.conversion.convert import generate_verilog, with_cell_models
 from snnrtl.flows.design import Design
 from snnrtl.flows.simulators import SIMULATORS
 from snnrtl.flows.simulators.base import Simulator, blaming_edits
+from snnrtl.flows.simulators.meters import Meters
 from snnrtl.flows.simulators.waves import Waves
 from snnrtl.flows.system.files import BUILD, fresh_folder
 from snnrtl.flows.system.process import workers
@@ -42,6 +43,7 @@ class Run:
     unicast_bits: int | None = None  # that one packet for each target would put on them
     saturations: int = 0  # of a network's states and spike counts, as its model counts them
     status: Mapping[str, bool] = field(default_factory=dict)  # a network's flags, at the end
+    meters: Meters | None = None  # of a compiled network, on a simulator
 
     @property
     def link_bits(self) -> int | None:
@@ -79,7 +81,9 @@ def run(
             folder = Path(stack.enter_context(TemporaryDirectory()))
         if on == "icarus" if inside is None else inside:
             bench.watch_inside()
-        harness = Harness(design, folder, bench.inner_ports, bench.counted_links)
+        harness = Harness(
+            design, folder, bench.inner_ports, bench.counted_links, metered=bool(design.stored)
+        )
         beats = harness.write_stimulus(workload.pieces())
         verilog = with_cell_models(verilog or generate_verilog(design))
         probe = Waves(design, folder, SCOPE, SIMULATORS[on]) if waves else None
@@ -125,6 +129,7 @@ def _simulate(workload: Workload, harness: Harness, built: Simulator, beats: int
         cycles=last_output - ending.first_input + 1 if last_output else 0,
         cycles_per_result=float(np.diff(results).mean()) if len(results) > 1 else None,
         link_flits=ending.counts,
+        meters=ending.meters,
         saturations=workload.prediction.saturations,
         status={
             name: any(digits[n] == "1" for _, digits in ending.flags)

@@ -17,14 +17,15 @@ from snnrtl.compiler.input_code import LARGEST_INPUT, InputCode
 from snnrtl.compiler.interface import LAYOUTS, Interface, Tensor, placed
 from snnrtl.compiler.nodes import quoted
 from snnrtl.errors import InputError
-from snnrtl.flows.bulk.npz import read_npz
-from snnrtl.flows.network.options import Options
+from snnrtl.flows.network.events import binned, read_input
+from snnrtl.flows.network.options import MOST_STEPS, Options
 from snnrtl.flows.network.samples import Reading, only_reading, read_labels, readings
 from snnrtl.flows.network.statistics import FEWEST_SAMPLES
 from snnrtl.flows.network.trained import input_code
 from snnrtl.tb.common.arrays import Array, Arrays, take
 
 OUTPUTS = ("counts", "spikes", "potentials")
+_MOST_VALUES, _MOST_SAMPLE_VALUES = 1 << 30, 1 << 25  # in the frames that events become
 _NO_EVIDENCE = f"""a NIR file does not determine its network, so compile needs the framework's \
 own outputs{{}}.
 Save them for {FEWEST_SAMPLES} samples or more, each from a fresh state:
@@ -59,6 +60,7 @@ def plain_interface(graph: FloatGraph, options: Options) -> Interface:
     return Interface(
         *(options.mode, options.steps, input_code(None, options), inputs, outputs),
         layout=options.layout,
+        time_step=options.time_step,
         checked=not options.unchecked,
         chose_state_bits=options.state_bits is not None,
     )
@@ -72,7 +74,7 @@ def read_check(graph: FloatGraph, options: Options) -> list[Data]:
         raise InputError(_NO_EVIDENCE.format(""))
     with ExitStack() as stack:
         check = options.check
-        arrays = stack.enter_context(read_npz(check)) if isinstance(check, Path) else check
+        arrays = stack.enter_context(read_input(check)) if isinstance(check, Path) else check
         interface = plain_interface(graph, options)
         if not options.unchecked:
             _need_evidence(
@@ -81,10 +83,29 @@ def read_check(graph: FloatGraph, options: Options) -> list[Data]:
                     for name in graph.outputs
                 }
             )
+        if (frames := _frames(arrays, interface, options)) is not None:
+            data = _data(arrays, Reading(LAYOUTS[0], frames), interface, graph, options)
+            return [data._replace(interface=data.interface._replace(layout=options.layout))]
         found = readings(arrays, interface, options.layout)
         if not any(name.partition("_")[0] in (*OUTPUTS, "hidden") for name in arrays):
             found = [only_reading(found)]
         return [_data(arrays, each, interface, graph, options) for each in found]
+
+
+def _frames(arrays: Arrays, interface: Interface, options: Options) -> Array | None:
+    """Of the check data's events, if it has those. The checks need all of them at once."""
+    if not (events := binned(arrays, interface, options.time_step, options.steps)):
+        return None
+    samples, steps, size = len(events.places), events.steps, events.size
+    most = min(MOST_STEPS, _MOST_SAMPLE_VALUES // size, _MOST_VALUES // (samples * size))
+    if steps > most:
+        raise InputError(
+            f"the check data has {samples:,} recordings of {steps:,} steps; allowed with {size:,} "
+            f"inputs: at most {most:,} steps. Give fewer recordings, or keep their first --steps"
+        )
+    if options.max_input:
+        events.check_counts(options.max_input)
+    return events.frames()
 
 
 def _need_evidence(is_shown: Mapping[str, bool]) -> None:

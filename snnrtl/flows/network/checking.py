@@ -13,6 +13,8 @@ from snnrtl.compiler.layout import Layout
 from snnrtl.errors import CheckError, InputError
 from snnrtl.flows.network.comparison import Comparison, Panel
 from snnrtl.flows.network.evidence import Evidence, run_integers
+from snnrtl.flows.network.figures import figures_of
+from snnrtl.flows.network.operations import OperationCounter
 from snnrtl.flows.network.saturation import harm_of_saturation
 from snnrtl.flows.network.statistics import CONFIDENCE, FEWEST_SAMPLES
 from snnrtl.flows.network.trained import Trained
@@ -84,7 +86,8 @@ class Check:
 
     def measure(self, integers: IntegerGraph, interface: Interface) -> Measured:
         network, stream = integers.plainest_plan(), interface.on_the_port(self.x)
-        outputs, activity = run_integers(network, stream)
+        counter = OperationCounter(network)
+        outputs, activity = run_integers(network, stream, watch=counter)
         ours = self._judged(interface.in_framework_terms(outputs))
         rounding = self.judge.compare("float against integer", self._floats, ours)
         overall = self.judge.compare("", self._wanted, ours) if self._counting else rounding
@@ -106,6 +109,7 @@ class Check:
             if is_exact
             else _confidence(overall),
             activity,
+            figures_of(counter.mean(len(stream))),
         )
         return Measured(network, interface, stream, outputs, evidence, overall, is_exact)
 

@@ -59,6 +59,7 @@ class Compilation:
             "estimate": self.estimate.as_record(),
             "comparisons": [each._asdict() for each in evidence.comparisons] if evidence else [],
             "verilog_samples": evidence.verilog_samples if evidence else 0,
+            "figures": evidence.figures.as_record() if evidence else None,
         }
 
 
@@ -82,7 +83,7 @@ def compile_network(
     trained.assumptions.extend(choices)
     stream, has_events = (
         measured.stream if measured else None,
-        bool(getattr(interface, "time_step", None)),
+        interface.time_step is not None,
     )
     plan, estimate, remarks = planned(integers.plainest_plan(), stream, options, has_events)
     trained.assumptions.extend(remarks)
@@ -134,5 +135,6 @@ def _check_verilog(
         stream = stream[:samples]
         result = run(compiled.design, {"x": stream}, "verilator", inside=True)
         evidence.verilog_samples = len(stream)
+        evidence.figures = evidence.figures.with_readings([result.meters])
         evidence.cycles_a_step = (result.cycles or 0) / (len(stream) * steps)
         evidence.link_flits = {k: n / (len(stream) * steps) for k, n in result.link_flits.items()}

@@ -53,6 +53,16 @@ class Ends(Rule):
         raise refusal(name, value, self.allowed)
 
 
+class _Duration(Rule):
+    allowed = "a number above 0, in the unit of the events' t"
+
+    def accept(self, name: str, value: Any) -> float:
+        if not isinstance(value, Real) or isinstance(value, bool) or not 0 < float(value) < inf:
+            raise refusal(name, value, self.allowed)
+        return float(value)
+
+
+TIME_STEP = _Duration()
 _RULES: dict[str, Rule] = {
     "mode": Choice(("step", "count")),
     "packing": Choice(("none", "xc7")),
@@ -67,6 +77,7 @@ _RULES: dict[str, Rule] = {
     "cycles": Whole(1, 10**12),
     "input_stream": Choice(STREAM_FORMS),
     "speed": Between(0.001, 1000),
+    "time_step": TIME_STEP,
     "tolerance": Between(0, 100),
 }
 
@@ -95,6 +106,7 @@ class Options:
     area: bool = False
     mode: str = "step"
     steps: int | None = None
+    time_step: float | None = None
     weight_bits: int | None = None
     state_bits: int | None = None
     max_input: int | None = None

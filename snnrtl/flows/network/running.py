@@ -1,6 +1,7 @@
 """A user's samples through a compiled network."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,10 @@ from snnrtl.errors import CheckError
 from snnrtl.flows.bulk.run import Run, run
 from snnrtl.flows.network.comparison import Comparison, Panel, accuracy
 from snnrtl.flows.network.evidence import run_integers
+from snnrtl.flows.network.figures import Figures, figures_of
 from snnrtl.flows.network.folder import Compiled
-from snnrtl.flows.network.samples import read_labels, read_samples
+from snnrtl.flows.network.operations import OperationCounter
+from snnrtl.flows.network.samples import AS_SAVED, InputOptions, port_streams, read_labels
 from snnrtl.flows.network.saturation import harm_of_saturation
 from snnrtl.models.mesh_network import unicast_flits
 from snnrtl.models.network import in_parts
@@ -22,7 +25,7 @@ from snnrtl.tb.common.arrays import Array, Arrays
 
 
 @dataclass(frozen=True, kw_only=True)
-class NetworkRun(Run):
+class NetworkRun(Run, Figures):
     checked: bool | None  # false if it was compiled with `unchecked`
     agreement: Comparison | None  # with the framework's `counts`, where the input has them
 
@@ -50,40 +53,73 @@ def _as_the_model_gives(stream: Array, interface: Interface) -> dict[str, Array]
 
 
 def run_network(
-    compiled: Compiled, arrays: Arrays, on: str, waves: bool = False, layout: str | None = None
+    compiled: Compiled, arrays: Arrays, on: str, waves: bool = False, how: InputOptions = AS_SAVED
 ) -> NetworkRun:
-    design, spec, interface = compiled
-    stream = interface.on_the_port(read_samples(arrays, interface, layout))
-    labels = read_labels(arrays, len(stream), interface)
-    try:
-        result = (
-            _on_model(compiled, stream)
-            if on == "model" and not waves
-            else run(design, {"x": stream}, on, waves)
-        )
-    except CheckError as error:
-        raise _with_first_layer(compiled, stream, on, error) from None
-    if result.saturations:
-        _check_saturation(compiled, stream, result.outputs["y"])
+    _, spec, interface = compiled
+    samples, streams = port_streams(arrays, interface, how)
+    labels = read_labels(arrays, samples, interface)
+    counter, runs, steps = OperationCounter(spec), list[Run](), 0
+    for stream in streams:
+        try:
+            runs.append(_run_part(compiled, stream, on, waves, counter))
+        except CheckError as error:
+            if done := sum(each.transactions for each in runs):
+                raise CheckError(f"counting from recording {done}: {error}") from None
+            raise
+        steps += stream.shape[0] * stream.shape[1] * interface.repeats
+    result = _joined(runs)
     outputs = as_outputs(result.outputs["y"], interface)
-    steps = stream.shape[0] * stream.shape[1] * interface.repeats
     own: dict[str, Any] = {
         "outputs": _as_the_model_gives(result.outputs["y"], interface)
         if interface.host
         else outputs,
         "cycles_per_result": result.cycles and result.cycles / steps,
-        "unicast_bits": _unicast_bits(spec, stream, interface.repeats)
-        if result.link_flits
-        else None,
         "accuracy": _accuracy(outputs["counts"], labels, interface),
     }
+    own |= figures_of(counter.mean(samples)).with_readings([r.meters for r in runs]).as_record()
     agreement = _agreement(arrays, outputs["counts"], labels, interface)
     return NetworkRun(**vars(result) | own, checked=interface.checked, agreement=agreement)
 
 
-def _on_model(compiled: Compiled, stream: Array) -> Run:
+def _run_part(
+    compiled: Compiled, stream: Array, on: str, waves: bool, counter: OperationCounter
+) -> Run:
+    design, spec, interface = compiled
+    if on == "model" and not waves:
+        result = _on_model(compiled, stream, counter)
+    else:
+        try:
+            result = run(design, {"x": stream}, on, waves)
+        except CheckError as error:
+            raise _with_first_layer(compiled, stream, on, error) from None
+        run_integers(spec, stream, watch=counter)
+    if result.saturations:
+        _check_saturation(compiled, stream, result.outputs["y"])
+    if result.link_flits:
+        return replace(result, unicast_bits=_unicast_bits(spec, stream, interface.repeats))
+    return result
+
+
+def _joined(runs: Sequence[Run]) -> Run:
+    """Of runs that followed each other."""
+    last = runs[-1]
+    sums: dict[str, Any] = {
+        name: sum(getattr(each, name) for each in runs)
+        for name in ("transactions", "cycles", "unicast_bits", "saturations")
+        if getattr(last, name) is not None
+    }
+    return replace(
+        last,
+        outputs={"y": np.concatenate([each.outputs["y"] for each in runs])},
+        link_flits={link: sum(each.link_flits[link] for each in runs) for link in last.link_flits},
+        status={flag: any(each.status[flag] for each in runs) for flag in last.status},
+        **sums,
+    )
+
+
+def _on_model(compiled: Compiled, stream: Array, counter: OperationCounter) -> Run:
     """The integer graph alone. The samples were checked, so only a saturation raises a flag."""
-    outputs, activity = run_integers(compiled.spec, stream)
+    outputs, activity = run_integers(compiled.spec, stream, watch=counter)
     saturations = sum(each.saturations for each in activity)
     flags = () if compiled.design.is_format_1 else FLAGS
     status = {name: name == SATURATED and saturations > 0 for name in flags}

@@ -1,5 +1,6 @@
 """A user's `x` as (samples, steps, values), whichever way it was saved."""
 
+from collections.abc import Iterable
 from math import prod
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 from snnrtl.compiler.interface import LAYOUTS, Interface
 from snnrtl.compiler.layout import same_shape
 from snnrtl.errors import InputError
+from snnrtl.flows.network.events import binned
 from snnrtl.spec.values import refusal
 from snnrtl.tb.common.arrays import Array, Arrays, take
 
@@ -17,6 +19,44 @@ class Reading(NamedTuple):
 
     layout: str
     x: Array
+
+
+class InputOptions(NamedTuple):
+    """What `run` is told about its input: the first for frames, the others for events."""
+
+    layout: str | None = None
+    time_step: float | None = None
+    steps: int | None = None
+
+
+AS_SAVED = InputOptions()
+
+
+def port_streams(
+    arrays: Arrays, interface: Interface, how: InputOptions
+) -> tuple[int, Iterable[Array]]:
+    """The number of samples, and those as the port takes them; recordings a few at a time."""
+    host, code = interface.host, interface.code
+    is_fixed = interface.mode == "count" or bool(host and not host.any_steps)
+    steps = interface.steps if is_fixed else None
+    events = binned(arrays, interface, how.time_step, steps if how.steps is None else how.steps)
+    if not events:
+        if how.steps is not None:
+            raise InputError("--steps is for events; cut frames to length before you save them")
+        stream = interface.on_the_port(read_samples(arrays, interface, how.layout))
+        return len(stream), [stream]
+    if how.layout:
+        raise InputError("events have no layout; leave out --layout")
+    if steps and steps != events.steps:
+        raise InputError(f"the network takes {steps} steps, and no other number; leave out --steps")
+    if not (host and host.encoder):
+        events.check_counts(code.ends[1])
+
+    def stream_of(part: slice) -> Array:
+        x = events.frames(part)
+        return interface.on_the_port(host.to_steps(host.input_axes.joined(x)) if host else x)
+
+    return len(events.places), map(stream_of, events.parts())
 
 
 def read_samples(arrays: Arrays, interface: Interface, layout: str | None) -> Array:

@@ -113,7 +113,7 @@ class Verilator(Simulator):
             units.append("verilator.cpp")
         (objects / "all.cpp").write_text("".join(f'#include "{unit}"\n' for unit in units))
         # Under cocotb Python sets the pace, so a quick compile wins.
-        effort = "-O0" if self.sources.for_cocotb else "-O2"
+        effort = "-O0" if self.sources.for_cocotb else "-O1"
         runtime = _runtime(toolchain, classes["VM_GLOBAL_FAST"], defines)
         toolchain.compile(
             [effort, *features, *defines, "all.cpp", *runtime, *linking, "-o", "../design"],
@@ -140,6 +140,7 @@ class Verilator(Simulator):
         sources = self.sources
         options = ["--cc", "--prefix", "Vtop", "-Mdir", "objects", "--top-module", sources.top]
         options += ["--timescale", "1ns/1ps", "-Wno-fatal", "-Wno-lint", "-Wno-style"]
+        options += ["--output-split-cfuncs", "300"]  # the C++ compiler chokes on long functions
         options += ["--x-assign", "unique", "--x-initial", "unique", *self._include_options()]
         if sources.for_cocotb:
             ports = [
