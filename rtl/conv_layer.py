@@ -5,48 +5,20 @@ Where those would be too large, each window is a step of an event-driven dense l
 
 from myhdl import block
 
-from snnrtl.rtl.count_conv import count_kernels
 from snnrtl.rtl.dense_layer import weighted_sums
 from snnrtl.rtl.line_buffer import sliding_window
-from snnrtl.rtl.parts.lanes import each_lane
 from snnrtl.rtl.parts.layers.sample_ends import pass_sample_ends
+from snnrtl.rtl.parts.lookup.convolution import lookup_convolution
 from snnrtl.rtl.parts.module import module
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, like, named, unsigned
 from snnrtl.rtl.parts.stream import Stream
 from snnrtl.rtl.parts.width_converter import width_converter
-from snnrtl.rtl.parts.wiring import cut
 from snnrtl.rtl.parts.wrapped_memory import wrapped_ram
 from snnrtl.spec.conv_layer import ConvLayerSpec
 from snnrtl.spec.dense_layer import DenseLayerSpec
-from snnrtl.spec.shared.layer import weighted_range
-from snnrtl.spec.values import signed_bits, unsigned_range
 
 # In a layer whose maps are a single pixel, every stage may hold a step of its own.
 STEPS_IN_FLIGHT = 31
-
-
-@module
-def narrowed(total: Wire, result: Wire) -> Instances:
-    """Drops the top bits of a sum, which no input in range can reach."""
-    return cut(total, 0, result)
-
-
-@block
-def _on_lookup_units(
-    clk: Wire, rst: Reset, windows: Stream, results: Stream, spec: ConvLayerSpec
-) -> Instances:
-    """Weighs each window plane by plane, in tables.
-
-    The accumulators are sized for any counts that the bits can carry, the port for real ones.
-    """
-    any_count = unsigned_range(spec.digits.padded_bits)[-1]
-    bits = max(signed_bits(weighted_range(spec.rows, any_count)), spec.digits.padded_bits)
-    wide = results.carrying(unsigned(bits * spec.kernels)) if bits > spec.output.bits else results
-    cut_ready, lanes = spec.digits.places > 1, ({"total": wide.tdata}, {"result": results.tdata})
-    kernels = named("kernels", count_kernels(clk, rst, windows, wide, spec.bank, cut_ready))
-    if wide is results:
-        return kernels
-    return kernels, named("", each_lane("output", narrowed, spec.kernels, {}, *lanes))
 
 
 @block
@@ -65,11 +37,11 @@ def convolved_maps(
     clk: Wire, rst: Reset, pixels: Stream, results: Stream, spec: ConvLayerSpec
 ) -> Instances:
     """Turns pixels into windows, and those into sums. It knows nothing of samples."""
+    if not spec.on_events:
+        return named("lookup", lookup_convolution(clk, rst, pixels, results, spec))
     windows = Stream(unsigned(spec.raster.taps * len(pixels.tdata)))
     lines = named("lines", sliding_window(clk, rst, pixels, windows, spec.raster, wrapped_ram))
-    if spec.on_events:
-        return lines, named("events", _on_events(clk, rst, windows, results, spec.on_events))
-    return lines, named("lookup", _on_lookup_units(clk, rst, windows, results, spec))
+    return lines, named("events", _on_events(clk, rst, windows, results, spec.on_events))
 
 
 @module

@@ -4,11 +4,12 @@ from myhdl import always_comb, always_seq, block
 
 from snnrtl.rtl.parts.counters import cycle
 from snnrtl.rtl.parts.instance import tie
+from snnrtl.rtl.parts.integration.accumulate import gather
 from snnrtl.rtl.parts.memory import Ram, ram, shift_register
 from snnrtl.rtl.parts.module import module
 from snnrtl.rtl.parts.selection import choose, gate
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, counter, flag, like, named, unsigned
-from snnrtl.rtl.parts.stream import Stream, mark_last, skid_buffer
+from snnrtl.rtl.parts.stream import Stream, handshake, mark_last, skid_buffer
 from snnrtl.rtl.parts.wiring import connect, extract, join, split
 from snnrtl.spec.line_buffer import LineBufferSpec
 from snnrtl.spec.shared.raster import Axis, Raster
@@ -79,6 +80,64 @@ def _padded(in_image: Wire, inside: Wire, padding: int, pixel: Wire) -> Instance
     return tie(padding, outside), choose(in_image, outside, inside, pixel)
 
 
+@block
+def scanned_columns(
+    clk: Wire,
+    rst: Reset,
+    pixels: Stream,
+    columns: Stream,
+    raster: Raster,
+    memory: Ram,
+    padding: int = 0,
+) -> Instances:
+    """Gives each padded pixel with those above it. `tlast` marks a column that ends a window."""
+    y, x = Place(raster.rows), Place(raster.columns)
+    in_image, pixel = flag(), like(pixels.tdata)
+
+    @always_comb
+    def decode() -> None:
+        in_image.next = y.in_image and x.in_image
+        columns.tlast.next = y.ends_window and x.ends_window
+
+    @always_comb
+    def flow() -> None:
+        pixels.tready.next = columns.tready and in_image
+        columns.tvalid.next = pixels.tvalid or not in_image
+
+    @always_comb
+    def next_row() -> None:
+        y.step.next = x.step and x.at_end
+
+    return (
+        decode,
+        flow,
+        next_row,
+        handshake(columns, x.step),
+        named("y_axis", scan_axis(clk, rst, raster.rows, y)),
+        named("x_axis", scan_axis(clk, rst, raster.columns, x)),
+        _padded(in_image, pixels.tdata, padding, pixel),
+        rows_above(clk, x.step, x.position, pixel, columns.tdata, memory)
+        if raster.rows.kernel > 1
+        else connect(pixel, columns.tdata),
+    )
+
+
+@block
+def sliding_columns(
+    clk: Wire, rst: Reset, columns: Stream, windows: Stream, raster: Raster
+) -> Instances:
+    """Keeps the latest columns, and offers them whenever they are a window."""
+    height, step = raster.rows.kernel, flag()
+    entering = [unsigned(len(columns.tdata) // height) for _ in range(height)]
+    rows = [unsigned(len(windows.tdata) // height) for _ in range(height)]
+    return (
+        gather(clk, rst, columns, windows, step),
+        split(columns.tdata, entering),
+        [named(f"row{n}", shift_register(clk, step, entering[n], rows[n])) for n in range(height)],
+        join(rows, windows.tdata),
+    )
+
+
 @module
 def sliding_window(
     clk: Wire,
@@ -93,49 +152,10 @@ def sliding_window(
 
     `padding` is the pixel that lies round the image.
     """
-    y, x = Place(raster.rows), Place(raster.columns)
-    bits, height = len(pixels.tdata), raster.rows.kernel
-    in_image, room = flag(), flag()
-    pixel, column = unsigned(bits), unsigned(bits * height)
-    entering = [like(pixel) for _ in range(height)]
-    rows = [unsigned(bits * raster.columns.kernel) for _ in range(height)]
-
-    @always_comb
-    def decode() -> None:
-        in_image.next = y.in_image and x.in_image
-        room.next = windows.tready or not windows.tvalid
-
-    @always_comb
-    def flow() -> None:
-        pixels.tready.next = room and in_image
-        x.step.next = room and (pixels.tvalid or not in_image)
-
-    @always_comb
-    def next_row() -> None:
-        y.step.next = x.step and x.at_end
-
-    @always_seq(clk.posedge, reset=rst)
-    def control() -> None:
-        if room:
-            windows.tvalid.next = x.step and y.ends_window and x.ends_window
-
+    columns = Stream(unsigned(len(pixels.tdata) * raster.rows.kernel), tlast=flag())
     return (
-        decode,
-        flow,
-        next_row,
-        control,
-        named("y_axis", scan_axis(clk, rst, raster.rows, y)),
-        named("x_axis", scan_axis(clk, rst, raster.columns, x)),
-        _padded(in_image, pixels.tdata, padding, pixel),
-        rows_above(clk, x.step, x.position, pixel, column, memory)
-        if height > 1
-        else connect(pixel, column),
-        [
-            named(f"row{n}", shift_register(clk, x.step, entering[n], rows[n]))
-            for n in range(height)
-        ],
-        split(column, entering),
-        join(rows, windows.tdata),
+        scanned_columns(clk, rst, pixels, columns, raster, memory, padding),
+        sliding_columns(clk, rst, columns, windows, raster),
     )
 
 

@@ -21,12 +21,15 @@ _KERNELS_AT_THEIR_ENDS = 4
 def draw_kernels(rng: Random, raster: Mapping[str, Any], channels: int) -> dict[str, Any]:
     groups = draw_divisor(rng, channels)
     kernels, (rows, columns) = groups * rng.randint(1, 2), raster["kernel"]
+    parallel = rng.choice((None, None, rng.randint(1, kernels)))
     return {**raster, **draw_weights(rng, kernels * rows * columns * channels // groups)} | {
         "channels": channels,
         "groups": groups,
         "kernels": kernels,
         "radix": rng.choice((2, 2, 4, 16)),
-        "parallel": rng.choice((None, None, rng.randint(1, kernels))),
+        "parallel": parallel,
+        "tables": rng.choice(("luts", "luts", "ram")),
+        "output_lanes": None if parallel else rng.choice((None, draw_divisor(rng, kernels))),
         "packing": rng.choice(("none", "none", "xc7")),
     }
 
@@ -72,6 +75,7 @@ class Bench(LayerBench[ConvLayerSpec]):
             *raster_points(spec),
             parameter_point("counts", spec.max_input > 1, False, True),
             parameter_point("grouped", spec.groups > 1, False, True),
+            parameter_point("in_ram", spec.tables == "ram" and not spec.parallel, False, True),
             parameter_point("on_events", spec.parallel is not None, False, True),
         ]
 

@@ -33,6 +33,18 @@ def inverse(value: Wire, result: Wire) -> Instances:
 
 
 @block
+def complement(word: Wire, result: Wire) -> Instances:
+    """Inverts every bit of a word."""
+    check_widths("complement", len(word), len(result))
+
+    @always_comb
+    def drive() -> None:
+        result.next = ~word
+
+    return drive
+
+
+@block
 def either(one: Wire, other: Wire, result: Wire) -> Instances:
     """ORs two flags."""
 

@@ -184,6 +184,8 @@ _BLOCKS = (
         {
             "grouped": "height=3 width=5 kernel=1x2 stride=1x2 channels=4 groups=2 max_input=5 "
             "weight_bits=4",
+            "in_ram": "height=2 width=3 kernel=2x3 padding=0x1 kernels=4 max_input=20 radix=4 "
+            "weight_bits=3 tables=ram output_lanes=2",
             "on_events": "height=2 width=2 channels=2 kernels=3 padding=1 parallel=2",
         },
         graded=("default", "grouped"),

@@ -1,6 +1,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 from math import prod
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,7 @@ from snnrtl.spec.rules import Choice, Whole
 from snnrtl.spec.shared.activity import Activity
 from snnrtl.spec.shared.arrangement import ArrangedSpec, even_groups
 from snnrtl.spec.shared.digits import Digits
-from snnrtl.spec.shared.kernels import MOST_WEIGHTS, Bank
+from snnrtl.spec.shared.kernels import MOST_WEIGHTS
 from snnrtl.spec.shared.layer import (
     MOST_LANES,
     MOST_LAYER_WEIGHTS,
@@ -20,7 +21,7 @@ from snnrtl.spec.shared.layer import (
     weighted_range,
 )
 from snnrtl.spec.shared.map_layer import MapLayerSpec
-from snnrtl.spec.shared.stages import tree_levels
+from snnrtl.spec.shared.summed_rows import RAM_TABLE_TAPS, RowTable, row_tables
 from snnrtl.spec.shared.weights import LayerWeights
 from snnrtl.spec.values import largest_divisor
 
@@ -42,6 +43,18 @@ class ConvLayerSpec(ArrangedSpec, MapLayerSpec):
     )
     radix: int = parameter(
         2, Choice(RADIXES), "2^x: x bits of every count enter each cycle", hardware=True
+    )
+    tables: str = parameter(
+        "luts",
+        Choice(("luts", "ram")),
+        "`ram` keeps the lookup units in block RAM, with nine taps each",
+        hardware=True,
+    )
+    output_lanes: int | None = parameter(
+        None,
+        Whole(1, MOST_LANES),
+        "values in an output beat; by default a pixel, or with `parallel` one",
+        hardware=True,
     )
     parallel: int | None = parameter(
         None,
@@ -66,6 +79,11 @@ class ConvLayerSpec(ArrangedSpec, MapLayerSpec):
             raise InputError(
                 f"groups is {self.groups}; allowed: a divisor of the {self.channels} channels "
                 f"and of the {self.kernels} kernels"
+            )
+        if self.kernels % (self.output_lanes or 1):
+            raise InputError(
+                f"output_lanes is {self.output_lanes}; allowed: a divisor of the "
+                f"{self.kernels} kernels"
             )
         super().check()
         self.check_arrangement(self.window_size // self.groups)
@@ -94,7 +112,7 @@ class ConvLayerSpec(ArrangedSpec, MapLayerSpec):
 
     def digits_at(self, radix: int) -> Digits:
         bits = self.input.bits
-        return Digits(bits, min(radix.bit_length() - 1, bits), msb_first=False)
+        return Digits(bits, min(radix.bit_length() - 1, bits))
 
     @property
     def digits(self) -> Digits:
@@ -105,10 +123,19 @@ class ConvLayerSpec(ArrangedSpec, MapLayerSpec):
         return self.rows.size * self.digits.bits
 
     @cached_property
-    def bank(self) -> Bank:
-        depth = max(1, tree_levels(len(even_groups(len(self.rows[0]) * self.digits.bits))))
-        taps = [self.taps_of(kernel) for kernel in range(self.kernels)]
-        return Bank(self, self.rows.tolist(), taps, self.digits, depth, skip_empty=True)
+    def row_tables(self) -> list[RowTable]:
+        """Those of one bit plane, with `tables=ram`."""
+        return row_tables([self.taps_of(n) for n in range(self.kernels)], self.rows.tolist())
+
+    @property
+    def lookup_stages(self) -> int:
+        """From a digit to its sums. Block RAM takes one, and ahead of plain adders two."""
+        taps, planes = self.window_size // self.groups, self.digits.bits
+        if self.tables == "luts":
+            terms, reading = len(even_groups(taps * planes)), 0
+        else:
+            terms, reading = len(even_groups(taps, RAM_TABLE_TAPS)) * planes, 2 - self.packed
+        return reading + next(n for n in count(1) if (2 + self.packed) ** n >= terms)
 
     @cached_property
     def on_events(self) -> DenseLayerSpec | None:
@@ -127,12 +154,13 @@ class ConvLayerSpec(ArrangedSpec, MapLayerSpec):
             outputs=self.kernels,
             weights=weights,
             input_lanes=largest_divisor(self.window_size, SCAN_LANES),
+            output_lanes=self.output_lanes or 1,
             parallel=self.parallel,
         )
 
     @cached_property
     def output(self) -> Steps:
-        lanes = self.kernels if self.parallel is None else 1
+        lanes = self.output_lanes or (self.kernels if self.parallel is None else 1)
         values = weighted_range(self.rows, self.max_input)
         return Steps(self.raster.windows * self.kernels, lanes, values)
 
@@ -141,7 +169,9 @@ class ConvLayerSpec(ArrangedSpec, MapLayerSpec):
         return self.raster.padded_pixels + self.raster.windows * (window_cycles - 1)
 
     def _window_cycles(self, activity: Activity) -> int:
-        return self.on_events.cycles_at(activity) if self.on_events else self.digits.places
+        if self.on_events:
+            return self.on_events.cycles_at(activity)
+        return max(self.digits.places, self.kernels // self.output.lanes)
 
     def cycles_at(self, activity: Activity) -> int:
         return self.scan_cycles(self._window_cycles(activity))

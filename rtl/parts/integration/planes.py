@@ -2,7 +2,7 @@
 
 from myhdl import always, always_comb, block
 
-from snnrtl.rtl.parts.selection import either, pick_lane
+from snnrtl.rtl.parts.selection import complement, either, pick_lane
 from snnrtl.rtl.parts.signals import (
     Instances,
     Reset,
@@ -50,16 +50,12 @@ def _buffered_stage(clk: Wire, rst: Reset, source: Stream, sink: Stream) -> Inst
     buffered = source.twin()
     inverted = buffered.carrying(like(source.tdata), tlast=buffered.tlast)
     held = sink.carrying(like(sink.tdata), tlast=sink.tlast)
-
-    @always_comb
-    def invert() -> None:
-        inverted.tdata.next = ~buffered.tdata
-
-    @always_comb
-    def restore() -> None:
-        sink.tdata.next = ~held.tdata
-
-    return invert, restore, skid_buffer(clk, rst, source, buffered), stage(clk, rst, inverted, held)
+    return (
+        skid_buffer(clk, rst, source, buffered),
+        complement(buffered.tdata, inverted.tdata),
+        stage(clk, rst, inverted, held),
+        complement(held.tdata, sink.tdata),
+    )
 
 
 @block

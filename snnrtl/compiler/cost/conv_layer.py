@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from snnrtl.compiler.cost import dense_layer
+from snnrtl.compiler.cost import dense_layer, lookup_conv
 from snnrtl.compiler.cost.parts import line_buffer, mux, sample_ends
-from snnrtl.compiler.cost.resources import Area, logic
+from snnrtl.compiler.cost.resources import Area
 from snnrtl.compiler.cost.traffic import Cycles, Traffic, Values
-from snnrtl.spec.conv_layer import RADIXES, ConvLayerSpec
+from snnrtl.spec.conv_layer import ConvLayerSpec
 from snnrtl.spec.shared.raster import Raster
 
 
@@ -18,11 +18,7 @@ def area(spec: ConvLayerSpec) -> Area:
     if dense := spec.on_events:
         beats = mux(dense.input_lanes * dense.input.bits, dense.input.beats)
         return shell + beats + dense_layer.sums_area(dense)
-    terms = spec.lookup_terms * spec.weight_bits / 8
-    tables = logic(terms * (1.9 if spec.packed else 2.8), terms * 3, terms * 4.5)
-    planes = logic(spec.kernels * spec.output.bits, 2 * spec.kernels * spec.output.bits)
-    planes += logic(spec.window_size * spec.input.bits, spec.window_size * spec.input.bits)
-    return shell + tables + planes * (spec.digits.places > 1)
+    return shell + lookup_conv.area(spec)
 
 
 def _window_bits(inputs: Values, raster: Raster) -> Cycles:
@@ -38,11 +34,10 @@ def _window_bits(inputs: Values, raster: Raster) -> Cycles:
 
 
 def cycles(spec: ConvLayerSpec, traffic: Traffic) -> Cycles:
+    if not (dense := spec.on_events):
+        return lookup_conv.cycles(spec, traffic)
     raster, bits = spec.raster, traffic.input.derived(_window_bits, spec.raster)
-    if dense := spec.on_events:
-        windows = dense_layer.summing_cycles(dense, bits + 2)
-    else:
-        windows = np.where(bits, spec.digits.places, 1)
+    windows = dense_layer.summing_cycles(dense, bits + 2)
     return np.asarray(
         windows.sum(axis=3) + (raster.padded_pixels - raster.windows) / raster.shape[0]
     )
@@ -50,4 +45,4 @@ def cycles(spec: ConvLayerSpec, traffic: Traffic) -> Cycles:
 
 def options(layer: ConvLayerSpec, traffic: Traffic) -> Iterator[dict[str, int | None]]:
     yield from ({"parallel": size} for size in dense_layer.sizes(layer.kernels))
-    yield from ({"parallel": None, "radix": radix} for radix in RADIXES[: layer.input.bits])
+    yield from lookup_conv.options(layer)

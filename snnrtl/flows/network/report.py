@@ -54,7 +54,9 @@ class LayerRow(NamedTuple):
         spec, parallel = self.spec, getattr(self.spec, "parallel", None)
         parts = [f"{parallel} accumulators"] if parallel else []
         if isinstance(spec, ConvLayerSpec) and not parts:
-            parts.append(f"lookup units, radix {1 << spec.digits.bits}")
+            parts.append(
+                f"lookup units{' in RAM' * (spec.tables == 'ram')}, radix {1 << spec.digits.bits}"
+            )
         if (banks := getattr(spec, "banks", 1)) > 1:
             parts.append(f"{banks} banks")
         if isinstance(spec, NeuronLayerSpec):

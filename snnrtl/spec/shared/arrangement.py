@@ -29,8 +29,8 @@ class Arrangement(Rule):
         raise refusal(name, value, self.allowed)
 
 
-def even_groups(taps: int) -> list[int]:
-    units = -(-taps // AUTO_GROUP_TAPS)
+def even_groups(taps: int, most: int = AUTO_GROUP_TAPS) -> list[int]:
+    units = -(-taps // most)
     return [(taps + unit) // units for unit in range(units)]
 
 

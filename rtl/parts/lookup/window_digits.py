@@ -1,0 +1,102 @@
+"""A sliding window of counts, one digit at a time. It starts at the highest that is not zero."""
+
+from myhdl import always, always_comb, block
+
+from snnrtl.rtl.line_buffer import scanned_columns, sliding_columns
+from snnrtl.rtl.parts.integration.planes import transpose
+from snnrtl.rtl.parts.memory import shift_register
+from snnrtl.rtl.parts.module import module
+from snnrtl.rtl.parts.selection import any_of, lowest_set, pick_lane
+from snnrtl.rtl.parts.signals import (
+    Instances,
+    Reset,
+    Wire,
+    constant_flag,
+    counter,
+    flag,
+    like,
+    named,
+    unsigned,
+)
+from snnrtl.rtl.parts.stream import Stream, handshake, stage
+from snnrtl.rtl.parts.wiring import connect, ignore, join, split
+from snnrtl.rtl.parts.wrapped_memory import wrapped_ram
+from snnrtl.spec.shared.digits import Digits
+from snnrtl.spec.shared.raster import Raster
+
+
+@block
+def _digits_in_use(counts: Wire, digits: Digits, used: Wire) -> Instances:
+    """Tells of each digit but the lowest whether any count has it above zero."""
+    size = len(counts) // digits.count_bits * digits.bits
+    planes, word = [unsigned(size) for _ in range(digits.places)], unsigned(size * digits.places)
+    found = [flag() for _ in planes[:-1]]
+    return (
+        transpose(counts, digits, word),
+        split(word, planes),
+        [named(f"digit{n}", any_of(planes[n], found[n])) for n in range(len(found))],
+        ignore([planes[-1]]),
+        join(found, used),
+    )
+
+
+@block
+def _in_latest(clk: Wire, step: Wire, newest: Wire, columns: int, found: Wire) -> Instances:
+    """ORs the flags of the column that enters a window with those of the columns that stay."""
+    if columns == 1:
+        return connect(newest, found)
+    width = len(newest)
+    older, every = unsigned(width * (columns - 1)), unsigned(width * columns)
+    bits, lowest = [flag() for _ in range(width)], sum(1 << width * n for n in range(columns))
+    return (
+        shift_register(clk, step, newest, older),
+        join([older, newest], every),
+        [named(f"digit{n}", any_of(every, bits[n], lowest << n)) for n in range(width)],
+        join(bits, found),
+    )
+
+
+@module
+def window_digits(
+    clk: Wire, rst: Reset, pixels: Stream, planes: Stream, raster: Raster, digits: Digits
+) -> Instances:
+    """Turns pixels into windows, and gives each digit by digit, less its leading zeros.
+
+    The digits are picked from the window's own register. A register ahead of it holds the next
+    column, so that the first digit is known as the window begins.
+    """
+    scanned = Stream(unsigned(len(pixels.tdata) * raster.rows.kernel), tlast=flag())
+    judged = scanned.carrying(**scanned.payload, tuser=unsigned(digits.places - 1))
+    columns, windows = judged.twin(), Stream(unsigned(len(pixels.tdata) * raster.taps))
+    step, used, due = flag(), like(judged.tuser), unsigned(digits.places)
+    place, first, before_last = counter(digits.places), counter(digits.places), digits.places - 2
+    word, lowest_is_due = unsigned(len(planes.tdata) * digits.places), constant_flag(True)
+
+    @always_comb
+    def flow() -> None:
+        planes.tvalid.next = windows.tvalid
+        windows.tready.next = planes.tready and planes.tlast
+
+    @always(clk.posedge)
+    def next_digit() -> None:
+        if columns.tready:
+            place.next = first
+            planes.tlast.next = used == 0
+        elif planes.tready:
+            place.next = place + 1
+            planes.tlast.next = place == before_last
+
+    return (
+        flow,
+        next_digit,
+        scanned_columns(clk, rst, pixels, scanned, raster, wrapped_ram),
+        named("column", _digits_in_use(scanned.tdata, digits, judged.tuser)),
+        named("ahead", stage(clk, rst, judged, columns)),
+        handshake(columns, step),
+        sliding_columns(clk, rst, columns, windows, raster),
+        named("window", _in_latest(clk, step, columns.tuser, raster.columns.kernel, used)),
+        join([used, lowest_is_due], due),
+        lowest_set(due, first),
+        transpose(windows.tdata, digits, word),
+        pick_lane(place, word, planes.tdata),
+    )
