@@ -4,7 +4,7 @@ BIN := .venv/bin
 FRAMEWORKS := .venv-frameworks
 
 # Values reach the shell as environment variables, so a file name stays a file name.
-export BLOCK CONFIG SEED SEEDS SIMULATOR IMAGE WAV TARGET DEVICE ONLY MINUTES
+export BLOCK CONFIG SEED SEEDS SIMULATOR IMAGE WAV TARGET DEVICE ONLY ROW MINUTES
 ONE_BLOCK = $(if $(BLOCK),"$$BLOCK")
 RUN = $(ONE_BLOCK) $(if $(SEED),--seed "$$SEED") $(if $(SIMULATOR),--simulator "$$SIMULATOR")
 SELECTION = $(RUN) $(if $(CONFIG),--config "$$CONFIG")
@@ -23,7 +23,7 @@ make test                                 run the test suite
 make test-frameworks                      compile models of four PyTorch frameworks; installs them
 make hunt  [MINUTES=n] [SEED=n]           run the property tests on new seeds, for 20 minutes
 make lint                                 run ruff, mypy and import-linter
-make bench [ONLY=part] [SEED=n]           measure, and rewrite the figures of docs/benchmarks.md
+make bench [ONLY=part|ROW=row] [SEED=n]   measure, and rewrite the figures of docs/benchmarks.md
 make docs  [BLOCK=x]                      rewrite the tables and diagrams of docs/blocks
 make clean                                delete the by-products in build/; your files stay
 endef
@@ -73,9 +73,9 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-BENCH_NEEDS_TORCH = $(filter frameworks,$(ONLY))
+BENCH_NEEDS_TORCH = $(filter frameworks snn7,$(ONLY) $(ROW))
 bench: $(if $(BENCH_NEEDS_TORCH),$(FRAMEWORKS)/.installed,.venv/.bench)
-	@$(if $(BENCH_NEEDS_TORCH),$(FRAMEWORKS)/bin,$(BIN))/python benchmarks/main.py $(if $(ONLY),--only "$$ONLY") $(if $(SEED),--seed "$$SEED")
+	@$(if $(BENCH_NEEDS_TORCH),$(FRAMEWORKS)/bin,$(BIN))/python benchmarks/main.py $(if $(ONLY),--only "$$ONLY") $(if $(ROW),--row "$$ROW") $(if $(SEED),--seed "$$SEED")
 
 docs: .venv/.runtime
 	@$(BIN)/python -m snnrtl.flows.reports.block_pages docs $(ONE_BLOCK)

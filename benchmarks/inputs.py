@@ -12,6 +12,7 @@ EXAMPLE = _DATA.parents[1] / "examples" / "fashion" / "snntorch_mlp.nir"
 SINABS_CONV, COUNT_IMAGES = _DATA / "sinabs_conv.nir", _DATA / "sinabs_conv_255.npz"
 SHARED_DATA = _DATA.parents[2] / "shared" / "data"  # other people's networks, where they are there
 EVENT_CNN = SHARED_DATA / "nir_paper" / "cnn_sinabs.nir"
+SNN7, SNN7_EXAMPLES = SHARED_DATA / "snn7", 8  # the compile sees so many of its images
 _TRAINED = np.load(_DATA / "trained.npz")
 IMAGES: Array = _TRAINED["images"]
 

@@ -1,12 +1,13 @@
 """Time and memory of the commands, on small inputs and on large ones."""
 
+import json
 import os
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory, mkdtemp
-from typing import Any
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
 
 import numpy as np
 from inputs import EXAMPLE, random_kernels
@@ -22,8 +23,9 @@ SNNRTL = Path(sys.executable).with_name("snnrtl")
 _STOPWATCH = """
 import resource, subprocess, sys, time
 start = time.perf_counter()
-status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+status = subprocess.call(sys.argv[1:])
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss)
 sys.exit(status)
 """
 
@@ -45,18 +47,31 @@ INPUTS: dict[str, tuple[int, Callable[[np.random.Generator, int], dict[str, Any]
 }
 
 
-def measure(folder: Path, *words: str, cold: bool = False) -> tuple[float, float]:
-    """Seconds, and the megabytes of the largest process. `cold` has the tools, and no builds."""
-    environment = dict(os.environ)
-    if cold:
-        environment[CACHE_VARIABLE] = mkdtemp(dir=folder)
-        Path(environment[CACHE_VARIABLE], "tools").symlink_to(cache_folder() / "tools")
-    command = [sys.executable, "-c", _STOPWATCH, str(SNNRTL), *words]
-    done = subprocess.run(command, cwd=folder, env=environment, stdout=subprocess.PIPE, check=False)
+class Timed(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    megabytes: float  # of the largest process
+    record: dict[str, Any]  # what `--json` printed
+
+
+def timed(folder: Path, *words: str, cold: bool = False) -> Timed:
+    """One snnrtl command. `cold` has the tools, and no builds."""
+    command = [sys.executable, "-c", _STOPWATCH, str(SNNRTL), *words, "--json"]
+    with TemporaryDirectory() as cache:
+        Path(cache, "tools").symlink_to(cache_folder() / "tools")
+        environment = os.environ | ({CACHE_VARIABLE: cache} if cold else {})
+        done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
     if done.returncode:
-        raise SystemExit(f"snnrtl {' '.join(words)} failed")
-    seconds, kilobytes = map(float, done.stdout.split())
-    return seconds, kilobytes / 1024
+        raise SystemExit(f"snnrtl {' '.join(words)} failed:\n{done.stderr}")
+    record, usage = done.stdout.splitlines()
+    seconds, cpu_seconds, kilobytes = map(float, usage.split())
+    return Timed(seconds, cpu_seconds, kilobytes / 1024, json.loads(record))
+
+
+def measure(folder: Path, *words: str, cold: bool = False) -> tuple[float, float]:
+    """Seconds and megabytes."""
+    done = timed(folder, *words, cold=cold)
+    return done.seconds, done.megabytes
 
 
 def commands(folder: Path, rng: np.random.Generator) -> Table:
