@@ -13,9 +13,10 @@ from snnrtl.tb.common.bench import Deadline, Stimulus, Transaction
 from snnrtl.tb.common.plan import Point, parameter_point
 from snnrtl.tb.common.stimulus import alone, draw_max_count, some_lanes
 from snnrtl.tb.families.images import draw_raster, in_rows, pixels_for_windows
-from snnrtl.tb.families.layers import LayerBench
+from snnrtl.tb.families.layers import LayerBench, draw_divisor
 
 WINDOWS_HELD = 4
+TOTALS_HELD = 3  # beats, with `lanes`
 
 
 def taps_on(spec: MapLayerSpec, pixel: int) -> list[int | None]:
@@ -48,6 +49,14 @@ def draw_pooling(rng: Random) -> dict[str, Any]:
     return draw_range(rng) | {"mode": rng.choice(("sum", "max"))}
 
 
+def draw_tiles(rng: Random, most_left_over: int) -> dict[str, Any]:
+    """Windows that abut, and lanes."""
+    kernel, channels = (rng.randint(1, 3), rng.randint(1, 3)), rng.choice((1, 2, 3, 4, 6, 16))
+    height, width = (side * rng.randint(1, 3) + rng.randint(0, most_left_over) for side in kernel)
+    shape = {"height": height, "width": width, "kernel": kernel, "stride": kernel}
+    return shape | draw_pooling(rng) | {"channels": channels, "lanes": draw_divisor(rng, channels)}
+
+
 class Bench(LayerBench[PoolLayerSpec]):
     spec_type = PoolLayerSpec
 
@@ -55,9 +64,12 @@ class Bench(LayerBench[PoolLayerSpec]):
         return {DATA_OUT: pool_maps(self.spec, samples)}
 
     def beats_held(self, traffic: Sequence[Transaction]) -> int:
-        raster = self.spec.raster
-        steps, more = divmod(WINDOWS_HELD - 1 + raster.leaves_pixels, raster.windows)
-        return steps * self.spec.input.beats + pixels_for_windows(raster, more + 1)
+        spec = self.spec
+        held = TOTALS_HELD if spec.lanes else WINDOWS_HELD + spec.raster.leaves_pixels
+        steps, more = divmod(held - 1, spec.output.beats)
+        window, part = divmod(more, spec.pixel_beats)
+        pixels = pixels_for_windows(spec.raster, window + 1)
+        return steps * spec.input.beats + (pixels - 1) * spec.pixel_beats + part + 1
 
     def examples(self, rng: Random) -> Stimulus:
         """One value comes out of each window that covers it. In a maximum, no padding does."""
@@ -79,8 +91,16 @@ class Bench(LayerBench[PoolLayerSpec]):
 
     def plan(self) -> list[Point]:
         spec = self.spec
-        return [*super().plan(), self.range_point(), *raster_points(spec), *pooling_points(spec)]
+        return [
+            *super().plan(),
+            self.range_point(),
+            *raster_points(spec),
+            *pooling_points(spec),
+            parameter_point("tiles", spec.lanes is not None, False, True),
+        ]
 
     @staticmethod
     def draw_settings(rng: Random) -> dict[str, Any]:
+        if rng.random() < 0.4:
+            return draw_tiles(rng, 0)
         return draw_raster(rng, 7) | draw_pooling(rng) | {"channels": rng.randint(1, 3)}

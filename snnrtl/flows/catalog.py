@@ -12,6 +12,7 @@ from snnrtl.spec.deaggregator import DeaggregatorSpec
 from snnrtl.spec.delay_layer import DelayLayerSpec
 from snnrtl.spec.dense_layer import DenseLayerSpec
 from snnrtl.spec.encoder import EncoderSpec
+from snnrtl.spec.event_pool_layer import EventPoolLayerSpec
 from snnrtl.spec.fan_out_table import FanOutTableSpec
 from snnrtl.spec.global_pool_layer import GlobalPoolLayerSpec
 from snnrtl.spec.integrator import IntegratorSpec
@@ -207,11 +208,22 @@ _BLOCKS = (
         {
             "signed": "height=3 width=4 channels=1 kernel=2x3 stride=2x1 padding=0x1 "
             "min_input=-128 max_input=127",
-            "max_spikes": "mode=max height=2 width=4",
+            "max_spikes": "mode=max height=2 width=4 lanes=1",
             "max_padded": "mode=max height=2 width=3 kernel=2 stride=2x1 padding=1x0 "
             "min_input=-6 max_input=7",
         },
-        graded=("default", "signed", "max_padded"),
+        graded=("default", "signed", "max_spikes", "max_padded"),
+    ),
+    Block(
+        "event_pool_layer",
+        "the same pooling on streams of events",
+        EventPoolLayerSpec,
+        {
+            "signed": "height=2 width=5 channels=5 kernel=1x2 stride=1x2 min_input=-8 max_input=7",
+            "max_spikes": "mode=max height=1 width=2 channels=65 kernel=1x2 stride=1x2",
+            "max_signed": "mode=max height=5 width=2 lanes=2 min_input=-6 max_input=7",
+        },
+        graded=("default", "signed", "max_signed"),
     ),
     Block(
         "global_pool_layer",

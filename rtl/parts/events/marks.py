@@ -46,7 +46,7 @@ def _level(
     """
     widths = places.start, len(places), len(source.tuser) - places.stop
     digits = [unsigned(bits) for bits in widths if bits]
-    digit = digits[places.start > 0]
+    digit = digits[bool(places.start)]
     lowest, chosen, address = like(digit), like(digit), like(source.tuser)
     width = 1 << len(digit)
     word, known, rest, changed = (unsigned(width) for _ in range(4))
@@ -54,7 +54,7 @@ def _level(
 
     @always_comb
     def decode() -> None:
-        rest.next = word & (word - 1)
+        rest.next = word & ~-word
         offer.tvalid.next = source.tvalid and not is_walked
         source.tready.next = is_walked or (offer.tready and not (source.tvalid and source.tlast))
 

@@ -15,17 +15,20 @@ from snnrtl.spec.readout_layer import ReadoutLayerSpec
 
 
 def running_totals(spec: GlobalPoolLayerSpec | ReadoutLayerSpec) -> Area:
-    """With the output's skid buffer."""
     bits, waiting = beat_bits(spec.output), spec.output.beats - 1
-    lanes = logic(bits * (1.5 if spec.mode == "max" else 1) + 6, bits + 2)
+    lanes = logic(bits * (1.7 if spec.output.bits > 1 else 0.7) + 2, bits + 2)
     if waiting <= 2:
-        return lanes + register(bits * waiting) + skid_buffer(bits + 1)
+        return lanes + register(bits * waiting)
     held = ram(bits, waiting - 1) + counter(waiting - 1) * 2 + register(bits)
-    return lanes + held + skid_buffer(bits + 1)
+    return lanes + held
+
+
+def pooled_channels(spec: GlobalPoolLayerSpec) -> Area:
+    return running_totals(spec) + counter(spec.pixels) + counter(spec.output.beats)
 
 
 def area(spec: GlobalPoolLayerSpec) -> Area:
-    return running_totals(spec) + counter(spec.pixels) + counter(spec.output.beats)
+    return pooled_channels(spec) + skid_buffer(beat_bits(spec.output) + 1)
 
 
 def cycles(spec: GlobalPoolLayerSpec, traffic: Traffic) -> int:

@@ -50,7 +50,8 @@ SIZES: Mapping[str, Mapping[str, Size]] = {
     | {"weights": _ANY, "arrangement": _ANY},
     "dense_layer": {"inputs": _STEP, "outputs": _STEP, "input_lanes": _ANY, "weights": _ANY}
     | {"output_lanes": _LANES, "parallel": _PLAIN_LANES},
-    "pool_layer": _RASTER | {"channels": _PLAIN_LANES},
+    "pool_layer": _RASTER | {"channels": _PLAIN_LANES, "lanes": _PLAIN_LANES},
+    "event_pool_layer": _RASTER | {"channels": _PLAIN_LANES, "lanes": _PLAIN_LANES},
     "global_pool_layer": {"pixels": _STEP, "channels": _STEP, "lanes": _PLAIN_LANES},
     "delay_layer": {"size": _STEP, "lanes": _PLAIN_LANES, "delays": _ANY},
     "neuron_layer": {"neurons": _STEP, "lanes": Size(32, 32)},

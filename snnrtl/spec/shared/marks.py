@@ -1,6 +1,6 @@
 """The shape of an ordered set of addresses, a tree of bitmaps, and what it takes to walk one."""
 
-MOST_DIGIT_BITS = 4
+MOST_DIGIT_BITS = 3
 
 
 def digit_bits(address_bits: int) -> list[int]:
