@@ -18,7 +18,7 @@ from snnrtl.spec.values import signed_bits
 def _words(table: RowTable) -> list[int]:
     """The kernels' sums side by side, each as wide as it needs."""
     words = [0] * (1 << len(table.taps))
-    for weights in reversed(table.weights.values()):
+    for weights in reversed([*table.weights.values()]):
         bits = signed_bits(sums_of(weights))
         sums = subset_sums(weights)
         words = [word << bits | own % (1 << bits) for word, own in zip(words, sums, strict=True)]

@@ -68,8 +68,8 @@ def window_digits(
     scanned = Stream(unsigned(len(pixels.tdata) * raster.rows.kernel), tlast=flag())
     judged = scanned.carrying(**scanned.payload, tuser=unsigned(digits.places - 1))
     columns, windows = judged.twin(), Stream(unsigned(len(pixels.tdata) * raster.taps))
-    step, used, due = flag(), like(judged.tuser), unsigned(digits.places)
-    place, first, before_last = counter(digits.places), counter(digits.places), digits.places - 2
+    slides, used, due = flag(), like(judged.tuser), unsigned(digits.places)
+    digit, first, before_last = counter(digits.places), counter(digits.places), digits.places - 2
     word, lowest_is_due = unsigned(len(planes.tdata) * digits.places), constant_flag(True)
 
     @always_comb
@@ -80,11 +80,11 @@ def window_digits(
     @always(clk.posedge)
     def next_digit() -> None:
         if columns.tready:
-            place.next = first
+            digit.next = first
             planes.tlast.next = used == 0
         elif planes.tready:
-            place.next = place + 1
-            planes.tlast.next = place == before_last
+            digit.next = digit + 1
+            planes.tlast.next = digit == before_last
 
     return (
         flow,
@@ -92,11 +92,11 @@ def window_digits(
         scanned_columns(clk, rst, pixels, scanned, raster, wrapped_ram),
         named("column", _digits_in_use(scanned.tdata, digits, judged.tuser)),
         named("ahead", stage(clk, rst, judged, columns)),
-        handshake(columns, step),
+        handshake(columns, slides),
         sliding_columns(clk, rst, columns, windows, raster),
-        named("window", _in_latest(clk, step, columns.tuser, raster.columns.kernel, used)),
+        named("window", _in_latest(clk, slides, columns.tuser, raster.columns.kernel, used)),
         join([used, lowest_is_due], due),
         lowest_set(due, first),
         transpose(windows.tdata, digits, word),
-        pick_lane(place, word, planes.tdata),
+        pick_lane(digit, word, planes.tdata),
     )

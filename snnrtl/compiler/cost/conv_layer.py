@@ -1,6 +1,7 @@
 """The cost of a `conv_layer`."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -43,6 +44,6 @@ def cycles(spec: ConvLayerSpec, traffic: Traffic) -> Cycles:
     )
 
 
-def options(layer: ConvLayerSpec, traffic: Traffic) -> Iterator[dict[str, int | None]]:
+def options(layer: ConvLayerSpec, traffic: Traffic) -> Iterator[dict[str, Any]]:
     yield from ({"parallel": size} for size in dense_layer.sizes(layer.kernels))
     yield from lookup_conv.options(layer)
