@@ -8,6 +8,7 @@ from myhdl import block
 from snnrtl.rtl.dense_layer import weighted_sums
 from snnrtl.rtl.line_buffer import sliding_window
 from snnrtl.rtl.parts.layers.sample_ends import pass_sample_ends
+from snnrtl.rtl.parts.layers.stored_windows import stored_windows
 from snnrtl.rtl.parts.lookup.convolution import lookup_convolution
 from snnrtl.rtl.parts.module import module
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, like, named, unsigned
@@ -39,6 +40,11 @@ def convolved_maps(
     """Turns pixels into windows, and those into sums. It knows nothing of samples."""
     if not spec.on_events:
         return named("lookup", lookup_convolution(clk, rst, pixels, results, spec))
+    if spec.input_lanes:
+        beats, parts = pixels.twin(), spec.channels // spec.input_lanes
+        reading = stored_windows(clk, rst, pixels, beats, spec.raster, parts, spec.stored_beats)
+        summing = weighted_sums(clk, rst, beats, results, spec.on_events)
+        return named("lines", reading), named("events", summing)
     windows = Stream(unsigned(spec.raster.taps * len(pixels.tdata)))
     lines = named("lines", sliding_window(clk, rst, pixels, windows, spec.raster, wrapped_ram))
     return lines, named("events", _on_events(clk, rst, windows, results, spec.on_events))

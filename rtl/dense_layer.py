@@ -1,81 +1,21 @@
-"""An event-driven dense layer: each set bit of the input adds one row of weights, in one cycle.
+"""An event-driven dense layer: in each cycle, each bank adds a row of weights for a set bit.
 
 Counts are integrated plane by plane, the highest first, and the sums double in between.
 """
 
 import numpy as np
-from myhdl import always_comb, always_seq, block
+from myhdl import block
+from numpy.typing import NDArray
 
-from snnrtl.rtl.parts.dataflow import Dataflow, built
-from snnrtl.rtl.parts.integration.accumulator_bank import BankShape, Orders, accumulator_bank
-from snnrtl.rtl.parts.integration.event_scan import Place, Scan, event_number, event_scan
+from snnrtl.rtl.parts.integration.accumulator_bank import Reads, Sums, accumulator_bank
+from snnrtl.rtl.parts.integration.bank_scan import scan_banks
 from snnrtl.rtl.parts.layers.sample_ends import pass_sample_ends
 from snnrtl.rtl.parts.module import module
-from snnrtl.rtl.parts.signals import (
-    Instances,
-    Reset,
-    Wire,
-    constant_flag,
-    counter,
-    flag,
-    like,
-    named,
-    unsigned,
-)
-from snnrtl.rtl.parts.stages import delayed, delayed_valid
+from snnrtl.rtl.parts.signals import Instances, Reset, Wire, like, named
 from snnrtl.rtl.parts.stream import Stream
-from snnrtl.rtl.parts.wrapped_memory import file_rom
 from snnrtl.spec.dense_layer import DenseLayerSpec
 
 STEPS_IN_FLIGHT = 7
-_WORDS_AT_ONCE = 256
-
-
-def _weight_words(spec: DenseLayerSpec, shape: BankShape) -> list[int]:
-    """For each pass, a word for each input."""
-    offset, bits, size = shape.offset, shape.weight_bits, shape.accumulators
-    words: list[int] = []
-    for first in range(0, spec.outputs, size):
-        for start in range(0, spec.inputs, _WORDS_AT_ONCE):
-            columns = spec.rows[first : first + size, start : start + _WORDS_AT_ONCE].T
-            stored = (columns.astype(np.int64) + offset).astype("<u4", order="C")
-            planes = np.unpackbits(stored[..., None].view(np.uint8), 2, bits, "little")
-            packed = np.packbits(planes.reshape(len(stored), -1), 1, "little")
-            words += (int.from_bytes(word.tobytes(), "little") for word in packed)
-    return words
-
-
-@block
-def _issue(
-    clk: Wire, rst: Reset, events: Stream, place: Place, freed: Wire, orders: Orders
-) -> Instances:
-    """Turns events into the accumulators' orders. Only the end of a pass ever waits."""
-    ends_pass = constant_flag(True) if place.ends_pass is None else place.ends_pass
-    ends_plane, wants_to_end, occupied = place.ends_plane, flag(), flag()
-
-    @always_comb
-    def decode() -> None:
-        wants_to_end.next = events.tlast and ends_plane and ends_pass
-
-    @always_comb
-    def order() -> None:
-        events.tready.next = not (wants_to_end and occupied)
-        orders.change.next = events.tvalid and not wants_to_end
-        orders.hand_over.next = events.tvalid and wants_to_end and not occupied
-
-    @always_seq(clk.posedge, reset=rst)
-    def reserve() -> None:
-        occupied.next = orders.hand_over or (occupied and not freed)
-
-    if orders.double is None:
-        return decode, order, reserve
-    double = orders.double
-
-    @always_comb
-    def between_planes() -> None:
-        double.next = events.tlast and ends_plane
-
-    return decode, order, reserve, between_planes
 
 
 @block
@@ -83,32 +23,22 @@ def weighted_sums(
     clk: Wire, rst: Reset, beats: Stream, results: Stream, spec: DenseLayerSpec
 ) -> Instances:
     """Adds a row of weights for each set bit of a step. Neither stream needs a `tlast`."""
-    scan, shape = Scan(spec.input, spec.passes), BankShape.of(spec)
-    words = _weight_words(spec, shape)
-    events, place = Stream(counter(spec.input_lanes + 1), tlast=flag()), Place(scan)
-    early, orders, freed = Orders(spec), Orders(spec), flag()
-    weights = unsigned(shape.weight_bits * spec.accumulators)
-    late_weights = like(weights)
+    reads, banks = Reads(spec.bank_depths, spec.input.bits > 1), _bank_rows(spec)
+    sums = Sums(spec.accumulators, spec.outputs, spec.output_lanes, spec.output.bits)
+    summing = accumulator_bank(clk, rst, reads, results, banks, sums, spec.packed, spec.block_ram)
+    return named("scan", scan_banks(clk, rst, beats, reads, spec)), named("sums", summing)
 
-    flow = Dataflow(clk, None)
-    address = flow.sized(event_number(flow, events, place, scan), range(len(words)))
-    assert address.stage
-    # The ROM, and a register behind it.
-    to_weights = flow.stage.of_depth(address.stage + 2)
-    instances: list[Instances] = []
-    if early.double is not None and orders.double is not None:
-        instances.append(named("double", delayed(to_weights, early.double, orders.double)))
-    return (
-        named("scan", event_scan(clk, rst, beats, events, place, scan)),
-        _issue(clk, rst, events, place, freed, early),
-        named("pipe", built(flow)),
-        file_rom(clk, True, address.wire, words, weights),
-        named("weights", delayed(flow.stage, weights, late_weights)),
-        named("change", delayed_valid(to_weights, rst, early.change, orders.change)),
-        named("hand_over", delayed_valid(to_weights, rst, early.hand_over, orders.hand_over)),
-        instances,
-        named("bank", accumulator_bank(clk, rst, orders, late_weights, freed, results, shape)),
-    )
+
+def _bank_rows(spec: DenseLayerSpec) -> list[NDArray[np.integer]]:
+    """Of each bank: by pass, beat and group. A table has a row for each pattern of its inputs."""
+    size, spare = spec.table_inputs, spec.passes * spec.accumulators - spec.outputs
+    weights = np.pad(spec.rows, ((0, spare), (0, 0)))
+    weights = weights.reshape(spec.passes, spec.accumulators, -1, spec.input_lanes)
+    banks = [np.moveaxis(weights[..., lanes], 1, -1) for lanes in spec.lanes_of_banks]
+    if size > 1:
+        patterns = np.arange(1 << size)[:, None] >> np.arange(size) & 1
+        banks = [patterns @ bank.reshape(-1, size, spec.accumulators) for bank in banks]
+    return [bank.reshape(-1, spec.accumulators) for bank in banks]
 
 
 @module

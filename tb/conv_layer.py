@@ -10,7 +10,7 @@ from snnrtl.tb.common.arrays import Array
 from snnrtl.tb.common.bench import Stimulus
 from snnrtl.tb.common.plan import Point, parameter_point
 from snnrtl.tb.common.stimulus import alone, draw_max_count, some_lanes
-from snnrtl.tb.dense_layer import draw_weights
+from snnrtl.tb.dense_layer import bank_points, draw_banks, draw_weights
 from snnrtl.tb.families.images import draw_raster, in_rows
 from snnrtl.tb.families.layers import LayerBench, Step, by_sign, draw_divisor
 from snnrtl.tb.pool_layer import raster_points, taps_on
@@ -21,16 +21,25 @@ _KERNELS_AT_THEIR_ENDS = 4
 def draw_kernels(rng: Random, raster: Mapping[str, Any], channels: int) -> dict[str, Any]:
     groups = draw_divisor(rng, channels)
     kernels, (rows, columns) = groups * rng.randint(1, 2), raster["kernel"]
-    parallel = rng.choice((None, None, rng.randint(1, kernels)))
-    return {**raster, **draw_weights(rng, kernels * rows * columns * channels // groups)} | {
+    drawn = {**raster, **draw_weights(rng, kernels * rows * columns * channels // groups)} | {
         "channels": channels,
         "groups": groups,
         "kernels": kernels,
         "radix": rng.choice((2, 2, 4, 16)),
-        "parallel": parallel,
         "tables": rng.choice(("luts", "luts", "ram")),
-        "output_lanes": None if parallel else rng.choice((None, draw_divisor(rng, kernels))),
+        "output_lanes": rng.choice((None, draw_divisor(rng, kernels))),
         "packing": rng.choice(("none", "none", "xc7")),
+    }
+    return drawn | _draw_memory(rng, channels, kernels) if rng.random() < 0.5 else drawn
+
+
+def _draw_memory(rng: Random, channels: int, kernels: int) -> dict[str, Any]:
+    """The parameters of weights in memory."""
+    lanes, input_lanes = draw_divisor(rng, kernels), draw_divisor(rng, channels)
+    return draw_banks(rng, input_lanes) | {
+        "parallel": lanes * rng.randint(1, kernels // lanes),
+        "input_lanes": rng.choice((None, input_lanes)),
+        "output_lanes": lanes,
     }
 
 
@@ -73,6 +82,8 @@ class Bench(LayerBench[ConvLayerSpec]):
             *super().plan(),
             self.range_point(),
             *raster_points(spec),
+            *bank_points(spec),
+            parameter_point("stored_windows", spec.input_lanes is not None, False, True),
             parameter_point("counts", spec.max_input > 1, False, True),
             parameter_point("grouped", spec.groups > 1, False, True),
             parameter_point("in_ram", spec.tables == "ram" and not spec.parallel, False, True),

@@ -6,6 +6,7 @@ from snnrtl.models.dense_layer import weigh
 from snnrtl.spec.dense_layer import DenseLayerSpec
 from snnrtl.spec.ports import DATA_OUT
 from snnrtl.spec.shared.activity import Events
+from snnrtl.spec.shared.banks import BankedSpec
 from snnrtl.spec.values import signed_range
 from snnrtl.tb.common.arrays import Array
 from snnrtl.tb.common.bench import Stimulus, Transaction
@@ -20,13 +21,33 @@ def draw_weights(rng: Random, count: int) -> dict[str, Any]:
     return {"weight_bits": bits, "weights": draw(rng, signed_range(bits), count)}
 
 
+def draw_banks(rng: Random, lanes: int) -> dict[str, Any]:
+    """For beats of so many lanes."""
+    size = rng.choice([n for n in (1, 1, 1, 2, 3, 4) if lanes % n == 0])
+    return {
+        "table_inputs": size,
+        "banks": rng.randint(1, min(6, lanes // size)),
+        "block_ram": rng.random() < 0.2,
+        "packing": rng.choice(("none", "none", "xc7")),
+    }
+
+
+def bank_points(spec: BankedSpec) -> list[Point]:
+    return [
+        parameter_point("banks", spec.banks > 1, False, True),
+        parameter_point("tables", spec.table_inputs > 1, False, True),
+        parameter_point("packed", spec.packed, False, True),
+    ]
+
+
 def draw_dense(rng: Random, inputs: int) -> dict[str, Any]:
     outputs = rng.randint(1, 12)
-    lanes = draw_divisor(rng, outputs)
+    lanes, input_lanes = draw_divisor(rng, outputs), draw_divisor(rng, inputs)
     return draw_weights(rng, inputs * outputs) | {
+        **draw_banks(rng, input_lanes),
         "inputs": inputs,
         "outputs": outputs,
-        "input_lanes": draw_divisor(rng, inputs),
+        "input_lanes": input_lanes,
         "output_lanes": lanes,
         "parallel": rng.choice((None, lanes * rng.randint(1, outputs // lanes))),
     }
@@ -35,11 +56,8 @@ def draw_dense(rng: Random, inputs: int) -> dict[str, Any]:
 class Bench(LayerBench[DenseLayerSpec]):
     spec_type = DenseLayerSpec
     waves: ClassVar = {
-        "events": tuple(f"datapath_events_{wire}" for wire in ("tvalid", "tdata", "tlast")),
-        "output 0": (
-            *(f"datapath_orders_{order}" for order in ("change", "double", "hand_over")),
-            "datapath_bank_output0_total",
-        ),
+        "bank 0": ("datapath_reads_present0", "datapath_reads_rows0", "datapath_reads_tlast"),
+        "output 0": ("datapath_sums_orders_hand_over", "datapath_sums_output0_total"),
     }
 
     def model(self, samples: Array) -> Mapping[str, Array]:
@@ -50,10 +68,18 @@ class Bench(LayerBench[DenseLayerSpec]):
         total = 0
         for step in self.steps_of(transaction.beats):
             planes = max(1, max(step).bit_length())
-            beats = [beat for beat in in_rows(step, self.spec.input_lanes) if any(beat)]
-            empty = sum(not any(v >> p & 1 for v in beat) for beat in beats for p in range(planes))
-            total += self.spec.cycles_for(Events(sum(map(int.bit_count, step)) + empty, planes))
+            beats = in_rows(step, self.spec.input_lanes)
+            banks = [
+                [[beat[n] for n in lanes] for beat in beats] for lanes in self.spec.lanes_of_banks
+            ]
+            reads = sum(max(self._reads(bank, p) for bank in banks) for p in range(planes))
+            total += self.spec.cycles_for(Events(reads, planes))
         return total
+
+    def _reads(self, beats: list[list[int]], plane: int) -> int:
+        """One for each group with a bit in this plane, and for each beat with only other bits."""
+        groups = (in_rows(beat, self.spec.table_inputs) for beat in beats if any(beat))
+        return sum(max(1, sum(any(v >> plane & 1 for v in g) for g in own)) for own in groups)
 
     def examples(self, rng: Random) -> Stimulus:
         """One count alone gives its weights, that many times."""
@@ -73,6 +99,7 @@ class Bench(LayerBench[DenseLayerSpec]):
         return [
             *super().plan(),
             self.range_point(),
+            *bank_points(spec),
             parameter_point("counts", spec.max_input > 1, False, True),
             parameter_point("passes", spec.passes > 1, False, True),
             parameter_point("short_last_pass", spec.outputs % spec.accumulators > 0, False, True),

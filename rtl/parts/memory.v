@@ -1,7 +1,8 @@
 // Every memory of the design is an instance of this module. For an ASIC, replace it.
 //
 // FILE        If given, this is a ROM with those contents, and `write` is never high.
-// REGISTERED  1: `entry` is the word at `address` of the latest edge at which `read` was high.
+// REGISTERED  1: `entry` is the word at `address` of the latest edge at which `read` was high,
+//                or zero if `clear` was high too.
 //             0: `entry` is the word at `address` now.
 // No result depends on a word in the cycle in which it is written, or on one that never was.
 //
@@ -24,6 +25,7 @@ module top_memory #(
     input [ADDRESS_BITS-1:0] write_address,
     input [WIDTH-1:0] value,
     input read,
+    input clear,
     input [ADDRESS_BITS-1:0] address,
     output [WIDTH-1:0] entry
 );
@@ -41,7 +43,7 @@ module top_memory #(
         end
         if (REGISTERED != 0) begin : registered
             reg [WIDTH-1:0] held;
-            always @(posedge clk) if (read) held <= words[address];
+            always @(posedge clk) if (read) held <= clear ? {WIDTH{1'b0}} : words[address];
             assign entry = held;
         end else begin : direct
             assign entry = words[address];

@@ -6,7 +6,7 @@ from myhdl import always_comb, block, intbv, modbv
 
 from snnrtl.rtl.parts.instance import tie
 from snnrtl.rtl.parts.signals import Instances, Wire, check_widths, flag, like, named
-from snnrtl.rtl.parts.wiring import join, resize, split
+from snnrtl.rtl.parts.wiring import join, split
 
 
 @block
@@ -96,13 +96,6 @@ def pick_lane(index: Wire, word: Wire, picked: Wire) -> Instances:
     """Selects one of a word's equal lanes; lane 0 is the low bits."""
     lanes = [like(picked) for _ in range(len(word) // len(picked))]
     return pick(index, lanes, picked), split(word, lanes)
-
-
-@block
-def pick_half(second: Wire, word: Wire, picked: Wire) -> Instances:
-    """Selects a word's lower half, or while `second` is high its upper, which may be shorter."""
-    lower, rest, upper = like(picked), like(picked, len(word) - len(picked)), like(picked)
-    return split(word, [lower, rest]), resize(rest, upper), choose(second, lower, upper, picked)
 
 
 @block

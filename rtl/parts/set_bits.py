@@ -1,55 +1,66 @@
 """Walking through the ones of a mask."""
 
-from myhdl import always, always_comb, always_seq, block
+from myhdl import always, always_comb, always_seq, block, modbv
 
 from snnrtl.rtl.parts.selection import lowest_set
-from snnrtl.rtl.parts.signals import Instances, Reset, Wire, like
+from snnrtl.rtl.parts.signals import Instances, Reset, Wire, constant_flag, flag, like
 from snnrtl.rtl.parts.stream import Stream
 
 
 @block
 def _without_lowest(bits: Wire, rest: Wire) -> Instances:
-    """Clears a word's lowest 1."""
+    """Clears a word's lowest 1. Plain logic is smaller here than a carry chain."""
+    width = len(bits)
 
     @always_comb
-    def drive() -> None:
-        rest.next = bits & ~-bits
+    def scan() -> None:
+        seen = False
+        above = modbv(0)[width:]
+        for place in range(width):
+            above[place] = seen
+            seen = bool(seen or bits[place])
+        rest.next = bits & above
 
-    return drive
+    return scan
 
 
 @block
-def each_set_bit(clk: Wire, rst: Reset, masks: Stream, places: Stream) -> Instances:
+def each_set_bit(
+    clk: Wire, rst: Reset, masks: Stream, places: Stream, keep_empty: bool = False
+) -> Instances:
     """Sends the place of each 1 in a mask, lowest first, one a beat; `tlast` marks the last.
 
-    A mask is taken in the cycle before its first place. An empty one gives nothing.
+    A mask is taken in the cycle before its first place. An empty one gives nothing, or with
+    `keep_empty` place 0.
     """
-    waiting, later, after_first, after_next = (like(masks.tdata) for _ in range(4))
+    waiting, bits, later = (like(masks.tdata) for _ in range(3))
+    lowest, moves, has_more, any_mask = (
+        like(places.tdata),
+        flag(),
+        flag(),
+        constant_flag(keep_empty),
+    )
+
+    @always_comb
+    def decode() -> None:
+        moves.next = places.tready or not places.tvalid
+        bits.next = waiting if has_more else masks.tdata
+        places.tlast.next = not has_more
 
     @always_comb
     def room() -> None:
-        masks.tready.next = not places.tvalid or (places.tready and places.tlast)
+        masks.tready.next = moves and not has_more
 
     @always(clk.posedge)
     def progress() -> None:
-        if masks.tready:
-            waiting.next = masks.tdata
-            places.tlast.next = after_first == 0
-        elif places.tready:
+        if moves:
             waiting.next = later
-            places.tlast.next = after_next == 0
+            places.tdata.next = lowest
 
     @always_seq(clk.posedge, reset=rst)
     def control() -> None:
-        if masks.tready:
-            places.tvalid.next = masks.tvalid and masks.tdata != 0
+        if moves:
+            places.tvalid.next = has_more or (masks.tvalid and (any_mask or masks.tdata != 0))
+            has_more.next = (has_more or masks.tvalid) and later != 0
 
-    return (
-        room,
-        progress,
-        control,
-        _without_lowest(masks.tdata, after_first),
-        _without_lowest(waiting, later),
-        _without_lowest(later, after_next),
-        lowest_set(waiting, places.tdata),
-    )
+    return decode, room, progress, control, _without_lowest(bits, later), lowest_set(bits, lowest)

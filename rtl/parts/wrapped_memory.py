@@ -3,12 +3,15 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 
+import numpy as np
 from myhdl import block
+from numpy.typing import NDArray
 
 from snnrtl.rtl.parts.instance import Pins, instance
 from snnrtl.rtl.parts.signals import Instances, Wire, check_widths, constant
 
 MEMORY_MODULE = "top_memory"
+_ROWS_AT_ONCE = 256
 
 
 def _module(address: Wire, entry: Wire, depth: int, more: str) -> str:
@@ -24,11 +27,27 @@ def as_word(lanes: Iterable[int], bits: int) -> int:
     return word
 
 
+def as_words(rows: NDArray[np.integer], bits: int, offset: int = 0) -> list[int]:
+    """As `as_word` for each row of a large array, with `offset` added to every lane."""
+    words: list[int] = []
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        lanes = rows[start : start + _ROWS_AT_ONCE].astype("<i8", order="C") + offset
+        planes = np.unpackbits(lanes[..., None].view(np.uint8), 2, bits, "little")
+        packed = np.packbits(planes.reshape(len(lanes), -1), 1, "little")
+        words += (int.from_bytes(word.tobytes(), "little") for word in packed)
+    return words
+
+
 @block
 def file_rom(
-    clk: Wire, read: Wire | bool, address: Wire, words: Sequence[int], entry: Wire
+    clk: Wire,
+    read: Wire | bool,
+    address: Wire,
+    words: Sequence[int],
+    entry: Wire,
+    clear: Wire | bool = False,
 ) -> Instances:
-    """A table that is read from a file. The entry follows its address by a cycle.
+    """A table from a file. The entry follows its address by a cycle, or with `clear` is 0.
 
     The file is named after its contents, so no other design's can be taken for it.
     """
@@ -39,7 +58,7 @@ def file_rom(
     never: Pins = {"write": [False], "write_address": [no_address], "value": [no_value]}
     return instance(
         _module(address, entry, len(words), f'.FILE("{name}")'),
-        {"clk": [clk], **never, "read": [read], "address": [address]},
+        {"clk": [clk], **never, "read": [read], "clear": [clear], "address": [address]},
         {"entry": [entry]},
         files={name: text},
     )
@@ -55,6 +74,7 @@ def wrapped_ram(
     entry: Wire,
     read: Wire | None = None,
     depth: int | None = None,
+    clear: Wire | bool = False,
 ) -> Instances:
     """A RAM that a user may replace. With `read`, the entry follows its address by a cycle."""
     check_widths("wrapped_ram", len(value), len(entry))
@@ -63,6 +83,6 @@ def wrapped_ram(
     return instance(
         _module(address, entry, depth or 1 << len(address), registered),
         {"clk": [clk], "write": [write], "write_address": [write_address], "value": [value]}
-        | {"read": [True if read is None else read], "address": [address]},
+        | {"read": [True if read is None else read], "clear": [clear], "address": [address]},
         {"entry": [entry]},
     )

@@ -187,7 +187,10 @@ _BLOCKS = (
             "weight_bits=4",
             "in_ram": "height=2 width=3 kernel=2x3 padding=0x1 kernels=4 max_input=20 radix=4 "
             "weight_bits=3 tables=ram output_lanes=2",
-            "on_events": "height=2 width=2 channels=2 kernels=3 padding=1 parallel=2",
+            "on_events": "height=2 width=2 channels=2 kernels=3 padding=1 parallel=2 "
+            "table_inputs=2",
+            "banks": "height=3 width=2 channels=4 kernels=2 kernel=2x2 padding=1 stride=2x1 "
+            "weight_bits=3 parallel=2 input_lanes=2 output_lanes=2 banks=2 packing=xc7",
         },
         graded=("default", "grouped"),
     ),
@@ -197,7 +200,9 @@ _BLOCKS = (
         DenseLayerSpec,
         {
             "counts": "inputs=6 input_lanes=3 outputs=7 parallel=3 max_input=11 weight_bits=4",
-            "one_beat": "inputs=5 input_lanes=5 outputs=4 output_lanes=2 parallel=2 max_input=3",
+            "one_beat": "inputs=5 input_lanes=5 outputs=4 output_lanes=2 parallel=2 max_input=3 "
+            "banks=3 packing=xc7",
+            "tables": "inputs=16 input_lanes=8 outputs=3 weight_bits=4 banks=2 table_inputs=2",
         },
         graded=("default", "counts"),
     ),
@@ -269,7 +274,7 @@ _BLOCKS = (
         "a network's neurons, with their spikes fed back",
         RecurrentLayerSpec,
         {
-            "multi": "neurons=4 lanes=2 parallel=2 fire=multi reset=soft max_count=3 "
+            "multi": "neurons=4 lanes=2 parallel=2 banks=2 fire=multi reset=soft max_count=3 "
             "threshold=20,31 synapse_decay=6",
             "passes": "neurons=4 parallel=1 weight_bits=4 threshold=9,6 state_bits=6 decay=13 "
             "min_input=-16 max_input=15 weights=7,-8,3,5,-3,6,-7,1,2,4,-5,-8,-6,-1,7,4",

@@ -6,7 +6,7 @@ A block called `x` has its RTL in `snnrtl.rtl.x.x` and its bench in `snnrtl.tb.x
 import hashlib
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -15,7 +15,7 @@ from snnrtl.errors import InputError
 from snnrtl.flows.system.names import block_word
 from snnrtl.spec.base import Spec
 from snnrtl.spec.mesh_network import MeshNetworkSpec
-from snnrtl.spec.shared.arrangement import ArrangedSpec
+from snnrtl.spec.shared.arrangement import PackedSpec
 
 if TYPE_CHECKING:
     from snnrtl.tb.common.bench import BlockBench
@@ -55,7 +55,7 @@ class Block:
     ) -> "Design":
         """As `design`, but packed for the FPGA family if it can be, unless the settings say no."""
         design = self.design(config, settings)
-        if not isinstance(spec := design.spec, ArrangedSpec):
+        if not isinstance(spec := design.spec, PackedSpec):
             return design
         if spec.packed and spec.packing != target:
             raise InputError(
@@ -63,7 +63,7 @@ class Block:
             )
         if target != "xc7" or "packing" in (settings or {}):
             return design
-        return Design(self, replace(spec, packing=target))
+        return Design(self, spec.packed_for(target))
 
 
 class Stored(NamedTuple):
@@ -122,8 +122,8 @@ class Design:
         """A name for its folders."""
         if self.stored:
             return re.sub(r"\W+", "_", self.stored.folder.resolve().name)
-        if not self.config and isinstance(self.spec, ArrangedSpec) and self.spec.packed:
-            return Design(self.block, replace(self.spec, packing="none")).label + "-packed"
+        if not self.config and isinstance(self.spec, PackedSpec) and self.spec.packed:
+            return Design(self.block, self.spec.packed_for("none")).label + "-packed"
         return self.config or f"custom-{hashlib.sha256(repr(self.spec).encode()).hexdigest()[:8]}"
 
     @property

@@ -2,15 +2,16 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
-from math import prod
+from math import gcd, prod
 from typing import TYPE_CHECKING, Any
 
 from snnrtl.errors import InputError
 from snnrtl.spec.base import parameter
-from snnrtl.spec.dense_layer import DenseLayerSpec
+from snnrtl.spec.dense_layer import MOST_INPUT_LANES, DenseLayerSpec
 from snnrtl.spec.rules import Choice, Whole
 from snnrtl.spec.shared.activity import Activity
 from snnrtl.spec.shared.arrangement import ArrangedSpec, even_groups
+from snnrtl.spec.shared.banks import BLOCK_RAM_ROWS, BankedSpec
 from snnrtl.spec.shared.digits import Digits
 from snnrtl.spec.shared.kernels import MOST_WEIGHTS
 from snnrtl.spec.shared.layer import (
@@ -29,11 +30,12 @@ if TYPE_CHECKING:
     from snnrtl.spec.shared.weight_array import Rows
 
 RADIXES = tuple(2**x for x in range(1, 9))
-SCAN_LANES = 16
+SCAN_LANES = 16  # of each bank
+CYCLES_BETWEEN_ROWS = 4  # of stored windows
 
 
 @dataclass(frozen=True, kw_only=True)
-class ConvLayerSpec(ArrangedSpec, MapLayerSpec):
+class ConvLayerSpec(BankedSpec, ArrangedSpec, MapLayerSpec):
     kernels: int = parameter(2, Whole(1, MOST_LANES), "values in an output pixel")
     groups: int = parameter(1, Whole(1, MOST_LANES), "each has its own channels and kernels")
     weights: Collection[int] | None = parameter(
@@ -62,6 +64,12 @@ class ConvLayerSpec(ArrangedSpec, MapLayerSpec):
         "in place of lookup units: weights in memory, and this many kernels a pass",
         hardware=True,
     )
+    input_lanes: int | None = parameter(
+        None,
+        Whole(1, MOST_INPUT_LANES),
+        "with `parallel`: channels in a beat, and windows read from RAM; by default a pixel",
+        hardware=True,
+    )
 
     @classmethod
     def plainest(cls, function: Mapping[str, Any]) -> dict[str, Any]:
@@ -80,11 +88,7 @@ class ConvLayerSpec(ArrangedSpec, MapLayerSpec):
                 f"groups is {self.groups}; allowed: a divisor of the {self.channels} channels "
                 f"and of the {self.kernels} kernels"
             )
-        if self.kernels % (self.output_lanes or 1):
-            raise InputError(
-                f"output_lanes is {self.output_lanes}; allowed: a divisor of the "
-                f"{self.kernels} kernels"
-            )
+        self._check_engine()
         super().check()
         self.check_arrangement(self.window_size // self.groups)
         if self.parallel and (stored := self.kernels * self.window_size) > MOST_LAYER_WEIGHTS:
@@ -97,6 +101,18 @@ class ConvLayerSpec(ArrangedSpec, MapLayerSpec):
                 f"the lookup units would sum {terms:,} terms; allowed: at most {MOST_WEIGHTS:,}. "
                 "Lower the radix, or set parallel"
             )
+
+    def _check_engine(self) -> None:
+        if self.parallel is None:
+            for name, plain in ("banks", 1), ("table_inputs", 1), ("input_lanes", None):
+                if getattr(self, name) != plain:
+                    raise InputError(f"{name} is for weights in memory; set parallel too")
+        for name, size, what in (
+            ("input_lanes", self.channels, "channels"),
+            ("output_lanes", self.kernels, "kernels"),
+        ):
+            if size % (lanes := getattr(self, name) or 1):
+                raise InputError(f"{name} is {lanes}; allowed: a divisor of the {size} {what}")
 
     @cached_property
     def rows(self) -> "Rows":
@@ -153,10 +169,33 @@ class ConvLayerSpec(ArrangedSpec, MapLayerSpec):
             inputs=self.window_size,
             outputs=self.kernels,
             weights=weights,
-            input_lanes=largest_divisor(self.window_size, SCAN_LANES),
-            output_lanes=self.output_lanes or 1,
+            input_lanes=self.input_lanes or self._scanned_lanes,
+            output_lanes=self.output.lanes,
             parallel=self.parallel,
+            **self.banking,
         )
+
+    @property
+    def _scanned_lanes(self) -> int:
+        """Of a window in registers: whole groups, and as many for each bank if that can be."""
+        size = self.table_inputs
+        groups, most = max(1, self.window_size // size), MOST_INPUT_LANES // size
+        most = min(most, SCAN_LANES * self.banks)
+        if groups % self.banks or most < self.banks:
+            return gcd(size, self.window_size) * largest_divisor(groups, most)
+        return size * self.banks * largest_divisor(groups // self.banks, most // self.banks)
+
+    @property
+    def stored_beats(self) -> int:
+        """The depth of the RAM that `input_lanes` brings: a window's rows, and the next's."""
+        rows = self.raster.rows
+        beats = (rows.kernel + rows.stride) * self.input.beats // rows.size
+        return max(1 << (beats - 1).bit_length(), BLOCK_RAM_ROWS * self.block_ram)
+
+    @cached_property
+    def input(self) -> Steps:
+        size = self.height * self.width * self.channels
+        return Steps(size, self.input_lanes or self.channels, self.input_range)
 
     @cached_property
     def output(self) -> Steps:
@@ -166,6 +205,9 @@ class ConvLayerSpec(ArrangedSpec, MapLayerSpec):
 
     def scan_cycles(self, window_cycles: int) -> int:
         """Of a step: one for each padded pixel, and the scan waits while a window takes more."""
+        if self.input_lanes:
+            pauses = self.input.beats + self.raster.rows.windows * CYCLES_BETWEEN_ROWS
+            return pauses + self.raster.windows * window_cycles
         return self.raster.padded_pixels + self.raster.windows * (window_cycles - 1)
 
     def _window_cycles(self, activity: Activity) -> int:

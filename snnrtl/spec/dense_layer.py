@@ -7,15 +7,17 @@ from snnrtl.errors import InputError
 from snnrtl.spec.base import parameter
 from snnrtl.spec.rules import Whole
 from snnrtl.spec.shared.activity import Activity, Events
+from snnrtl.spec.shared.banks import BankedSpec
 from snnrtl.spec.shared.layer import (
     MOST_LANES,
+    MOST_LAYER_WEIGHTS,
     MOST_VALUES_A_STEP,
     LayerSpec,
     Steps,
     weight_rows,
     weighted_range,
 )
-from snnrtl.spec.shared.weights import LayerWeights, WeightSpec
+from snnrtl.spec.shared.weights import LayerWeights
 
 if TYPE_CHECKING:
     from snnrtl.spec.shared.weight_array import Rows
@@ -25,7 +27,7 @@ CYCLES_AROUND_A_PASS = 8
 
 
 @dataclass(frozen=True, kw_only=True)
-class DenseLayerSpec(WeightSpec, LayerSpec):
+class DenseLayerSpec(BankedSpec, LayerSpec):
     inputs: int = parameter(12, Whole(1, MOST_VALUES_A_STEP), "values in an input step")
     outputs: int = parameter(6, Whole(1, MOST_VALUES_A_STEP), "values in an output step")
     weights: Collection[int] | None = parameter(
@@ -56,6 +58,17 @@ class DenseLayerSpec(WeightSpec, LayerSpec):
                 f"parallel is {self.accumulators}; allowed: a multiple of output_lanes, "
                 f"{self.output_lanes}, up to {most}"
             )
+        lanes, size = self.input_lanes, self.table_inputs
+        if lanes % size or self.banks * size > lanes:
+            raise InputError(
+                f"banks is {self.banks} and table_inputs {size}, but a beat has {lanes} values; "
+                "allowed: a table_inputs that divides them into at least one group for each bank"
+            )
+        if size > 1 and (stored := sum(self.bank_depths) * self.accumulators) > MOST_LAYER_WEIGHTS:
+            raise InputError(
+                f"the tables would hold {stored:,} sums; allowed: at most "
+                f"{MOST_LAYER_WEIGHTS:,}. Lower table_inputs"
+            )
 
     @cached_property
     def rows(self) -> "Rows":
@@ -68,6 +81,19 @@ class DenseLayerSpec(WeightSpec, LayerSpec):
     @property
     def passes(self) -> int:
         return -(-self.outputs // self.accumulators)
+
+    @cached_property
+    def lanes_of_banks(self) -> list[list[int]]:
+        """A beat's lanes form groups of `table_inputs`, which the banks take in turn."""
+        lanes, size = range(self.input_lanes), self.table_inputs
+        return [[n for n in lanes if n // size % self.banks == bank] for bank in range(self.banks)]
+
+    @property
+    def bank_depths(self) -> list[int]:
+        """The rows of each bank."""
+        size, reads = self.table_inputs, self.passes * self.input.beats
+        rows = 1 << size if size > 1 else 1
+        return [reads * len(lanes) // size * rows for lanes in self.lanes_of_banks]
 
     @cached_property
     def input(self) -> Steps:
@@ -92,12 +118,17 @@ class DenseLayerSpec(WeightSpec, LayerSpec):
         return max(self.filling_cycles(self.input_lanes), summing)
 
     def cycles_at(self, activity: Activity) -> int:
-        return self.cycles_for(activity.events(self.input))
+        return self.cycles_for(self._events(activity))
+
+    def _events(self, activity: Activity) -> Events:
+        """Of the largest bank."""
+        groups = len(self.lanes_of_banks[0]) // self.table_inputs
+        return activity.events(self.input._replace(size=groups * self.input.beats))
 
     @property
     def pass_cycles(self) -> int:
         """The most for one pass."""
-        events = Activity().events(self.input)
+        events = self._events(Activity())
         return self.summing_cycles(events, self.accumulators, self.output_lanes) // self.passes
 
     @property

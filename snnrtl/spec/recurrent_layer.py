@@ -8,13 +8,14 @@ from snnrtl.spec.base import parameter
 from snnrtl.spec.dense_layer import DenseLayerSpec
 from snnrtl.spec.neuron_layer import NeuronLayerSpec
 from snnrtl.spec.rules import Whole
+from snnrtl.spec.shared.banks import BankedSpec
 from snnrtl.spec.shared.layer import (
     MOST_LANES,
     Steps,
     weight_rows,
     weighted_range,
 )
-from snnrtl.spec.shared.weights import LayerWeights, WeightSpec
+from snnrtl.spec.shared.weights import LayerWeights
 
 if TYPE_CHECKING:
     from snnrtl.spec.shared.weight_array import Rows
@@ -23,7 +24,7 @@ CYCLES_AROUND_THE_LOOP = 24
 
 
 @dataclass(frozen=True, kw_only=True)
-class RecurrentLayerSpec(WeightSpec, NeuronLayerSpec):
+class RecurrentLayerSpec(BankedSpec, NeuronLayerSpec):
     weight_bits: int = parameter(5, Whole(1, 32), "width of a two's-complement weight")
     weights: Collection[int] | None = parameter(
         None, LayerWeights(), "for each neuron, one from each; or a test pattern"
@@ -66,6 +67,7 @@ class RecurrentLayerSpec(WeightSpec, NeuronLayerSpec):
             input_lanes=self.lanes,
             output_lanes=self.lanes,
             parallel=self.parallel,
+            **self.banking,
         )
 
     @cached_property

@@ -186,10 +186,19 @@ def _planes_in_use(
 
 
 @block
-def _masks(
-    clk: Wire, rst: Reset, beats: Stream, masks: Stream, place: Place, spec: Scan
+def stored_masks(
+    clk: Wire,
+    rst: Reset,
+    beats: Stream,
+    masks: Stream,
+    place: Place,
+    spec: Scan,
+    whole: Wire | None = None,
 ) -> Instances:
-    """Stores a step, and reads it back as masks with a bit for each lane, and their `place`."""
+    """Stores a step, and reads it back as masks with a bit for each lane, and their `place`.
+
+    If each beat is a share of a `whole` one, the planes in use are those of the whole.
+    """
     count, bits = spec.steps.beats, spec.steps.bits
     step, reads, now = Stream(counter(count)), Stream(counter(count)), Place(spec)
     beat, half, other_half = counter(count), flag(), flag()
@@ -245,8 +254,10 @@ def _masks(
     flow = Dataflow(clk, reads.tready)
     mask = flow.held(Value(stored_planes, unsigned_range(len(planes)), 1, "planes"))
     if now.ends_pass is not None:
+        seen = planes if whole is None else like(whole)
         instances += [
-            _planes_in_use(clk, rst, beats, planes, step, next_plane, plane, is_final, spec),
+            [] if whole is None else [transpose(whole, Digits(bits), seen)],
+            _planes_in_use(clk, rst, beats, seen, step, next_plane, plane, is_final, spec),
             connect(is_final, now.ends_pass),
         ]
         chosen = Value(plane, range(bits), 0, "plane")
@@ -276,7 +287,7 @@ def event_scan(
     masks, scanned = Stream(unsigned(spec.steps.lanes)), Place(spec)
     marked = unsigned(spec.steps.lanes + 1)
     return (
-        named("store", _masks(clk, rst, beats, masks, scanned, spec)),
+        named("store", stored_masks(clk, rst, beats, masks, scanned, spec)),
         join([masks.tdata, scanned.ends_plane], marked),
         named("walk", each_set_bit(clk, rst, masks.carrying(marked), events)),
         [
@@ -288,7 +299,9 @@ def event_scan(
 
 def event_number(flow: Dataflow, events: Stream, place: Place, spec: Scan) -> Value:
     """An event's place in the step; each pass counts on from the one before."""
-    steps, terms = spec.steps, [(Value(events.tdata, range(spec.steps.lanes + 1), 0, "lane"), 0)]
+    steps = spec.steps
+    lanes = range(min(steps.lanes + 1, 1 << len(events.tdata)))
+    terms = [(Value(events.tdata, lanes, 0, "lane"), 0)]
     for name, wire, states, factor in (
         ("beat", place.beat, steps.beats, steps.lanes),
         ("turn", place.turn, spec.passes, steps.size),

@@ -1,8 +1,8 @@
 """How a weighted sum is cut into lookup units, and how its weights are loaded."""
 
 import re
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 from snnrtl.errors import InputError
 from snnrtl.spec.base import parameter
@@ -34,19 +34,29 @@ def even_groups(taps: int, most: int = AUTO_GROUP_TAPS) -> list[int]:
     return [(taps + unit) // units for unit in range(units)]
 
 
-@dataclass(frozen=True, kw_only=True)
-class ArrangedSpec(WeightSpec):
-    arrangement: str = parameter("auto", Arrangement(), GROUPING, hardware=True)
-    packing: str = parameter(
-        "none",
-        Choice(("none", "xc7")),
-        "`xc7` builds tables and adders from Xilinx cells",
-        hardware=True,
-    )
+def packing_parameter() -> Any:
+    meaning = "`xc7` builds tables and adders from Xilinx cells"
+    return parameter("none", Choice(("none", "xc7")), meaning, hardware=True)
+
+
+class PackedSpec(WeightSpec):
+    """A block that can be built from a vendor's cells. Each declares its `packing_parameter`."""
+
+    packing: str
 
     @property
     def packed(self) -> bool:
         return self.packing == "xc7"
+
+    def packed_for(self, family: str) -> Self:
+        changes: dict[str, Any] = {"packing": family}
+        return replace(self, **changes)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ArrangedSpec(PackedSpec):
+    arrangement: str = parameter("auto", Arrangement(), GROUPING, hardware=True)
+    packing: str = packing_parameter()
 
     def group_sizes(self, taps: int) -> list[int]:
         """How many taps each lookup unit takes, from tap 0 up."""

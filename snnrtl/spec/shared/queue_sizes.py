@@ -91,6 +91,7 @@ def _layer_skew(layer: LayerSpec) -> _Skew:
             return _Skew(Fraction(STEPS_IN_A_DENSE_LAYER), CYCLES_THROUGH_A_LAYER)
         case ConvLayerSpec() if layer.parallel:
             waiting = Fraction(WINDOWS_IN_AN_ACCUMULATOR, layer.raster.windows)
+            waiting += Fraction(bool(layer.input_lanes), layer.height)  # for the end of a row
             return _window_skew(layer.raster).then(_Skew(waiting))
         case MapLayerSpec():
             return _window_skew(layer.raster)
