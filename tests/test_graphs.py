@@ -2,7 +2,8 @@
 
 import re
 import shutil
-from collections import Counter
+from collections import Counter, defaultdict
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -26,8 +27,8 @@ from snnrtl.compiler.interpret import float_outputs, with_peaks
 from snnrtl.compiler.layout import Form, Layout
 from snnrtl.compiler.nodes import Node
 from snnrtl.compiler.operations import Concat, Conv, Gain, Input
-from snnrtl.compiler.place import place
 from snnrtl.compiler.plan.goal import Goal
+from snnrtl.compiler.plan.menu import Menu
 from snnrtl.compiler.plan.planner import plan_hardware
 from snnrtl.compiler.quantise import quantise
 from snnrtl.flows.bulk.run import run
@@ -35,6 +36,7 @@ from snnrtl.flows.catalog import BLOCKS
 from snnrtl.flows.design import Design
 from snnrtl.flows.network.stored_plan import network_files, read_network
 from snnrtl.flows.system.names import LAYERS, WEIGHTS
+from snnrtl.spec.shared.kinds import EVENT_TYPES
 from snnrtl.spec.shared.raster import Axis, Raster
 
 
@@ -129,22 +131,48 @@ def residual(rng):
     return chain([2, 4, 4], *nodes, *rest, edges=[("input", "n3")]), first, second
 
 
+def every_engine(menu):
+    """Designs that give each hardware parameter of each block its first and its last value."""
+
+    def settings(layer):
+        return {(type(layer), *each) for each in layer.values(hardware=True).items()}
+
+    ways = [menu.choices[n].layers for n in range(len(menu.network.layers))]
+    offered = defaultdict(dict)
+    for block, name, value in (
+        each for own in ways for x in own for each in sorted(settings(x), key=str)
+    ):
+        offered[block, name][value] = None
+    wanted = {(*key, [*values][end]) for key, values in offered.items() for end in (0, -1)}
+    while wanted:
+        layers = []
+        for own in ways:
+            layers.append(max(own, key=lambda layer: len(settings(layer) & wanted)))
+            wanted -= settings(layers[-1])
+        yield replace(menu.network, layers=layers)
+
+
 def test_no_engine_folding_or_placement_changes_a_bit():
     top, x = residual(np.random.default_rng(0))[0], spikes(2, 4, 32)
     unruled = from_nir(read(write(top))).graph
     floats = apply_rules(unruled, Hints(**RULES).for_network(unruled))
     plainest = quantise(fuse(floats), Precision(), InputCode()).plainest_plan()
     stream = floats.inputs[0].form.layout.to_stream(x)
-    goals = [Goal(0.1), Goal(8, packing="xc7"), Goal(input_stream="events")]
-    goals = [goal._replace(event_layers=goal.speed == 1) for goal in goals]
     loads = workloads(plainest, stream)
+    goals = [Goal(0.1), Goal(8, packing="xc7"), Goal(input_stream="events")]
     plans = [plainest, *(plan_hardware(plainest, loads, goal).network for goal in goals)]
-    plans += [place(plans[2], {"size": size}) for size in ("3x1", "2x3")]
-    plans.append(place(plans[1], {"size": "3x2", "targets_per_packet": 2, "chips": "1x2"}))
-    assert len(set(plans)) == len(plans)
+    plans += every_engine(Menu(plainest, loads[0], Goal(packing="xc7")))
+    for speed, mesh in (
+        (8, {"size": "3x1"}),
+        (1, {"size": "2x3"}),
+        (0.1, {"size": "3x2", "targets_per_packet": 2, "chips": "1x2"}),
+    ):
+        plans.append(plan_hardware(plainest, loads, Goal(speed, mesh=mesh)).network)
+    built = [layer for plan in plans for layer in plan.layers]
+    assert set(EVENT_TYPES.values()) <= set(map(type, built))
     wanted = float_outputs(floats, stream)
     assert 0 < wanted.mean() < 1
-    for plan in plans:
+    for plan in dict.fromkeys(plans):
         files = network_files(plan)
         assert read_network(files) == plan
         assert [files[name] for name in (LAYERS, WEIGHTS)] == [

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from snnrtl.compiler.cost import layer_area, layer_cycles
-from snnrtl.compiler.cost.mesh import chip_areas
+from snnrtl.compiler.cost.filling import filling_cycles
+from snnrtl.compiler.cost.mesh import chip_areas, mesh_cycles
 from snnrtl.compiler.cost.network import network_area, network_cycles
 from snnrtl.compiler.cost.resources import Area, Resources
 from snnrtl.compiler.cost.workload import Workload
@@ -25,8 +26,8 @@ class LayerEstimate(NamedTuple):
 class Estimate(NamedTuple):
     family: str
     chips: list[Area]
-    cycles: float  # a step, in the long run
-    worst_cycles: int  # the same for any input; this one is a bound
+    cycles: float  # a step, in a run of all the check data
+    worst_cycles: int  # a step of any input, in the long run; this one is a bound
     layers: list[LayerEstimate]
     gains_by_packing: bool
 
@@ -53,11 +54,16 @@ class Estimate(NamedTuple):
 
 def _cycles(plan: NetworkSpec, workload: Workload) -> list[float]:
     """Of the whole, and then of each layer."""
-    own = (
+    own = [
         workload.a_step(layer_cycles(layer, workload.traffic(sources[0], n)))
         for n, (layer, sources) in enumerate(zip(plan.layers, plan.graph.sources, strict=True))
-    )
-    return [network_cycles(plan, workload), *own]
+    ]
+    if isinstance(plan, MeshNetworkSpec):
+        pace = mesh_cycles(plan, workload)
+    else:
+        pace = network_cycles(plan, workload)
+    pace = min(pace, plan.step_cycles / (plan.repeats or 1))
+    return [pace + filling_cycles(plan.graph, workload, own, pace) / workload.run_steps, *own]
 
 
 def _gains_by_packing(layer: LayerSpec) -> bool:
@@ -73,4 +79,4 @@ def estimate(plan: NetworkSpec, workloads: Sequence[Workload], family: str = "xc
     worst = ceil(plan.step_cycles / (plan.repeats or 1))
     layers = list(map(LayerEstimate, (layer_area(x).on(family) for x in plan.layers), own))
     packs = any(map(_gains_by_packing, plan.layers))
-    return Estimate(family, chips, min(cycles, worst), worst, layers, packs)
+    return Estimate(family, chips, cycles, worst, layers, packs)

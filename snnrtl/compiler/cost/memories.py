@@ -16,7 +16,7 @@ class Memory(NamedTuple):
     registered: bool = True
     one_address: bool = False
     shifts: bool = False  # it is a delay line
-    count: float = 1
+    copies: float = 1
 
 
 class Mapping(NamedTuple):

@@ -90,4 +90,4 @@ def queue(bits: int, depth: int) -> Area:
 
 def delay_line(bits: float, stages: int) -> Area:
     """From three stages on, xc7 has a shift register in a LUT for it."""
-    return Area(memories=(Memory(1, stages, shifts=True, count=bits),) * (stages > 0))
+    return Area(memories=(Memory(1, stages, shifts=True, copies=bits),) * (stages > 0))

@@ -23,5 +23,9 @@ def cycles(spec: RepeatLayerSpec, traffic: Traffic) -> int:
     return spec.step_cycles
 
 
+def held_steps(spec: RepeatLayerSpec) -> float:
+    return 1
+
+
 def options(layer: RepeatLayerSpec, traffic: Traffic) -> list[dict[str, int]]:
     return with_lanes(divisors(layer.size))

@@ -31,7 +31,7 @@ class Area:
         return Area(*logic, self.memories + other.memories)
 
     def __mul__(self, count: float) -> "Area":
-        memories = tuple(each._replace(count=each.count * count) for each in self.memories)
+        memories = tuple(each._replace(copies=each.copies * count) for each in self.memories)
         return Area(self.luts * count, self.ffs * count, self.lut4s * count, memories)
 
     __rmul__ = __mul__
@@ -44,11 +44,11 @@ class Area:
             0.0,
         )
         for memory in self.memories:
-            own = mapped(memory._replace(count=1), family)
-            luts += memory.count * (own.luts + own.ram_luts)
-            ffs += memory.count * own.ffs
-            bram18 += memory.count * own.bram18
-            ram_luts += memory.count * own.ram_luts
+            own = mapped(memory._replace(copies=1), family)
+            luts += memory.copies * (own.luts + own.ram_luts)
+            ffs += memory.copies * own.ffs
+            bram18 += memory.copies * own.bram18
+            ram_luts += memory.copies * own.ram_luts
         return Resources(round(luts), round(ffs), bram18, round(ram_luts))
 
 

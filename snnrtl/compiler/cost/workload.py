@@ -1,6 +1,7 @@
 """What every stream of a network carries: on some of the check data, or else by assumption."""
 
 from functools import cache
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
@@ -17,9 +18,8 @@ SET_BITS = 0.3  # of those in use, as in rate-coded images
 _PLANES_IN_A_STEP = 2  # counts of more than 3 spikes in one step are rare
 _PLANES_IN_A_COUNT = 8
 _ASSUMED_STEPS = 16
-_VALUES_AT_ONCE = 20_000_000  # on all streams together
+_MOST_VALUES = 100_000_000  # on all streams and in all batches together
 _STEPS_AT_ONCE = 1024
-_MOST_VALUES_A_SAMPLE = 4 * _VALUES_AT_ONCE
 _MOST_BATCHES = 5
 ASSUMPTION = (
     f"with no --check data, the hardware is chosen and timed for {100 * SET_BITS:.0f} % of all "
@@ -31,6 +31,7 @@ class Workload(NamedTuple):
     streams: dict[int, Values]  # the port's, and each layer's output
     samples: int
     steps: int  # of a sample; a stream has that many, or one
+    run_steps: float = inf  # of all the check data, which it stands for
 
     @classmethod
     def of(cls, network: NetworkSpec, stream: Samples) -> "Workload":
@@ -59,28 +60,24 @@ def _typical(stream: Samples, count: int) -> Samples:
     return order[(2 * np.arange(count) + 1) * len(stream) // (2 * count)]
 
 
-def _bounded(network: NetworkSpec, stream: Samples) -> tuple[Samples, int]:
-    """Without the end of very long samples; and how many of them make a batch."""
-    graph = network.graph
-    values = sum(graph.stream(n).size * graph.steps_given(n) for n in graph.out_of)
-    if not any(isinstance(layer, ReadoutLayerSpec) for layer in network.layers):
-        stream = stream[:, : max(1, _MOST_VALUES_A_SAMPLE // values)]
-    steps = stream.shape[1] * (network.repeats or 1)
-    return stream, max(
-        1, min(_VALUES_AT_ONCE // (values * stream.shape[1]), _STEPS_AT_ONCE // steps)
-    )
-
-
 def workloads(network: NetworkSpec, stream: Samples) -> list[Workload]:
     """All the samples in batches; or, if there are many, a few batches that stand for them.
 
-    Each batch has quiet samples and busy ones, and the first is the most typical.
+    Each batch has quiet samples and busy ones, and the first is the most typical. A very long
+    sample loses its end.
     """
-    stream, batch = _bounded(network, stream)
-    numbers = _typical(stream, batch * _MOST_BATCHES)
+    graph, repeats = network.graph, network.repeats or 1
+    values = sum(graph.stream(n).size * graph.steps_given(n) for n in graph.out_of)
+    run_steps = len(stream) * stream.shape[1] * repeats
+    if not any(isinstance(layer, ReadoutLayerSpec) for layer in network.layers):
+        stream = stream[:, : max(1, _MOST_VALUES // values)]
+    values, steps = values * stream.shape[1], repeats * stream.shape[1]
+    batch = max(1, min(_MOST_VALUES // _MOST_BATCHES // values, _STEPS_AT_ONCE // steps))
+    numbers = _typical(stream, max(1, min(batch * _MOST_BATCHES, _MOST_VALUES // values)))
     count = -(-len(numbers) // batch)
     firsts = sorted(range(count), key=lambda first: abs(2 * first + 1 - count))
-    return [Workload.of(network, stream[np.sort(numbers[first::count])]) for first in firsts]
+    batches = (stream[np.sort(numbers[first::count])] for first in firsts)
+    return [Workload.of(network, each)._replace(run_steps=run_steps) for each in batches]
 
 
 def assumed_workload(network: NetworkSpec, on_counts: bool = False) -> Workload:

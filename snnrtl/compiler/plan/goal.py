@@ -14,10 +14,11 @@ Score: TypeAlias = Callable[[Amounts, float], tuple[float, ...]]
 
 # In LUTs. An FPGA has flip-flops to spare, and most block RAM holds weights whatever the design.
 PRICES: Amounts = np.array([1, 0.125, 16, 0])
+MARGIN = 1.04
 # What a plan may use of a device. The rest is for the estimate's error.
 _FULLEST = np.array([0.87, 0.87, 0.95, 0.87])
 _LARGE_DESIGN = 30_000  # LUTs; the nearer a design comes, the more speed must buy its area
-_WORTH_OF_AREA_AT_FULL_SPEED = 0.1  # a tenth more area must save a hundredth of the cycles
+_WORTH_OF_AREA_AT_FULL_SPEED = 0.02  # twice the area must save some 1.4 % of the cycles
 
 
 class Room(NamedTuple):
@@ -31,6 +32,14 @@ class Room(NamedTuple):
     def amounts(self) -> Amounts:
         return np.array([self.holds[name] for name in Resources._fields], float)
 
+    def scaled(self, factors: Amounts | int) -> "Room":
+        amounts = (self.amounts * factors).tolist()
+        return self._replace(holds=dict(zip(Resources._fields, amounts, strict=True)))
+
+    def shares(self, used: Amounts) -> Amounts:
+        """Of what a plan may use."""
+        return np.asarray(used / np.maximum(self.amounts * _FULLEST, 1))
+
     def excess(self, used: ArrayLike, with_margin: bool = True) -> Amounts:
         """Of each resource, as a share of what there is."""
         most = self.amounts * (_FULLEST if with_margin else 1)
@@ -40,10 +49,10 @@ class Room(NamedTuple):
 class Goal(NamedTuple):
     speed: float = 1  # times that of the default design
     cycles: int | None = None  # the most for a step
+    margin: float = MARGIN  # on estimated cycles, where a number of them is promised
     room: Room | None = None
     packing: str = "none"
     input_stream: str = "dense"
-    event_layers: bool = True  # they may be used
     mesh: Mapping[str, object] | None = None  # the parameters that a mesh adds
 
     @property

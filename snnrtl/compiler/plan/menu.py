@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from copy import copy
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +11,12 @@ from numpy.typing import NDArray
 
 from snnrtl.compiler.cost import costs_of, layer_area, layer_cycles
 from snnrtl.compiler.cost.links import converters_area, exit_area, intake_area, passed_formats
+from snnrtl.compiler.cost.mesh import packet_areas, sending_cycles
 from snnrtl.compiler.cost.parts import divisors
+from snnrtl.compiler.cost.resources import Area
 from snnrtl.compiler.cost.traffic import Traffic
 from snnrtl.compiler.cost.workload import Workload
+from snnrtl.compiler.place import place
 from snnrtl.compiler.plan.goal import Amounts, Goal
 from snnrtl.errors import InputError
 from snnrtl.spec.network import NetworkSpec
@@ -46,7 +49,7 @@ def ways_to_build(layer: LayerSpec, traffic: Traffic, goal: Goal) -> Iterator[La
     """All that the cost modules offer and the specs allow."""
     kind = plain_kind(layer)
     blocks = {kind: as_plain}
-    blocks |= {f"event_{kind}": on_events} if goal.event_layers and kind in EVENT_TYPES else {}
+    blocks |= {f"event_{kind}": on_events} if goal.mesh is None and kind in EVENT_TYPES else {}
     for block, build in blocks.items():
         packs = any(each.name == "packing" for each in LAYER_TYPES[block].parameters())
         for hardware in costs_of(block).options(layer, traffic):
@@ -71,9 +74,20 @@ class Menu:
         self.choices = {n: self._of_layer(n) for n in range(len(network.layers))}
         self.choices[PORT] = self._of_port()
         self.links = {edge: self._link(edge) for edge in network.graph.edges}
+        # What a mesh adds hardly depends on the choices.
+        self.mesh = None if goal.mesh is None else place(network, goal.mesh)
+        added = sum(packet_areas(self.mesh), Area()) if self.mesh else Area()
+        self.overhead: Amounts = np.array(added.on(goal.family), float)
+        self._sending = sending_cycles(self.mesh, workload) if self.mesh else 0
+
+    @cached_property
+    def fewest_cycles(self) -> float:
+        """That any design can have."""
+        return float(max(self._sending, *(each.cycles.min() for each in self.choices.values())))
 
     def with_event_port(self) -> "Menu":
         other = copy(self)
+        vars(other).pop("fewest_cycles", None)
         other.goal = self.goal._replace(input_stream="events")
         other.choices = self.choices | {PORT: other._of_port()}
         other.links = self.links | {e: other._link(e) for e in self.network.graph.out_of[PORT]}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from math import ceil
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,6 @@ from snnrtl.compiler.plan.goal import (
     balanced,
     fastest,
     fastest_within,
-    fitting,
     price,
     smallest_within,
 )
@@ -24,10 +24,10 @@ from snnrtl.compiler.plan.search import Search
 from snnrtl.spec.network import NetworkSpec
 from snnrtl.spec.shared.graph import PORT
 
-_MARGIN = 1.04  # on estimated cycles, where a number of them is promised
-_NOTHING = 1.03  # a smaller gain is none
+_NOTHING = 1.05  # a smaller gain is none
 _MUCH_FASTER = 1.5
 _CORRECTIONS = 3
+_CLOSE_ENOUGH = 1.02
 
 
 class Plan(NamedTuple):
@@ -35,10 +35,9 @@ class Plan(NamedTuple):
     estimate: Estimate
     remarks: tuple[str, ...] = ()
 
-    @property
-    def promised_cycles(self) -> int:
+    def promised_cycles(self, margin: float) -> int:
         """A step on the check data takes at most so many."""
-        return min(ceil(self.estimate.cycles * _MARGIN), self.estimate.worst_cycles)
+        return ceil(self.estimate.cycles * margin)
 
 
 def plan_hardware(network: NetworkSpec, workloads: Sequence[Workload], goal: Goal) -> Plan:
@@ -57,7 +56,7 @@ class _Planner:
     def plan(self) -> Plan:
         goal = self._goal
         if goal.cycles:
-            plan = self._within(goal.cycles, lambda each: each.promised_cycles)
+            plan = self._within(goal.cycles, lambda each: each.promised_cycles(goal.margin))
         else:
             plan = self._at_speed(self._best(balanced))
         plan = self._without_idle_packing(plan)
@@ -67,11 +66,24 @@ class _Planner:
         return self._planned(score)[0]
 
     def _planned(self, score: Score) -> tuple[Plan, float]:
-        """With the cycles that the search expected, from its one workload."""
-        goal, found = self._goal, self._search.best(fitting(self._goal.room, score))
-        network = self._search.network(found.draft)
-        network = network if goal.mesh is None else place(network, goal.mesh)
-        return Plan(network, estimate(network, self._workloads, goal.family)), found.cycles
+        """With the cycles that the search expected, from its one workload.
+
+        The search sees a mesh's chips as one. Its room shrinks until each of them fits.
+        """
+        goal, room = self._goal, self._goal.room
+        chips = self._menu.mesh.chip_count if self._menu.mesh else 1
+        own = room and room.scaled(chips)
+        for _ in range(_CORRECTIONS):
+            found = self._search.best(score, own)
+            network = self._search.network(found.draft)
+            network = network if goal.mesh is None else place(network, goal.mesh)
+            plan = Plan(network, estimate(network, self._workloads, goal.family))
+            if not (room and own) or own.excess(found.resources).any():
+                break
+            if not (excess := room.excess(plan.estimate.fullest_chip)).any():
+                break
+            own = own.scaled(np.where(excess, own.shares(found.resources) / (1.01 + excess), 1))
+        return plan, found.cycles
 
     def _within(self, most: float, cycles_of: Callable[[Plan], float]) -> Plan:
         """The search's aim is corrected by what all the workloads show."""
@@ -81,7 +93,7 @@ class _Planner:
             plans.append(plan)
             corrected = most * expected / cycles_of(plan)
             is_met = cycles_of(plan) <= most
-            if (expected > aim and not is_met) or (is_met and corrected < aim * _NOTHING):
+            if (expected > aim and not is_met) or (is_met and corrected < aim * _CLOSE_ENOUGH):
                 break
             aim = corrected if is_met else min(corrected, expected * 0.999)
         if not any(cycles_of(each) <= most for each in plans):
@@ -93,16 +105,18 @@ class _Planner:
         speed, cycles = self._goal.speed, usual.estimate.cycles
         if speed == 1:
             return usual
-        plan = self._within(cycles / speed, lambda each: each.estimate.cycles)
-        gain, option = cycles / plan.estimate.cycles, f"--speed {speed:g}"
-        saving = price(usual.estimate.resources) / price(plan.estimate.resources)
-        if speed > 1 and gain < min(speed, _NOTHING):
-            return usual._replace(remarks=(f"{option} buys nothing: no design is faster",))
-        if speed < 1 and saving < _NOTHING:
+        option, estimated = f"--speed {speed:g}", attrgetter("estimate.cycles")
+        plan = self._within(cycles / speed, estimated)
+        if speed < 1 and price(plan.estimate.resources) * _NOTHING > price(
+            usual.estimate.resources
+        ):
             return usual._replace(remarks=(f"{option} buys nothing: it would save no area",))
-        if gain * _NOTHING < speed:
-            return plan._replace(remarks=(f"{option} is out of reach: the most is {gain:.1f}",))
-        return plan
+        if plan.estimate.cycles <= cycles / speed:
+            return plan
+        plan = self._within(plan.estimate.cycles * _NOTHING, estimated)
+        if (gain := cycles / plan.estimate.cycles) < _NOTHING:
+            return usual._replace(remarks=(f"{option} buys nothing: no design is much faster",))
+        return plan._replace(remarks=(f"{option} is out of reach; this design has {gain:.2f}",))
 
     def _without_idle_packing(self, plan: Plan) -> Plan:
         if self._goal.packing == "none" or plan.estimate.gains_by_packing:

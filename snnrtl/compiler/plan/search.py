@@ -14,7 +14,7 @@ import numpy as np
 
 from snnrtl.compiler.cost.links import carried
 from snnrtl.compiler.cost.network import links_area, timer_for
-from snnrtl.compiler.plan.goal import PRICES, Amounts, Score
+from snnrtl.compiler.plan.goal import PRICES, Amounts, Room, Score, fitting
 from snnrtl.compiler.plan.menu import Menu
 from snnrtl.compiler.plan.selection import Picks, select
 from snnrtl.spec.network import NetworkSpec
@@ -74,8 +74,8 @@ class Search:
         self._ladders: dict[bytes, list[Costed]] = {}
         self._effort = 0
 
-    def best(self, score: Score) -> Costed:
-        prices, room = PRICES, self._menu.goal.room
+    def best(self, score: Score, room: Room | None) -> Costed:
+        prices, score = PRICES, fitting(room, score)
         found = self._best_at(prices, score)
         for _ in range(_ROUNDS):
             if not room or not (short := room.excess(found.resources) > 0).any():
@@ -138,7 +138,7 @@ class Search:
         menu = self._menu
         picks = select(menu, lambda used, cycles, _: used @ prices, with_events)
         _, _, pace = self._bound(Draft(picks))
-        fewest = max(each.cycles.min() for each in menu.choices.values())
+        fewest = menu.fewest_cycles
         yield picks
         while pace > fewest / _RUNG**2:
             caps = np.full(self._count + 1, max(pace := pace / _RUNG, fewest))
@@ -200,21 +200,22 @@ class Search:
         return graph, tuple(map(tuple, depths))
 
     def _own_resources(self, picks: Picks) -> Amounts:
-        """Of the layers and the ports."""
-        return np.array([own.resources[picks[n]] for n, own in self._menu.choices.items()]).sum(0)
+        """All but those of the links."""
+        chosen = (own.resources[picks[n]] for n, own in self._menu.choices.items())
+        return sum(chosen, self._menu.overhead.copy())
 
     def _bound(self, draft: Draft) -> Costed:
         """With no queue to pay for, and no layer that waits for another."""
         picks, used = draft.picks, self._own_resources(draft.picks)
         for (source, taker, _), link in self._menu.links.items():
             used += link.resources[link.offered[picks[source]], link.taken[picks[taker]]]
-        return Costed(draft, used, float(self._paces(picks).max()))
+        return Costed(draft, used, float(max(self._menu.fewest_cycles, *self._paces(picks))))
 
     def _costed(self, draft: Draft) -> Costed:
         if draft not in self._timed:
             self._effort += self._count
             graph, queues = self._built(draft)
             links = links_area(graph, queues).on(self._menu.goal.family)
-            cycles = max(self._timer.time(graph, queues), self._paces(draft.picks).max())
+            cycles = max(self._timer.time(graph, queues), self._bound(draft).cycles)
             self._timed[draft] = Costed(draft, self._own_resources(draft.picks) + links, cycles)
         return self._timed[draft]

@@ -9,9 +9,10 @@ from typing import Any
 from snnrtl.compiler.cost.estimate import Estimate
 from snnrtl.compiler.count_mode import on_counts
 from snnrtl.compiler.fuse import fuse
-from snnrtl.errors import SnnrtlError
+from snnrtl.compiler.plan.planner import Plan
+from snnrtl.errors import CheckError, SnnrtlError
 from snnrtl.flows.bulk.run import run
-from snnrtl.flows.network.checking import Check
+from snnrtl.flows.network.checking import Check, Measured
 from snnrtl.flows.network.evidence import Evidence
 from snnrtl.flows.network.folder import (
     Compiled,
@@ -22,16 +23,16 @@ from snnrtl.flows.network.folder import (
 )
 from snnrtl.flows.network.mesh_picture import core_table
 from snnrtl.flows.network.options import Options
-from snnrtl.flows.network.planning import planned
+from snnrtl.flows.network.planning import Planning
 from snnrtl.flows.network.quantising import quantised
 from snnrtl.flows.network.report import REPORT, LayerRow, layer_rows, layer_table, report_page
 from snnrtl.flows.network.streams_page import STREAMS, streams_page
 from snnrtl.flows.network.trained import Trained
 from snnrtl.spec.mesh_network import MeshNetworkSpec
-from snnrtl.spec.network import NetworkSpec
 from snnrtl.tb.common.arrays import Array
 
 CYCLES_TO_SIMULATE = 300_000
+_MOST_PLANS = 4
 
 Say = Callable[[str], None]
 
@@ -81,28 +82,29 @@ def compile_network(
     integers, interface, measured, choices = quantised(floats, trained, check, options)
     say("\n".join(f"  {line}" for line in choices))
     trained.assumptions.extend(choices)
-    stream, has_events = (
-        measured.stream if measured else None,
-        interface.time_step is not None,
-    )
-    plan, estimate, remarks = planned(integers.plainest_plan(), stream, options, has_events)
-    trained.assumptions.extend(remarks)
+    stream, evidence = (measured.stream, measured.evidence) if measured else (None, None)
+    planning = Planning(integers.plainest_plan(), stream, options, interface.time_step is not None)
 
-    rows = layer_rows(integers, plan, estimate, options.area)
-    evidence = measured and measured.evidence
-    _show_plan(plan, rows, evidence, say)
-    say("\n  ".join([estimate.describe(), *remarks]))
-    if check and measured:
-        try:
-            check.verdict(measured, options.tolerance)
-        except SnnrtlError:
-            say("\n".join(measured.evidence.lines()))
-            raise
-    compiled = Compiled(stored_design(plan, folder, options.name), plan, interface)
-    if measured:
-        _check_verilog(compiled, measured.stream, ceil(estimate.cycles), options, measured.evidence)
-        say("\n".join(measured.evidence.lines()))
-    report = report_page(compiled, trained, rows, estimate, evidence, stream)
+    # Only a design that the Verilog shows to miss `--cycles` is planned again, with more margin.
+    for _ in range(_MOST_PLANS):
+        plan = planning.plan()
+        rows = layer_rows(integers, plan.network, plan.estimate, options.area)
+        _show_plan(plan, rows, evidence, say)
+        if check and measured:
+            _judge(check, measured, options, say)
+        design = stored_design(plan.network, folder, options.name)
+        compiled = Compiled(design, plan.network, interface)
+        if stream is None or evidence is None:
+            break
+        _check_verilog(compiled, stream, ceil(plan.estimate.cycles), options, evidence)
+        say("\n".join(evidence.lines()))
+        if not planning.is_too_slow(plan, evidence.verilog_samples, evidence.cycles_a_step):
+            break
+        say(f"that is too slow for --cycles {options.cycles}, so the hardware is planned again")
+    else:
+        raise CheckError(f"no plan kept to {options.cycles} cycles a step; raise --cycles")
+    trained.assumptions.extend(plan.remarks)
+    report = report_page(compiled, trained, rows, plan.estimate, evidence, stream)
     files = folder_files(compiled, {REPORT: report, STREAMS: streams_page(compiled)})
     write_folder(folder, options.name, files)
     return Compilation(
@@ -110,19 +112,26 @@ def compile_network(
         trained.rules,
         trained.assumptions,
         rows,
-        estimate,
+        plan.estimate,
         evidence,
         list(files),
         not options.unchecked,
     )
 
 
-def _show_plan(
-    plan: NetworkSpec, rows: Sequence[LayerRow], evidence: Evidence | None, say: Say
-) -> None:
+def _show_plan(plan: Plan, rows: Sequence[LayerRow], evidence: Evidence | None, say: Say) -> None:
     say(layer_table(rows, evidence).as_text())
-    if isinstance(plan, MeshNetworkSpec):
-        say(core_table(plan).as_text())
+    if isinstance(plan.network, MeshNetworkSpec):
+        say(core_table(plan.network).as_text())
+    say("\n  ".join([plan.estimate.describe(), *plan.remarks]))
+
+
+def _judge(check: Check, measured: Measured, options: Options, say: Say) -> None:
+    try:
+        check.verdict(measured, options.tolerance)
+    except SnnrtlError:
+        say("\n".join(measured.evidence.lines()))
+        raise
 
 
 def _check_verilog(

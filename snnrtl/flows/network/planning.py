@@ -1,9 +1,10 @@
 """Plans a network's hardware for the options of a compile, and refuses what cannot be met."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import partial
 
-from snnrtl.compiler.cost.estimate import Estimate
-from snnrtl.compiler.cost.workload import ASSUMPTION, Workload, assumed_workload, workloads
+from snnrtl.compiler.cost.estimate import Estimate, estimate
+from snnrtl.compiler.cost.workload import ASSUMPTION, assumed_workload, workloads
 from snnrtl.compiler.plan.goal import Goal, Room
 from snnrtl.compiler.plan.planner import Plan, plan_hardware
 from snnrtl.errors import InputError
@@ -12,39 +13,57 @@ from snnrtl.flows.synthesis.devices import DEVICES, RESOURCES, Device, find_devi
 from snnrtl.spec.network import NetworkSpec
 from snnrtl.tb.common.arrays import Array
 
+_NAMES = RESOURCES | {"bram18": "RAMB18"}
 _PARTS_TO_NAME = 2
+_MORE_MARGIN = 1.01
 
 
 def _room(device: Device) -> Room:
     return Room(device.part, device.target, device.holds)
 
 
-def planned(
-    network: NetworkSpec, stream: Array | None, options: Options, has_events: bool = False
-) -> Plan:
+class Planning:
     """`stream` is the check data as the port takes it; `has_events` if it came as events."""
-    goal = Goal(
-        speed=options.speed,
-        cycles=options.cycles,
-        room=_room(find_device(options.device)) if options.device else None,
-        packing=options.packing,
-        input_stream=options.input_stream or ("events" if has_events else "dense"),
-        event_layers=options.mesh is None,
-        mesh=None if options.mesh is None else options.mesh_settings,
-    )
-    loads: Sequence[Workload] = (
-        [assumed_workload(network, options.mode == "count")]
-        if stream is None
-        else workloads(network, stream)
-    )
 
-    def plan_for(other: Goal) -> Plan:
-        return plan_hardware(network, loads, other)
+    def __init__(
+        self, network: NetworkSpec, stream: Array | None, options: Options, has_events: bool
+    ) -> None:
+        self._network, self._stream = network, stream
+        self._goal = Goal(
+            speed=options.speed,
+            cycles=options.cycles,
+            room=_room(find_device(options.device)) if options.device else None,
+            packing=options.packing,
+            input_stream=options.input_stream or ("events" if has_events else "dense"),
+            mesh=None if options.mesh is None else options.mesh_settings,
+        )
+        self._workloads = (
+            [assumed_workload(network, options.mode == "count")]
+            if stream is None
+            else workloads(network, stream)
+        )
 
-    plan = plan_for(goal)
-    _check(plan, goal, plan_for)
-    remarks = [ASSUMPTION] * (stream is None) + _about_room(plan.estimate, goal.room)
-    return plan._replace(remarks=(*remarks, *plan.remarks))
+    def plan(self) -> Plan:
+        plan_for = partial(plan_hardware, self._network, self._workloads)
+        plan = plan_for(self._goal)
+        _check(plan, self._goal, plan_for)
+        remarks = [ASSUMPTION] * (self._stream is None) + _about_room(
+            plan.estimate, self._goal.room
+        )
+        return plan._replace(remarks=(*remarks, *plan.remarks))
+
+    def is_too_slow(self, plan: Plan, samples: int, cycles_a_step: float) -> bool:
+        """Whether the Verilog's run of the first samples breaks the promise of `--cycles`.
+
+        If so, the next plan allows for the error of the estimate.
+        """
+        if not (self._goal.cycles and samples) or self._stream is None:
+            return False
+        on_those = estimate(plan.network, workloads(self._network, self._stream[:samples]))
+        error = cycles_a_step / on_those.cycles
+        if is_slow := plan.estimate.cycles * error > self._goal.cycles:
+            self._goal = self._goal._replace(margin=max(error, self._goal.margin) * _MORE_MARGIN)
+        return is_slow
 
 
 def _check(plan: Plan, goal: Goal, plan_for: Callable[[Goal], Plan]) -> None:
@@ -55,10 +74,11 @@ def _check(plan: Plan, goal: Goal, plan_for: Callable[[Goal], Plan]) -> None:
             f"{_shortage(plan.estimate, room)}. {_larger_parts(plan.estimate, room)}; fewer "
             "--weight-bits or --state-bits make it smaller"
         )
-    if not goal.cycles or plan.promised_cycles <= goal.cycles:
+    if not goal.cycles or plan.promised_cycles(goal.margin) <= goal.cycles:
         return
-    fewest = f"the fewest is {plan.promised_cycles:,}"
-    if room and (free := plan_for(goal._replace(room=None))).promised_cycles <= goal.cycles:
+    fewest = f"the fewest is {plan.promised_cycles(goal.margin):,}"
+    free = plan_for(goal._replace(room=None)) if room else plan
+    if room and free.promised_cycles(goal.margin) <= goal.cycles:
         raise InputError(
             f"no design with {goal.cycles:,} cycles a step fits the {room.part}, where {fewest}. "
             f"It needs {_shortage(free.estimate, room)}. {_larger_parts(free.estimate, room)}"
@@ -67,42 +87,42 @@ def _check(plan: Plan, goal: Goal, plan_for: Callable[[Goal], Plan]) -> None:
     raise InputError(f"no design takes {goal.cycles:,} cycles a step: {fewest}{hint}")
 
 
-def _shortage(estimate: Estimate, room: Room) -> str:
+def _shortage(found: Estimate, room: Room) -> str:
     """What it lacks; or else what it has too little to spare of."""
-    used = estimate._replace(family=room.family).fullest_chip
+    used = found._replace(family=room.family).fullest_chip
     excess = room.excess(used, with_margin=False)
     excess = excess if excess.any() else room.excess(used)
-    return " and ".join(
-        f"about {amount:,g} {RESOURCES[name]} of {room.holds[name]:,g}"
+    return ", and ".join(
+        f"about {amount:,.10g} {_NAMES[name]}, where it has {room.holds[name]:,.10g}"
         for (name, amount), over in zip(used._asdict().items(), excess, strict=True)
         if over
     )
 
 
-def _larger_parts(estimate: Estimate, room: Room) -> str:
+def _larger_parts(found: Estimate, room: Room) -> str:
     """The smallest that hold it, those of the same family first."""
     devices = sorted(DEVICES, key=lambda each: (each.target != room.family, each.holds["luts"]))
     parts = [
         device.part
         for device in devices
-        if not _room(device).excess(estimate._replace(family=device.target).fullest_chip).any()
+        if not _room(device).excess(found._replace(family=device.target).fullest_chip).any()
     ]
     if not parts:
         return "No part that snnrtl knows holds it, but --mesh with --chips spreads it over several"
     return f"It would fit the {' or the '.join(parts[:_PARTS_TO_NAME])}"
 
 
-def _about_room(estimate: Estimate, room: Room | None) -> list[str]:
+def _about_room(found: Estimate, room: Room | None) -> list[str]:
     if not room:
         return []
-    if room.excess(estimate.fullest_chip).any():
+    if room.excess(found.fullest_chip).any():
         return [
-            f"it barely fits the {room.part}, with {_shortage(estimate, room)}; `snnrtl synth "
+            f"it barely fits the {room.part}: it needs {_shortage(found, room)}. `snnrtl synth "
             f"--device {room.part}` gives the exact figures"
         ]
-    used = estimate.fullest_chip
+    used = found.fullest_chip
     shares = (
-        f"{100 * getattr(used, name) / room.holds[name]:.0f} % of its {RESOURCES[name]}"
+        f"{100 * getattr(used, name) / room.holds[name]:.0f} % of its {_NAMES[name]}"
         for name in ("luts", "ffs", "bram18")
     )
     return [f"it fits the {room.part}, with about {', '.join(shares)}"]
