@@ -14,10 +14,12 @@ Score: TypeAlias = Callable[[Amounts, float], tuple[float, ...]]
 
 # In LUTs. An FPGA has flip-flops to spare, and most block RAM holds weights whatever the design.
 PRICES: Amounts = np.array([1, 0.125, 16, 0])
+RAM: Amounts = np.array([0, 0, 1, 0])
 MARGIN = 1.04
 # What a plan may use of a device. The rest is for the estimate's error.
 _FULLEST = np.array([0.87, 0.87, 0.95, 0.87])
-_LARGE_DESIGN = 30_000  # LUTs; the nearer a design comes, the more speed must buy its area
+# The nearer a design comes to so many LUTs or RAMB18, the more speed must buy its area.
+_MANY_LUTS, _MANY_RAMS = 30_000, 400
 _WORTH_OF_AREA_AT_FULL_SPEED = 0.02  # twice the area must save some 1.4 % of the cycles
 
 
@@ -65,7 +67,8 @@ def price(used: ArrayLike) -> float:
 
 
 def balanced(used: Amounts, cycles: float) -> tuple[float, ...]:
-    return (cycles * price(used) * (1 + price(used) / _LARGE_DESIGN),)
+    """Area times cycles, with a bias against large designs."""
+    return (cycles * price(used) * (1 + used[0] / _MANY_LUTS) * (1 + used @ RAM / _MANY_RAMS),)
 
 
 def fastest(used: Amounts, cycles: float) -> tuple[float, ...]:

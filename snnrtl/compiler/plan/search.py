@@ -14,7 +14,7 @@ import numpy as np
 
 from snnrtl.compiler.cost.links import carried
 from snnrtl.compiler.cost.network import links_area, timer_for
-from snnrtl.compiler.plan.goal import PRICES, Amounts, Room, Score, fitting
+from snnrtl.compiler.plan.goal import PRICES, RAM, Amounts, Room, Score, fitting
 from snnrtl.compiler.plan.menu import Menu
 from snnrtl.compiler.plan.selection import Picks, select
 from snnrtl.spec.network import NetworkSpec
@@ -30,7 +30,8 @@ _STEPS_IN_A_QUEUE = 4  # at the most
 _SLICES_TO_FOLLOW = 6000
 # The layers that a search may time in all, so that its time does not grow as their square.
 _EFFORT = 8000
-_SCARCE = 8  # times its usual price, for a resource that the device lacks
+_FEW_RAMS = 32  # beyond those that a network needs, before a design with fewer is sought too
+_SCARCE = 4  # times its usual price, for a resource that the device lacks
 _ROUNDS = 3
 _FORBIDDEN = 1e9
 
@@ -72,17 +73,22 @@ class Search:
         self._timed: dict[Draft, Costed] = {}
         self._graphs: dict[Picks, tuple[Graph, ByInput]] = {}
         self._ladders: dict[bytes, list[Costed]] = {}
+        self._fewest_rams = sum((own.resources @ RAM).min() for own in menu.choices.values())
         self._effort = 0
 
     def best(self, score: Score, room: Room | None) -> Costed:
-        prices, score = PRICES, fitting(room, score)
-        found = self._best_at(prices, score)
+        """Where the best does not fit, it searches again with what is short made dearer."""
+        prices, fitted = PRICES, fitting(room, score)
+        found = [self._best_at(prices, score)]
+        if found[0].resources @ RAM > self._fewest_rams + _FEW_RAMS:
+            found.append(self._best_at(prices * np.where(RAM, _SCARCE, 1), score))
         for _ in range(_ROUNDS):
-            if not room or not (short := room.excess(found.resources) > 0).any():
+            if not (room and room.excess(found[0].resources).any()):
                 break
+            short = room.excess([each.resources for each in found]).any(axis=0)
             prices = np.where(short, _SCARCE * np.maximum(prices, PRICES[1]), prices)
-            found = min(found, self._best_at(prices, score), key=lambda each: score(*each[1:]))
-        return found
+            found.append(self._best_at(prices, fitted))
+        return min(found, key=lambda each: fitted(*each[1:]))
 
     def network(self, draft: Draft) -> NetworkSpec:
         graph, queues = self._built(draft)

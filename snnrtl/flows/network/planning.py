@@ -83,8 +83,9 @@ def _check(plan: Plan, goal: Goal, plan_for: Callable[[Goal], Plan]) -> None:
             f"no design with {goal.cycles:,} cycles a step fits the {room.part}, where {fewest}. "
             f"It needs {_shortage(free.estimate, room)}. {_larger_parts(free.estimate, room)}"
         )
+    where = f" on the {room.part}" if room else ""
     hint = "".join(f"; {remark}" for remark in plan.remarks if "--input-stream" in remark)
-    raise InputError(f"no design takes {goal.cycles:,} cycles a step: {fewest}{hint}")
+    raise InputError(f"no design takes {goal.cycles:,} cycles a step{where}: {fewest}{hint}")
 
 
 def _shortage(found: Estimate, room: Room) -> str:
