@@ -25,8 +25,13 @@ def _flit_number(clk: Wire, rst: Reset, taken: Wire, last: Wire, number: Wire) -
 
 
 @block
-def to_flits(clk: Wire, rst: Reset, packets: Stream, flits: Stream, spec: LinkSpec) -> Instances:
-    """Cuts each packet into flits. It stays on its port until its last flit is taken."""
+def to_flits(
+    clk: Wire, rst: Reset, packets: Stream, flits: Stream, spec: LinkSpec, has_gaps: bool = True
+) -> Instances:
+    """Cuts each packet into flits. It stays on its port until its last flit is taken.
+
+    Unless it `has_gaps`, no valid segment comes after an invalid one.
+    """
     if spec.flits(spec.targets_per_packet) == 1:
         handshakes = connect(packets.tvalid, flits.tvalid), connect(flits.tready, packets.tready)
         return handshakes, resize(packets.tdata, flits.tdata), tie(1, flits.tlast)
@@ -38,6 +43,7 @@ def to_flits(clk: Wire, rst: Reset, packets: Stream, flits: Stream, spec: LinkSp
         sum(1 << spec.packet_bits(n) for n in segments if spec.flits(n + 1) > flit)
         for flit in range(1, count + 1)
     ]
+    later = [bits if has_gaps else bits & -bits for bits in later]
     least, more, goes_on, too_short = spec.flits(1), [flag() for _ in later], flag(), flag()
     every_more = unsigned(count)
 

@@ -88,7 +88,7 @@ def _packed(clk: Wire, rst: Reset, targets: Stream, flits: Stream, spec: MergerS
         cut(packets.tdata, BASE_BITS + 2, segments),
         inverse(is_special, is_list),
         join([base, is_list, segments], on_link.tdata),
-        named("link", to_flits(clk, rst, on_link, flits, spec.link)),
+        named("link", to_flits(clk, rst, on_link, flits, spec.link, has_gaps=False)),
     )
 
 
@@ -142,6 +142,7 @@ def _from_bitmaps(clk: Wire, rst: Reset, flits: Stream, first: Wire, events: Str
         decode,
         follow,
         cut(flits.tdata, BASE_BITS + 1, code),
+        ignore([bits.tlast]),
         lowest_set(awaited, next_place),
         named("walk", each_set_bit(clk, rst, masks, bits)),
         join([base, marker, bits.tdata, place], events.tdata),

@@ -1,8 +1,15 @@
 """Counters."""
 
-from myhdl import always, always_comb, always_seq, block
+from myhdl import always, always_comb, always_seq, block, intbv
 
-from snnrtl.rtl.parts.signals import Instances, Reset, Wire
+from snnrtl.rtl.parts.signals import Instances, Reset, Wire, counter
+
+# From 1 bit up: the exponents between the ends of a primitive polynomial over GF(2).
+_FEEDBACK_TAPS = (
+    *((), (1,), (2,), (3,), (3,), (5,), (6,), (6, 5, 4), (5,), (7,), (9,), (6, 4, 1), (4, 3, 1)),
+    *((5, 3, 1), (14,), (15, 13, 4), (14,), (11,), (6, 2, 1), (17,), (19,), (21,), (18,)),
+    *((23, 22, 17), (22,), (6, 2, 1), (5, 2, 1), (25,)),
+)
 
 
 @block
@@ -34,3 +41,44 @@ def cycle(
                 position.next = position + 1
 
     return detect, advance
+
+
+@block
+def every_nth(clk: Wire, rst: Reset, step: Wire, length: int, at_end: Wire) -> Instances:
+    """As `cycle`, where only the end matters. `at_end` is a register, so a handshake may use it."""
+    if length <= 2:
+        return cycle(clk, rst, step, length, counter(length), at_end)
+    position, before_end = counter(length - 1), length - 2
+
+    @always(clk.posedge)
+    def advance() -> None:
+        if rst or (step and at_end):
+            position.next = 0
+            at_end.next = False
+        elif step:
+            position.next = position + 1
+            # No lower number has all of these ones.
+            at_end.next = (position & before_end) == before_end
+
+    return advance
+
+
+def feedback_mask(bits: int) -> int:
+    """Of the shift register that `next_in_ring` steps."""
+    return 1 + sum(1 << tap for tap in _FEEDBACK_TAPS[bits - 1])
+
+
+@block
+def next_in_ring(pointer: Wire, following: Wire) -> Instances:
+    """Steps through every value but zero, by linear feedback. That needs no carry chain."""
+    bits = len(pointer)
+    top, mask = bits - 1, feedback_mask(bits)
+
+    @always_comb
+    def drive() -> None:
+        if pointer[top]:
+            following.next = (pointer << 1) ^ intbv(mask)[bits:]
+        else:
+            following.next = pointer << 1
+
+    return drive

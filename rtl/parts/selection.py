@@ -122,18 +122,27 @@ def one_hot_place(bits: Wire, index: Wire) -> Instances:
 
 @block
 def lowest_set(bits: Wire, index: Wire) -> Instances:
-    """Finds the place of a word's lowest 1; zero if there is none."""
-    width, index_bits = len(bits), len(index)
-    top = width - 1
+    """Finds the place of a word's lowest 1; zero if there is none.
+
+    It is a tree: at each level a bit stands for a run twice as long, whose lower half wins.
+    """
+    width, levels = len(bits), len(index)
 
     @always_comb
     def scan() -> None:
-        place = modbv(top)[index_bits:]
-        found = modbv(0)[index_bits:]
-        for step in range(width):
-            if bits[top - step]:
-                found[:] = place
-            place[:] = place - 1
-        index.next = found
+        in_run = modbv(0)[width:]
+        is_upper = modbv(0)[width:]
+        found_at = modbv(0)[levels:]
+        for index_bit in range(levels):
+            in_run[:] = bits
+            is_upper[:] = 0
+            for tree_level in range(levels):
+                if tree_level == index_bit:
+                    is_upper[:] = ~in_run & (in_run >> (1 << tree_level))
+                else:
+                    is_upper[:] = (in_run & is_upper) | (~in_run & (is_upper >> (1 << tree_level)))
+                in_run[:] = in_run | (in_run >> (1 << tree_level))
+            found_at[index_bit] = is_upper[0]
+        index.next = found_at
 
     return scan

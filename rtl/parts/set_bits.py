@@ -6,6 +6,8 @@ from snnrtl.rtl.parts.selection import lowest_set
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, constant_flag, flag, like
 from snnrtl.rtl.parts.stream import Stream
 
+_RUN = 8  # bits that one chain of ORs spans
+
 
 @block
 def _without_lowest(bits: Wire, rest: Wire) -> Instances:
@@ -14,12 +16,37 @@ def _without_lowest(bits: Wire, rest: Wire) -> Instances:
 
     @always_comb
     def scan() -> None:
-        seen = False
+        in_this_run = False
+        in_lower_runs = False
+        passed = modbv(0)[width:]
         above = modbv(0)[width:]
         for place in range(width):
-            above[place] = seen
-            seen = bool(seen or bits[place])
+            if place % _RUN == 0:
+                in_this_run = False
+                in_lower_runs = bool(passed != 0)
+            above[place] = in_this_run or in_lower_runs
+            in_this_run = bool(in_this_run or bits[place])
+            passed[place] = bits[place]
         rest.next = bits & above
+
+    return scan
+
+
+@block
+def _has_two_ones(bits: Wire, found: Wire) -> Instances:
+    """Tells whether more than one bit is set. At each level a bit stands for twice as many."""
+    width, levels = len(bits), (len(bits) - 1).bit_length()
+
+    @always_comb
+    def scan() -> None:
+        has_one = modbv(0)[width:]
+        has_two = modbv(0)[width:]
+        has_one[:] = bits
+        for tree_level in range(levels):
+            has_two[:] = has_two | (has_two >> (1 << tree_level))
+            has_two[:] = has_two | (has_one & (has_one >> (1 << tree_level)))
+            has_one[:] = has_one | (has_one >> (1 << tree_level))
+        found.next = has_two[0]
 
     return scan
 
@@ -34,6 +61,7 @@ def each_set_bit(
     `keep_empty` place 0.
     """
     waiting, bits, later = (like(masks.tdata) for _ in range(3))
+    is_not_last = flag()
     lowest, moves, has_more, any_mask = (
         like(places.tdata),
         flag(),
@@ -61,6 +89,7 @@ def each_set_bit(
     def control() -> None:
         if moves:
             places.tvalid.next = has_more or (masks.tvalid and (any_mask or masks.tdata != 0))
-            has_more.next = (has_more or masks.tvalid) and later != 0
+            has_more.next = (has_more or masks.tvalid) and is_not_last
 
-    return decode, room, progress, control, _without_lowest(bits, later), lowest_set(bits, lowest)
+    finding = _without_lowest(bits, later), _has_two_ones(bits, is_not_last)
+    return decode, room, progress, control, finding, lowest_set(bits, lowest)

@@ -10,9 +10,9 @@ from typing import Self
 from myhdl import always_comb, always_seq, block
 
 from snnrtl.errors import CheckError
-from snnrtl.rtl.parts.counters import cycle
+from snnrtl.rtl.parts.counters import every_nth, next_in_ring
 from snnrtl.rtl.parts.memory import Ram, ram, register
-from snnrtl.rtl.parts.selection import choose
+from snnrtl.rtl.parts.selection import choose, inverse
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, counter, flag, like, named, unsigned
 from snnrtl.rtl.parts.stages import Stages, delayed_valid
 from snnrtl.rtl.parts.wiring import connect, join
@@ -150,32 +150,29 @@ def skid_buffer(clk: Wire, rst: Reset, source: Stream, sink: Stream) -> Instance
 def fifo(
     clk: Wire, rst: Reset, source: Stream, sink: Stream, depth: int, memory: Ram = ram
 ) -> Instances:
-    """Holds at least `depth` beats."""
+    """Holds at least `depth` beats. Both its handshake outputs are registers."""
     check_payloads("fifo", source, sink)
-    head, tail, after_tail = counter(depth + 1), counter(depth + 1), counter(depth + 1)
-    push = flag()
-
-    @always_comb
-    def look_ahead() -> None:
-        after_tail.next = tail + 1
-
-    @always_comb
-    def status() -> None:
-        source.tready.next = after_tail != head
-        sink.tvalid.next = tail != head
+    head, tail = counter(depth + 1, initial=1), counter(depth + 1, initial=1)
+    after_head, after_tail, push, pop, is_full = like(head), like(tail), flag(), flag(), flag()
 
     @always_seq(clk.posedge, reset=rst)
     def pointers() -> None:
         if push:
             tail.next = after_tail
-        if sink.tvalid and sink.tready:
-            head.next = head + 1
+        if pop:
+            head.next = after_head
+        sink.tvalid.next = push or (sink.tvalid and not (pop and after_head == tail))
+        is_full.next = not pop and (is_full or (push and after_tail == head))
 
     memories = [
         named(name, memory(clk, push, tail, wire, head, sink.payload[name]))
         for name, wire in source.payload.items()
     ]
-    return look_ahead, status, pointers, handshake(source, push), memories
+    return (
+        [pointers, inverse(is_full, source.tready), memories],
+        [handshake(source, push), handshake(sink, pop)],
+        [next_in_ring(head, after_head), next_in_ring(tail, after_tail)],
+    )
 
 
 @block
@@ -253,5 +250,5 @@ def stream_gate(is_open: Wire, source: Stream, sink: Stream) -> Instances:
 @block
 def mark_last(clk: Wire, rst: Reset, stream: Stream, length: int, last: Wire) -> Instances:
     """`last` is high on every length-th beat."""
-    position, taken = counter(length), flag()
-    return handshake(stream, taken), cycle(clk, rst, taken, length, position, last)
+    taken = flag()
+    return handshake(stream, taken), every_nth(clk, rst, taken, length, last)

@@ -40,16 +40,18 @@ def _half(
     is_full: Wire,
     word: Wire,
     last: Wire,
+    was_set: Wire,
     beats: int,
 ) -> Instances:
     """Holds one step's spikes. Reading clears it, and it starts full to get that done."""
     write, address, marked, value = flag(), like(store.read_beat), like(word), like(word)
-    has_room = flag()
+    has_room, is_set = flag(), flag()
 
     @always_comb
     def decode() -> None:
         has_room.next = not is_full
         marked.next = word | store.spike
+        is_set.next = (word & store.spike) != 0
         write.next = (store.reads and store.reading == own) or (
             store.marks and store.filling == own
         )
@@ -65,6 +67,7 @@ def _half(
         decode,
         track,
         register(clk, has_room, store.ends_sample, last),
+        register(clk, None, is_set, was_set),
         choose(is_full, store.spike_beat, store.read_beat, address),
         gate(has_room, marked, value),
         wrapped_ram(clk, write, address, value, address, word, None, beats),
@@ -73,19 +76,18 @@ def _half(
 
 @block
 def _stored(
-    clk: Wire, rst: Reset, store: _Store, has_room: Wire, is_set: Wire, beats: Stream, steps: Steps
+    clk: Wire, rst: Reset, store: _Store, has_room: Wire, was_set: Wire, beats: Stream, steps: Steps
 ) -> Instances:
-    """Fills one step while the one before is read. `is_set`: the spike's bit was there already."""
+    """Fills one step while the one before is read. `was_set`: the last spike was a repeat."""
     full, lasts = [flag(initial=True), flag(initial=True)], [flag(), flag()]
-    words = [like(store.spike), like(store.spike)]
+    words, repeats = [like(store.spike), like(store.spike)], [flag(), flag()]
     has_step, is_taken, at_end, last, is_clean = flag(), flag(), flag(), flag(), flag()
-    word_read, word_filled = like(store.spike), like(store.spike)
+    word_read = like(store.spike)
     lanes, bits = range(steps.lanes), range(steps.bits)
 
     @always_comb
     def decode() -> None:
         has_room.next = is_clean and not is_taken
-        is_set.next = (word_filled & store.spike) != 0
         beats.tvalid.next = has_step and is_clean
         beats.tlast.next = last and at_end
         store.reads.next = has_step and (beats.tready or not is_clean)
@@ -105,11 +107,8 @@ def _stored(
     return (
         [decode, finish, take_turns],
         [
-            named(
-                f"half{n}",
-                _half(clk, rst, store, bool(n), full[n], words[n], lasts[n], steps.beats),
-            )
-            for n in range(2)
+            named(f"half{n}", _half(clk, rst, store, bool(n), *own, steps.beats))
+            for n, own in enumerate(zip(full, words, lasts, repeats, strict=True))
         ],
         cycle(clk, rst, store.reads, steps.beats, store.read_beat, at_end),
         [
@@ -117,7 +116,7 @@ def _stored(
             for halves, chosen in ((full, has_step), (lasts, last), (words, word_read))
         ],
         choose(store.filling, full[0], full[1], is_taken),
-        choose(store.filling, words[0], words[1], word_filled),
+        choose(store.filling, repeats[0], repeats[1], was_set),
         join([word_read(bit * steps.lanes + lane) for lane in lanes for bit in bits], beats.tdata),
     )
 
@@ -141,7 +140,8 @@ def core_rx(
     store, unbuffered = _Store(steps), beats.twin()
     page, marker, low_axon = unsigned(PAGE_BITS), flag(), unsigned(AXON_BITS)
     axon, plane, source = counter(MOST_AXONS), counter(steps.bits + 1), counter(len(sources))
-    has_room, is_set, asked, ends, is_last_source, exists = (flag() for _ in range(6))
+    was_spike, had_axon = flag(), flag()
+    has_room, was_set, asked, ends, is_last_source, exists = (flag() for _ in range(6))
     lane_bits, last_axon, planes = steps.lanes.bit_length() - 1, steps.size - 1, steps.bits
     place, width = unsigned(len(plane) + lane_bits), len(store.spike)
     lane = [axon(n) for n in range(lane_bits)]
@@ -161,11 +161,13 @@ def core_rx(
     def act() -> None:
         store.marks.next = events.tvalid and not marker and exists
         store.filled.next = ends and is_last_source
+        dropped.next = was_spike and (was_set or not had_axon)
 
     @always_seq(clk.posedge, reset=rst)
     def follow() -> None:
         credit.next = events.tvalid and marker and page == is_credit
-        dropped.next = events.tvalid and not marker and (not exists or is_set)
+        was_spike.next = events.tvalid and not marker
+        had_axon.next = exists
         if ends:
             asked.next = False
             plane.next = 0
@@ -187,6 +189,6 @@ def core_rx(
         cut(axon, lane_bits, store.spike_beat),
         cycle(clk, rst, ends, len(sources), source, is_last_source),
         rom(source, [*sources, sources[-1]][: 1 << len(source)], grants.tdata),
-        named("store", _stored(clk, rst, store, has_room, is_set, unbuffered, steps)),
+        named("store", _stored(clk, rst, store, has_room, was_set, unbuffered, steps)),
         skid_buffer(clk, rst, unbuffered, beats),
     )

@@ -122,13 +122,13 @@ def core_tx(
     """Sends each step's values as packets of spikes, once every sink has sent a `credit`."""
     rows, targets = Stream(counter(table.neurons)), Stream.of(table.ports[DATA_OUT])
     events, made, queued = targets.twin(), flit_stream(), flit_stream()
-    allowed = queued.branch()
+    waiting = flits.branch()
     return (
         _table_rows(clk, rst, beats, rows, steps),
         named("table", fixed_table(clk, rst, rows, targets, table)),
         named("events", skid_buffer(clk, rst, targets, events)),
         named("merger", merged(clk, rst, events, made, sharing)),
         fifo(clk, rst, made, queued, FLITS_READY, wrapped_ram),
-        _on_credit(clk, rst, queued, allowed, credit, table.fan_out),
-        named("flits", skid_buffer(clk, rst, allowed, flits)),
+        named("flits", skid_buffer(clk, rst, queued, waiting)),
+        _on_credit(clk, rst, waiting, flits, credit, table.fan_out),
     )

@@ -2,7 +2,6 @@
 
 from myhdl import always, always_comb, block, intbv
 
-from snnrtl.rtl.parts.adder_tree import Term, add_all
 from snnrtl.rtl.parts.memory import register, rom
 from snnrtl.rtl.parts.packets.page_ring import Order, page_orders
 from snnrtl.rtl.parts.selection import choose, gate, pick_lane
@@ -18,12 +17,11 @@ from snnrtl.rtl.parts.signals import (
     named,
     unsigned,
 )
-from snnrtl.rtl.parts.stream import Stream, skid_buffer, stage
-from snnrtl.rtl.parts.wiring import join, split
+from snnrtl.rtl.parts.stream import Stream, conveyor, skid_buffer, stage
+from snnrtl.rtl.parts.wiring import ignore, join, split
 from snnrtl.rtl.parts.wrapped_memory import wrapped_ram
 from snnrtl.spec.merger import WORDS_A_PAGE, MergerSpec
 from snnrtl.spec.shared.grid import AXON_BITS, FLIT_BITS
-from snnrtl.spec.values import BIT
 
 
 class _Page:
@@ -31,14 +29,15 @@ class _Page:
 
     def __init__(self) -> None:
         self.present = unsigned(WORDS_A_PAGE)  # which words have a spike
+        self.words = counter(WORDS_A_PAGE + 1)  # how many those are
         self.count, self.word = counter(1 << AXON_BITS + 1), unsigned(FLIT_BITS)
         self.repeats = flag()  # the order's own spike is there already
 
 
 @block
-def _is_bitmap_shorter(present: Wire, count: Wire, shorter: Wire, spec: MergerSpec) -> Instances:
-    """Tells whether a page of `count` spikes takes fewer flits as a bitmap than as lists."""
-    words, enough = counter(WORDS_A_PAGE + 1), like(count)
+def _is_bitmap_shorter(words: Wire, count: Wire, shorter: Wire, spec: MergerSpec) -> Instances:
+    """Tells whether `count` spikes take fewer flits as a bitmap of `words` than as lists."""
+    enough = like(count)
     sizes = range(1, 1 << AXON_BITS)
     least = [
         next(size for size in sizes if spec.list_flits(size) > 1 + n)
@@ -49,9 +48,7 @@ def _is_bitmap_shorter(present: Wire, count: Wire, shorter: Wire, spec: MergerSp
     def judge() -> None:
         shorter.next = count >= enough
 
-    ones = [unsigned(1) for _ in range(WORDS_A_PAGE)]
-    counting = split(present, ones), add_all([Term(one, BIT) for one in ones], words)
-    return judge, counting, rom(words, least, enough)
+    return judge, rom(words, least, enough)
 
 
 @block
@@ -59,40 +56,44 @@ def _bitmaps(clk: Wire, offered: Wire, order: Order, leaving: Wire, page: _Page)
     """Stores each spike in its page's bitmap, and reads the word `leaving` of one that closes."""
     bit, place, word_place = counter(FLIT_BITS), like(leaving), like(leaving)
     address = unsigned(len(order.slot) + len(place))
-    summary, new_summary = (unsigned(len(page.present) + len(page.count)) for _ in range(2))
-    old_present, old_count, old_word, new_present, new_count, new_word = (
-        like(wire) for wire in (page.present, page.count, page.word) * 2
+    kept, spike = [page.present, page.words, page.count], like(page.word)
+    summary, old_summary, new_summary = (unsigned(sum(map(len, kept))) for _ in range(3))
+    old_present, old_words, old_count, old_word, new_present, new_words, new_count, new_word = (
+        like(wire) for wire in (*kept, page.word) * 2
     )
-    has_word, has_bit, is_spike, is_new = (flag() for _ in range(4))
+    has_word, is_spike, is_new = flag(), flag(), flag()
 
     @always_comb
     def decode() -> None:
         is_spike.next = offered and not (order.closes or order.marker)
-        page.repeats.next = has_word and has_bit
+        spike.next = intbv(1)[FLIT_BITS:] << bit
+
+    @always_comb
+    def look_up() -> None:
+        page.repeats.next = has_word and (page.word & spike) != 0
 
     @always_comb
     def update() -> None:
         is_new.next = is_spike and not page.repeats
-        new_word.next = old_word | (intbv(1)[FLIT_BITS:] << bit)
+        new_word.next = old_word | spike
         new_present.next = old_present | (intbv(1)[WORDS_A_PAGE:] << place)
+        new_words.next = old_words if has_word else old_words + 1
         new_count.next = old_count + 1
 
     return (
-        decode,
-        update,
+        [decode, look_up, update],
         split(order.axon, [bit, place]),
         choose(order.closes, place, leaving, word_place),
         join([word_place, order.slot], address),
         named("words", wrapped_ram(clk, is_spike, address, new_word, address, page.word)),
         named("summaries", wrapped_ram(clk, is_new, order.slot, new_summary, order.slot, summary)),
-        split(summary, [page.present, page.count]),
-        join([new_present, new_count], new_summary),
+        split(summary, kept),
+        join([new_present, new_words, new_count], new_summary),
         # What a slot held before it opened counts for nothing, so nothing need be cleared.
-        gate(order.was_open, page.present, old_present),
-        gate(order.was_open, page.count, old_count),
+        gate(order.was_open, summary, old_summary),
+        split(old_summary, [old_present, old_words, old_count]),
         pick_lane(place, old_present, has_word),
         gate(has_word, page.word, old_word),
-        pick_lane(bit, page.word, has_bit),
     )
 
 
@@ -102,70 +103,80 @@ def _obey(
 ) -> Instances:
     """Carries out the ring's orders: stores spikes, and sends each page that closes.
 
-    One page leaves at a time: as its words, or as the set bits of each.
+    One page leaves at a time: as its words, or as the set bits of each. The RAMs answer late in a
+    cycle, so whatever follows from their answers waits for the next.
     """
     order, page = Order(spec.capacity), _Page()
     pages, places = Stream(page.present), Stream(counter(WORDS_A_PAGE), tlast=flag())
-    found = places.twin()
-    lists, listed = Stream(page.word), Stream(counter(FLIT_BITS), tlast=flag())
+    words_read = Stream(page.word, tuser=places.tdata, tlast=places.tlast)
+    lists, listed = words_read.twin(), Stream(counter(FLIT_BITS), tlast=flag())
     listed_base, listed_place, listed_ends = like(order.base), like(places.tdata), flag()
-    shorter, as_bitmap, repeated, has_waited, is_quiet, passes, leaves = (flag() for _ in range(7))
-    as_event, as_head, as_listed = (like(targets.tdata) for _ in range(3))
+    shorter, as_bitmap, has_waited, is_quiet, leaves, is_offered = (flag() for _ in range(6))
+    # A marker, or a spike that its page has already, passes the pages by.
+    unstored = Stream(like(targets.tdata))
+    passing, as_head, as_listed = unstored.twin(), like(targets.tdata), like(targets.tdata)
     is_special, is_plain = constant_flag(True), constant_flag(False)
 
     @always(clk.posedge)
     def judge() -> None:
-        # The RAMs' answers come late in a cycle, so an order that acts on them waits for the next.
         as_bitmap.next = shorter
-        repeated.next = page.repeats
         has_waited.next = orders.tvalid and not orders.tready
 
     @always_comb
     def decode() -> None:
-        is_quiet.next = not (found.tvalid or places.tvalid or listed.tvalid)
+        is_quiet.next = not (places.tvalid or lists.tvalid or listed.tvalid)
 
     @always_comb
     def choose_work() -> None:
-        passes.next = not order.closes and is_quiet and (order.marker or (has_waited and repeated))
-        leaves.next = orders.tvalid and order.closes and has_waited and is_quiet
-        places.tready.next = words.tready if as_bitmap else lists.tready
+        leaves.next = (
+            orders.tvalid and order.closes and has_waited and is_quiet and not passing.tvalid
+        )
+        passing.tready.next = is_quiet and targets.tready
+        places.tready.next = words.tready if as_bitmap else words_read.tready
 
     @always_comb
     def flow() -> None:
         if order.closes:
             orders.tready.next = places.tvalid and places.tready and places.tlast
         else:
-            orders.tready.next = (passes and targets.tready) or not (order.marker or page.repeats)
+            orders.tready.next = unstored.tready
+        is_offered.next = orders.tvalid and unstored.tready
+        unstored.tvalid.next = orders.tvalid and not order.closes and (order.marker or page.repeats)
         pages.tvalid.next = leaves and (targets.tready or not as_bitmap)
-        targets.tvalid.next = listed.tvalid or (leaves and as_bitmap) or (orders.tvalid and passes)
+        targets.tvalid.next = (
+            listed.tvalid or (leaves and as_bitmap) or (passing.tvalid and is_quiet)
+        )
         targets.tlast.next = not listed.tvalid or (listed.tlast and listed_ends)
         listed.tready.next = targets.tready
         words.tvalid.next = places.tvalid and as_bitmap
         words.tdata.next = page.word
         words.tlast.next = places.tlast
-        lists.tvalid.next = places.tvalid and not as_bitmap
+        words_read.tvalid.next = places.tvalid and not as_bitmap
 
     @always_comb
     def select() -> None:
         if listed.tvalid:
             targets.tdata.next = as_listed
-        elif order.closes:
-            targets.tdata.next = as_head
+        elif passing.tvalid:
+            targets.tdata.next = passing.tdata
         else:
-            targets.tdata.next = as_event
+            targets.tdata.next = as_head
 
     return (
         [judge, decode, choose_work, flow, select],
         split(orders.tdata, order.wires),
-        _bitmaps(clk, orders.tvalid, order, places.tdata, page),
-        _is_bitmap_shorter(page.present, page.count, shorter, spec),
-        named("word_walk", each_set_bit(clk, rst, pages, found)),
-        named("place", stage(clk, rst, found, places)),
+        _bitmaps(clk, is_offered, order, places.tdata, page),
+        _is_bitmap_shorter(page.words, page.count, shorter, spec),
+        named("word_walk", each_set_bit(clk, rst, pages, places)),
+        ignore([pages.tready]),
+        named("word", stage(clk, rst, words_read, lists)),
         named("bit_walk", each_set_bit(clk, rst, lists, listed)),
-        register(clk, lists.tready, order.base, listed_base),
-        register(clk, lists.tready, places.tdata, listed_place),
-        register(clk, lists.tready, places.tlast, listed_ends),
-        join([order.base, order.marker, order.axon], as_event),
+        register(clk, is_quiet, order.base, listed_base),
+        register(clk, lists.tready, lists.tuser, listed_place),
+        register(clk, lists.tready, lists.tlast, listed_ends),
+        join([order.base, order.marker, order.axon], unstored.tdata),
+        conveyor(clk, rst, unstored, passing, 1),
+        named("passing", register(clk, unstored.tready, unstored.tdata, passing.tdata)),
         join([order.base, is_special, page.present], as_head),
         join([listed_base, is_plain, listed.tdata, listed_place], as_listed),
     )
