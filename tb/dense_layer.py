@@ -5,7 +5,6 @@ from typing import Any, ClassVar
 from snnrtl.models.dense_layer import weigh
 from snnrtl.spec.dense_layer import DenseLayerSpec
 from snnrtl.spec.ports import DATA_OUT
-from snnrtl.spec.shared.activity import Events
 from snnrtl.spec.shared.banks import BankedSpec
 from snnrtl.spec.values import signed_range
 from snnrtl.tb.common.arrays import Array
@@ -73,12 +72,14 @@ class Bench(LayerBench[DenseLayerSpec]):
                 [[beat[n] for n in lanes] for beat in beats] for lanes in self.spec.lanes_of_banks
             ]
             reads = sum(max(self._reads(bank, p) for bank in banks) for p in range(planes))
-            total += self.spec.cycles_for(Events(reads, planes))
+            total += self.spec.cycles_for(reads)
         return total
 
     def _reads(self, beats: list[list[int]], plane: int) -> int:
-        """One for each group with a bit in this plane, and for each beat with only other bits."""
-        groups = (in_rows(beat, self.spec.table_inputs) for beat in beats if any(beat))
+        """One for each group with a bit in this plane, and for each stored beat with none."""
+        groups = (
+            in_rows(beat, self.spec.table_inputs) for beat in [*filter(any, beats[:-1]), beats[-1]]
+        )
         return sum(max(1, sum(any(v >> plane & 1 for v in g) for g in own)) for own in groups)
 
     def examples(self, rng: Random) -> Stimulus:

@@ -9,7 +9,6 @@ from snnrtl.errors import InputError
 from snnrtl.spec.base import parameter
 from snnrtl.spec.dense_layer import MOST_INPUT_LANES, DenseLayerSpec
 from snnrtl.spec.rules import Choice, Whole
-from snnrtl.spec.shared.activity import Activity
 from snnrtl.spec.shared.arrangement import ArrangedSpec, even_groups
 from snnrtl.spec.shared.banks import BLOCK_RAM_ROWS, BankedSpec
 from snnrtl.spec.shared.digits import Digits
@@ -210,18 +209,16 @@ class ConvLayerSpec(BankedSpec, ArrangedSpec, MapLayerSpec):
             return pauses + self.raster.windows * window_cycles
         return self.raster.padded_pixels + self.raster.windows * (window_cycles - 1)
 
-    def _window_cycles(self, activity: Activity) -> int:
+    @property
+    def _window_cycles(self) -> int:
         if self.on_events:
-            return self.on_events.cycles_at(activity)
+            return self.on_events.step_cycles
         return max(self.digits.places, self.kernels // self.output.lanes)
-
-    def cycles_at(self, activity: Activity) -> int:
-        return self.scan_cycles(self._window_cycles(activity))
 
     @property
     def step_cycles(self) -> int:
-        return self.cycles_at(Activity())
+        return self.scan_cycles(self._window_cycles)
 
     @property
     def longest_silence(self) -> int:
-        return self.raster.padded_pixels + self._window_cycles(Activity())
+        return self.raster.padded_pixels + self._window_cycles

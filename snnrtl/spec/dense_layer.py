@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 from snnrtl.errors import InputError
 from snnrtl.spec.base import parameter
 from snnrtl.spec.rules import Whole
-from snnrtl.spec.shared.activity import Activity, Events
 from snnrtl.spec.shared.banks import BankedSpec
 from snnrtl.spec.shared.layer import (
     MOST_LANES,
@@ -103,34 +102,18 @@ class DenseLayerSpec(BankedSpec, LayerSpec):
     def output(self) -> Steps:
         return Steps(self.outputs, self.output_lanes, weighted_range(self.rows, self.max_input))
 
-    def filling_cycles(self, lanes: int) -> int:
-        """To take in a step, if a beat had so many lanes."""
-        return self.inputs // lanes + 1
-
-    def summing_cycles(self, events: Events, accumulators: int, lanes: int) -> int:
-        """Of all passes over a step, if it had so many accumulators and output lanes."""
-        reading = accumulators // lanes + CYCLES_AROUND_A_PASS
-        return -(-self.outputs // accumulators) * max(events.total + events.planes + 1, reading)
-
-    def cycles_for(self, events: Events) -> int:
-        """The most for a step. It takes one in while it sums the one before."""
-        summing = self.summing_cycles(events, self.accumulators, self.output_lanes)
-        return max(self.filling_cycles(self.input_lanes), summing)
-
-    def cycles_at(self, activity: Activity) -> int:
-        return self.cycles_for(self._events(activity))
-
-    def _events(self, activity: Activity) -> Events:
-        """Of the largest bank."""
-        groups = len(self.lanes_of_banks[0]) // self.table_inputs
-        return activity.events(self.input._replace(size=groups * self.input.beats))
+    def cycles_for(self, reads: int) -> int:
+        """Of a step whose busiest banks have so many. It takes one in while it sums another."""
+        reading = self.accumulators // self.output_lanes
+        return max(self.input.beats, self.passes * max(reads, reading + 1)) + 1
 
     @property
     def pass_cycles(self) -> int:
         """The most for one pass."""
-        events = self._events(Activity())
-        return self.summing_cycles(events, self.accumulators, self.output_lanes) // self.passes
+        reads = len(self.lanes_of_banks[0]) // self.table_inputs * self.input.beats
+        reading = self.accumulators // self.output_lanes + CYCLES_AROUND_A_PASS
+        return max((reads + 1) * self.input.bits + 1, reading)
 
     @property
     def step_cycles(self) -> int:
-        return self.cycles_at(Activity())
+        return max(self.input.beats + 1, self.passes * self.pass_cycles)

@@ -1,49 +1,89 @@
 """The cost of a `conv_layer`."""
 
 from collections.abc import Iterator
+from math import prod
 from typing import Any
 
 import numpy as np
 
-from snnrtl.compiler.cost import dense_layer, lookup_conv
-from snnrtl.compiler.cost.parts import line_buffer, mux, sample_ends
-from snnrtl.compiler.cost.resources import Area
+from snnrtl.compiler.cost import lookup_conv
+from snnrtl.compiler.cost.banks import Work, forms, scanned_lanes, summing_cycles, sums_area
+from snnrtl.compiler.cost.parts import (
+    beat_bits,
+    bits_to_count,
+    counter,
+    line_buffer,
+    mux,
+    sample_ends,
+)
+from snnrtl.compiler.cost.resources import Area, logic, ram
 from snnrtl.compiler.cost.traffic import Cycles, Traffic, Values
-from snnrtl.spec.conv_layer import ConvLayerSpec
+from snnrtl.spec.conv_layer import CYCLES_BETWEEN_ROWS, ConvLayerSpec
 from snnrtl.spec.shared.raster import Raster
+
+_BITS_TO_STORE = 8  # of a pixel; with fewer, registers hold a window for less
+_CHANNELS_FOR_EVERY_PACE = 16  # with fewer, a window may need beats of several pixels
 
 
 def area(spec: ConvLayerSpec) -> Area:
-    shell = line_buffer(spec.raster, spec.channels * spec.input.bits)
-    shell += sample_ends(spec, 31, spec.raster.leaves_pixels)
+    shell = sample_ends(spec, 31, spec.raster.leaves_pixels)
+    if spec.input_lanes and spec.on_events:
+        return shell + _stored_windows(spec) + sums_area(spec.on_events)
+    shell += line_buffer(spec.raster, spec.channels * spec.input.bits)
     if dense := spec.on_events:
         beats = mux(dense.input_lanes * dense.input.bits, dense.input.beats)
-        return shell + beats + dense_layer.sums_area(dense)
+        return shell + beats + counter(dense.input.beats) + sums_area(dense)
     return shell + lookup_conv.area(spec)
 
 
-def _window_bits(inputs: Values, raster: Raster) -> Cycles:
-    """The set bits of each window, as (samples, steps, rows, columns)."""
-    bits = inputs.set_bits()
-    total = bits.reshape(*bits.shape[:2], raster.rows.size, raster.columns.size, -1).sum(axis=4)
-    total = np.pad(total, [(0, 0), (0, 0), *((axis.padding,) * 2 for axis in raster)])
+def _stored_windows(spec: ConvLayerSpec) -> Area:
+    address = bits_to_count(spec.stored_beats)
+    sides = sum(bits_to_count(axis.padded_size) * (2 + bool(axis.padding)) for axis in spec.raster)
+    control = logic(50 + 4 * address + 2 * sides, 30 + 5 * address + sides)
+    return control + ram(beat_bits(spec.input), spec.stored_beats)
+
+
+def _in_windows(values: Cycles, raster: Raster) -> Cycles:
+    """A view as (samples, steps, rows, columns, channels, a window's rows, its columns)."""
+    maps = values.reshape(*values.shape[:2], raster.rows.size, raster.columns.size, -1)
+    maps = np.pad(maps, [(0, 0), (0, 0), *((axis.padding,) * 2 for axis in raster), (0, 0)])
     kernel = [axis.kernel for axis in raster]
-    windows = np.lib.stride_tricks.sliding_window_view(total, kernel, (2, 3))
-    return np.asarray(
-        windows[:, :, :: raster.rows.stride, :: raster.columns.stride].sum(axis=(4, 5))
-    )
+    windows = np.lib.stride_tricks.sliding_window_view(maps, kernel, (2, 3))
+    return windows[:, :, :: raster.rows.stride, :: raster.columns.stride]
+
+
+def _windows(inputs: Values, raster: Raster) -> Work:
+    pixels = raster.rows.size * raster.columns.size
+    by_pixel = inputs.set_bits().reshape(*inputs.values.shape[:2], pixels, -1).sum(axis=3)
+    set_bits = _in_windows(by_pixel, raster).sum(axis=(4, 5, 6))
+    windows = _in_windows(inputs.values, raster)
+    some = np.moveaxis(windows[Work.picks(set_bits, prod(windows.shape[4:]))], 1, -1)
+    return Work(set_bits, Values(some.reshape(1, len(some), -1)))
 
 
 def cycles(spec: ConvLayerSpec, traffic: Traffic) -> Cycles:
     if not (dense := spec.on_events):
         return lookup_conv.cycles(spec, traffic)
-    raster, bits = spec.raster, traffic.input.derived(_window_bits, spec.raster)
-    windows = dense_layer.summing_cycles(dense, bits + 2)
-    return np.asarray(
-        windows.sum(axis=3) + (raster.padded_pixels - raster.windows) / raster.shape[0]
-    )
+    raster = spec.raster
+    rows = summing_cycles(dense, traffic.input.derived(_windows, raster)).sum(axis=3)
+    # The scan goes on to the next row while the last window is summed.
+    spare = rows / raster.shape[1] - dense.input.beats
+    if spec.input_lanes:
+        rows += np.maximum(0, CYCLES_BETWEEN_ROWS - spare)
+        return np.asarray(np.maximum(rows, spec.input.beats / raster.shape[0]))
+    within = (raster.columns.stride - 1) * (raster.shape[1] - 1)
+    between = (raster.padded_pixels - raster.windows) / raster.shape[0] - within
+    skips = np.maximum(0, raster.columns.stride - 1 - spare) * (raster.shape[1] - 1)
+    return np.asarray(rows + skips + np.maximum(0, between - spare))
 
 
 def options(layer: ConvLayerSpec, traffic: Traffic) -> Iterator[dict[str, Any]]:
-    yield from ({"parallel": size} for size in dense_layer.sizes(layer.kernels))
+    work = traffic.input.derived(_windows, layer.raster)
+    stored = scanned_lanes(layer.channels)
+    if layer.channels * layer.input.bits >= _BITS_TO_STORE:
+        yield from forms(work, layer.kernels, stored)
+    if layer.channels < _CHANNELS_FOR_EVERY_PACE:
+        held = forms(work, layer.kernels, scanned_lanes(layer.window_size)[-3:])
+        distinct = {tuple((form | {"input_lanes": None}).items()): None for form in held}
+        yield from map(dict, distinct)
     yield from lookup_conv.options(layer)
