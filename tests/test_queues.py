@@ -3,6 +3,7 @@
 from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
+from math import isqrt
 from pathlib import Path
 from random import Random
 
@@ -16,7 +17,8 @@ from snnrtl.flows.bulk.run import run
 from snnrtl.flows.conversion.convert import generate_verilog, memory_files
 from snnrtl.flows.design import Stored
 from snnrtl.models.line_buffer import windows
-from snnrtl.spec.network import LAYER_TYPES, NetworkSpec, kind_of
+from snnrtl.rtl.parts.counters import feedback_mask
+from snnrtl.spec.network import LAYER_TYPES, MOST_QUEUED_BEATS, NetworkSpec, kind_of
 from snnrtl.spec.shared.graph import PORT, Phase
 from snnrtl.tb.families.random_networks import draw_graph
 
@@ -176,3 +178,21 @@ def test_the_shortest_queues_that_are_accepted_never_deadlock(property_seeds):
         kinds |= set(map(kind_of, spec.layers))
         stuck_with_half += not finishes(spec.graph, shortest(spec, 0.5))
     assert kinds == set(LAYER_TYPES) and stuck_with_half >= 10
+
+
+@pytest.mark.parametrize("bits", range(1, MOST_QUEUED_BEATS.bit_length() + 1))
+def test_a_pointer_visits_every_place_but_zero(bits):
+    """A step multiplies by x, modulo the feedback's polynomial. So x must have the full order."""
+    modulus, places = 1 << bits | feedback_mask(bits), (1 << bits) - 1
+
+    def after(steps):
+        pointer = 1
+        for digit in f"{steps:b}":
+            pointer = int("0".join(f"{pointer:b}"), 2) << int(digit)
+            while (excess := pointer.bit_length() - bits - 1) >= 0:
+                pointer ^= modulus << excess
+        return pointer
+
+    divisors = [n for n in range(1, isqrt(places) + 1) if places % n == 0]
+    periods = {*divisors, *(places // n for n in divisors)}
+    assert [steps for steps in periods if after(steps) == 1] == [places]

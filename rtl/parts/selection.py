@@ -133,15 +133,18 @@ def lowest_set(bits: Wire, index: Wire) -> Instances:
         in_run = modbv(0)[width:]
         is_upper = modbv(0)[width:]
         found_at = modbv(0)[levels:]
+        run_length = modbv(0)[levels:]
         for index_bit in range(levels):
             in_run[:] = bits
             is_upper[:] = 0
+            run_length[:] = 1
             for tree_level in range(levels):
                 if tree_level == index_bit:
-                    is_upper[:] = ~in_run & (in_run >> (1 << tree_level))
+                    is_upper[:] = ~in_run & (in_run >> run_length)
                 else:
-                    is_upper[:] = (in_run & is_upper) | (~in_run & (is_upper >> (1 << tree_level)))
-                in_run[:] = in_run | (in_run >> (1 << tree_level))
+                    is_upper[:] = (in_run & is_upper) | (~in_run & (is_upper >> run_length))
+                in_run[:] = in_run | (in_run >> run_length)
+                run_length[:] = run_length << 1
             found_at[index_bit] = is_upper[0]
         index.next = found_at
 

@@ -41,11 +41,13 @@ def _has_two_ones(bits: Wire, found: Wire) -> Instances:
     def scan() -> None:
         has_one = modbv(0)[width:]
         has_two = modbv(0)[width:]
+        run_length = modbv(1)[width:]
         has_one[:] = bits
-        for tree_level in range(levels):
-            has_two[:] = has_two | (has_two >> (1 << tree_level))
-            has_two[:] = has_two | (has_one & (has_one >> (1 << tree_level)))
-            has_one[:] = has_one | (has_one >> (1 << tree_level))
+        for _level in range(levels):
+            has_two[:] = has_two | (has_two >> run_length)
+            has_two[:] = has_two | (has_one & (has_one >> run_length))
+            has_one[:] = has_one | (has_one >> run_length)
+            run_length[:] = run_length << 1
         found.next = has_two[0]
 
     return scan
