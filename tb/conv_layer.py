@@ -18,9 +18,11 @@ from snnrtl.tb.pool_layer import raster_points, taps_on
 _KERNELS_AT_THEIR_ENDS = 4
 
 
-def draw_kernels(rng: Random, raster: Mapping[str, Any], channels: int) -> dict[str, Any]:
+def draw_kernels(
+    rng: Random, raster: Mapping[str, Any], channels: int, kernels: int = 0
+) -> dict[str, Any]:
     groups = draw_divisor(rng, channels)
-    kernels, (rows, columns) = groups * rng.randint(1, 2), raster["kernel"]
+    kernels, (rows, columns) = kernels or groups * rng.randint(1, 2), raster["kernel"]
     drawn = {**raster, **draw_weights(rng, kernels * rows * columns * channels // groups)} | {
         "channels": channels,
         "groups": groups,

@@ -1,4 +1,5 @@
 from collections.abc import Iterable, Mapping
+from math import gcd
 from random import Random
 from typing import Any, ClassVar
 
@@ -39,9 +40,9 @@ def bank_points(spec: BankedSpec) -> list[Point]:
     ]
 
 
-def draw_dense(rng: Random, inputs: int) -> dict[str, Any]:
-    outputs = rng.randint(1, 12)
-    lanes, input_lanes = draw_divisor(rng, outputs), draw_divisor(rng, inputs)
+def draw_dense(rng: Random, inputs: int, outputs: int = 0) -> dict[str, Any]:
+    outputs = outputs or rng.randint(1, 12)
+    lanes, input_lanes = draw_divisor(rng, gcd(outputs, 60)), draw_divisor(rng, gcd(inputs, 240))
     return draw_weights(rng, inputs * outputs) | {
         **draw_banks(rng, input_lanes),
         "inputs": inputs,

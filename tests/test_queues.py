@@ -108,7 +108,9 @@ def needs(layer):
         case "dense_layer" | "global_pool_layer" | "repeat_layer" | "readout_layer":
             found = [[first]] * beats
         case "conv_layer" | "pool_layer":
-            pixels = np.arange(1, first + 1).reshape(layer.height, layer.width).tolist()
+            pixels = (
+                np.arange(1, first + 1).reshape(layer.height, layer.width, -1)[..., -1].tolist()
+            )
             lasts = np.maximum.accumulate([max(each) for each in windows(layer.raster, pixels, 0)])
             found = [[int(last)] for last in lasts for _ in range(beats // len(lasts))]
         case "slice_layer":

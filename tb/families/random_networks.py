@@ -108,31 +108,27 @@ class _Drawing:
 
     def conv(self, source: int, keeps_size: bool = False) -> int:
         source, channels = self._weighable(source), self.shapes[source][2]
-        settings = draw_kernels(self.rng, self._raster(source, keeps_size), channels)
-        if keeps_size:
-            settings |= {"kernels": channels, "weights": None}
-            settings["parallel"] = settings["parallel"] and self.rng.randint(1, channels)
+        raster = self._raster(source, keeps_size)
+        settings = draw_kernels(self.rng, raster, channels, channels * keeps_size)
         return self.add("conv_layer", settings, source)
 
     def dense(self, source: int, outputs: int = 0) -> int:
         source = self._weighable(source)
-        settings = draw_dense(self.rng, self.size(source))
-        settings["input_lanes"] = gcd(settings["input_lanes"], 60)
-        if outputs:
-            lanes = self._lanes(outputs)["lanes"]
-            parallel = self.rng.choice((None, lanes * self.rng.randint(1, outputs // lanes)))
-            settings |= {"outputs": outputs, "weights": None}
-            settings |= {"output_lanes": lanes, "parallel": parallel}
-        return self.add("dense_layer", settings, source)
+        return self.add("dense_layer", draw_dense(self.rng, self.size(source), outputs), source)
 
     def weights(self, source: int) -> int:
         on_maps = self.shapes[source][:2] != (1, 1) and self.rng.random() < 0.7
         return self.conv(source) if on_maps else self.dense(source)
 
     def pool(self, source: int) -> int:
-        return self.add(
-            "pool_layer", self._raster(source) | {"mode": self.rng.choice(MODES)}, source
-        )
+        settings = self._raster(source) | {"mode": self.rng.choice(MODES)}
+        if self.rng.random() < 0.5:
+            kernel = tuple(
+                min(side, self.rng.choice((1, 2, 2))) for side in self.shapes[source][:2]
+            )
+            settings |= {"kernel": kernel, "stride": kernel, "padding": (0, 0)}
+            settings |= self._lanes(settings["channels"]) if self.rng.random() < 0.5 else {}
+        return self.add("pool_layer", settings, source)
 
     def global_pool(self, source: int) -> int:
         height, width, channels = self.shapes[source]
