@@ -19,7 +19,7 @@ class Neurons:
             name: np.tile(np.array(values, np.int64), spec.neurons // len(values))
             for name, values in spec.constants.items()
         }
-        self._state = dict.fromkeys(STATES, np.zeros(spec.neurons, np.int64))
+        self.state = dict.fromkeys(STATES, np.zeros(spec.neurons, np.int64))
         self.seen: dict[str, Samples] = {}
 
     def __call__(self, inputs: Samples) -> Samples:
@@ -30,7 +30,7 @@ class Neurons:
 
     def step(self, inputs: Samples) -> Samples:
         """The spikes, or the potentials."""
-        spec, each, state = self.spec, self._constants, self._state
+        spec, each, state = self.spec, self._constants, self.state
         threshold, self.seen = each["threshold"], {"input": inputs}
         drive = (inputs.astype(np.int64) << spec.fraction_bits) + each["bias"]
         if spec.synapse_decay:

@@ -1,32 +1,16 @@
 """Neurons that take turns in one pipeline for each lane. Their state lives in a RAM."""
 
-from collections.abc import Sequence
-
 from myhdl import always_comb, always_seq, block
 
 from snnrtl.rtl.parts.counters import cycle
-from snnrtl.rtl.parts.dataflow import wire_for
-from snnrtl.rtl.parts.instance import tie
 from snnrtl.rtl.parts.integration.accumulate import track_first
-from snnrtl.rtl.parts.layers.constants import constant_table, extent, wires_for
-from snnrtl.rtl.parts.layers.neuron_lane import lane_outline, neuron_lane
-from snnrtl.rtl.parts.memory import register
+from snnrtl.rtl.parts.layers.neuron_lane import lane_outline
+from snnrtl.rtl.parts.layers.neuron_pipeline import Places, neuron_pipeline
 from snnrtl.rtl.parts.module import module
 from snnrtl.rtl.parts.selection import inverse
-from snnrtl.rtl.parts.signals import (
-    Instances,
-    Reset,
-    Wire,
-    counter,
-    flag,
-    like,
-    named,
-    unsigned,
-)
-from snnrtl.rtl.parts.stages import Stages, delayed
-from snnrtl.rtl.parts.stream import Stream, conveyor, handshake, skid_buffer, stream_gate
-from snnrtl.rtl.parts.wiring import connect, join, split
-from snnrtl.rtl.parts.wrapped_memory import wrapped_ram
+from snnrtl.rtl.parts.signals import Instances, Reset, Wire, counter, flag, like, named
+from snnrtl.rtl.parts.stream import Stream, handshake, skid_buffer, stream_gate
+from snnrtl.rtl.parts.wiring import connect
 from snnrtl.spec.neuron_layer import NeuronLayerSpec
 
 
@@ -52,20 +36,6 @@ def interlock(
 
 
 @block
-def _any_while_valid(valid: Wire, bits: Sequence[Wire], found: Wire) -> Instances:
-    """Gathers the lanes' flags, which mean nothing while no result is offered."""
-    if not bits:
-        return tie(0, found)
-    word = unsigned(len(bits))
-
-    @always_comb
-    def drive() -> None:
-        found.next = valid and word != 0
-
-    return drive, join(bits, word)
-
-
-@block
 def neurons(
     clk: Wire,
     rst: Reset,
@@ -75,60 +45,32 @@ def neurons(
     clips: Wire | None,
     steps_overlap: bool = True,
 ) -> Instances:
-    """Steps each neuron: feeds the lanes their inputs, constants and states, and stores the states.
+    """Steps each neuron in turn.
 
     Unless `steps_overlap`, no step may be offered before the last one's results have left.
     `clips` is high while a result is offered for which a state or a count has saturated.
     """
-    count, lanes, states = spec.input.beats, range(spec.lanes), spec.states
-    beats, outline = inputs.branch(), lane_outline(spec)
-    latency = outline.latency
-    taken, at_end, step_ends, last = flag(), flag(), flag(), flag()
-    position, first, goes_on, goes_on_d1 = counter(count), flag(), flag(), flag()
-    values = [wire_for(spec.input_range) for _ in lanes]
-    outputs = [wire_for(spec.output.values) for _ in lanes]
-    extents = {name: extent(constants) for name, constants in spec.varying.items()}
-    tables, old, new = ([wires_for(each) for _ in lanes] for each in (extents, states, states))
-    clipped = [flag() for _ in lanes if outline.clipped and clips is not None]
+    count, beats = spec.input.beats, Stream(inputs.tdata, tlast=flag())
+    taken, at_end, step_ends, first, goes_on = (flag() for _ in range(5))
+    position, left, wraps, has_room = counter(count), flag(), flag(), flag()
+    written, entry, table_ends = like(position), counter(spec.table_words), flag()
 
     @always_comb
     def decode() -> None:
-        last.next = inputs.tlast and at_end
+        beats.tlast.next = inputs.tlast and at_end
 
-    pipelines = [
-        neuron_lane(
-            clk,
-            beats.tready,
-            values[n],
-            tables[n],
-            goes_on_d1 if states else None,
-            old[n],
-            new[n],
-            outputs[n],
-            clipped[n] if clipped else None,
-            spec,
-        )
-        for n in lanes
-    ]
     instances: list[Instances] = [
         decode,
-        [named(f"lane{n}", pipelines[n]) for n in lanes],
         handshake(beats, taken),
         cycle(clk, rst, taken, count, position, at_end),
-        split(inputs.tdata, values),
-        conveyor(clk, rst, beats, results, latency),
-        named("last", delayed(Stages(clk, beats.tready, latency), last, results.tlast)),
-        join(outputs, results.tdata),
     ]
-    if clips is not None:
-        instances.append(_any_while_valid(results.tvalid, clipped, clips))
-    if extents:
-        instances.append(named("table", constant_table(clk, rst, beats, spec.varying, tables)))
-
-    left, written, wraps, has_room = flag(), like(position), flag(), flag()
-    if states:
-        old_word = unsigned(sum(len(own[name]) for own in old for name in states))
-        new_word = like(old_word)
+    if spec.table_words.bit_count() == 1 or spec.table_words == count:
+        entry = position
+    else:
+        instances.append(cycle(clk, rst, taken, spec.table_words, entry, table_ends))
+    places = Places(entry, position, written, goes_on)
+    instances.append(named("", neuron_pipeline(clk, rst, beats, results, places, spec, clips)))
+    if spec.states:
 
         @always_comb
         def finish() -> None:
@@ -138,16 +80,17 @@ def neurons(
             finish,
             track_first(clk, rst, step_ends, inputs.tlast, first),
             inverse(first, goes_on),
-            register(clk, beats.tready, goes_on, goes_on_d1),
             handshake(results, left),
             cycle(clk, rst, left, count, written, wraps),
-            wrapped_ram(clk, left, written, new_word, position, old_word, beats.tready, count),
-            split(old_word, [own[name] for own in old for name in states]),
-            join([own[name] for own in new for name in states], new_word),
         ]
-    if states and steps_overlap and count <= latency:
+    latency = lane_outline(spec).latency
+    if spec.states and steps_overlap and count <= latency:
         guard = interlock(clk, rst, taken, left, count, has_room)
-        return instances, guard, stream_gate(has_room, inputs, beats)
+        return (
+            instances,
+            guard,
+            stream_gate(has_room, inputs.without("tlast"), beats.without("tlast")),
+        )
     return instances, connect(inputs.tvalid, beats.tvalid), connect(beats.tready, inputs.tready)
 
 

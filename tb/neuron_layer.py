@@ -67,6 +67,7 @@ def draw_neurons(rng: Random, neurons: int, inputs: range, fires: bool = False) 
         "emits": "spikes" if fires or rng.random() < 0.7 else rng.choice(OUTPUTS),
         "floor": each(-reach, 0) if fire != "never" and rng.random() < 0.3 else None,
         "max_count": draw_max_count(rng, 4),
+        "divider_bits": rng.choice((None, 0, 0, 1, 2)) if fire == "multi" else None,
         "threshold": each(1 + reach // 8, reach),
         "bias": rng.choice(((0,), each(-reach // 4, reach // 2))),
         "decay": rng.choice(((one,), (0,), each(one // 2, one), each(0, 2 * one))),
@@ -129,9 +130,14 @@ class NeuronBench(LayerBench[NeuronT]):
         """Spikes hide the state's low bits: an error there shows only at the threshold."""
         yield from super().patterns(rng)
         for steps in (2, 3, LONG_RUN):
-            count = 1 + SEARCH_CYCLES // (2 * steps * self.spec.step_cycles)
-            samples = [[self.random_step(rng) for _ in range(steps)] for _ in range(count)]
-            yield from map(self.sample, self._at_the_threshold(np.array(samples)).tolist())
+            yield from self.near_thresholds(rng, steps)
+
+    def near_thresholds(self, rng: Random, steps: int, pause: int = 0) -> Stimulus:
+        """Samples of so many random steps, then empty ones, of which the last is changed."""
+        count = 1 + SEARCH_CYCLES // (2 * (steps + pause) * self.spec.step_cycles)
+        samples = np.array([[self.random_step(rng) for _ in range(steps)] for _ in range(count)])
+        samples = np.pad(samples, ((0, 0), (0, pause), (0, 0)))
+        return map(self.sample, self._at_the_threshold(samples).tolist())
 
     def _at_the_threshold(self, samples: Array) -> Array:
         """Each sample twice: its last step just misses each threshold, and just hits it."""
@@ -203,6 +209,8 @@ class Bench(NeuronBench[NeuronLayerSpec]):
             parameter_point("fire", spec.fire, *FIRINGS),
             parameter_point("reset_rule", spec.reset, *RESETS),
             parameter_point("floor", bool(spec.floor), False, True),
+            parameter_point("divides", bool(spec.divided_bits), False, True),
+            parameter_point("repeats", bool(spec.most_repeats), False, True),
             parameter_point("emits", spec.emits, *OUTPUTS),
         ]
 

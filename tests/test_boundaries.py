@@ -17,7 +17,7 @@ from snnrtl.flows.conversion.convert import memory_wrapper
 
 COMPARISONS = [sys.executable, Path(__file__).with_name("comparisons.py")]
 
-FULL_PIPELINE = "neuron_layer neurons=7"
+FULL_PIPELINE = "neuron_layer neurons=6"
 SEVEN_TAPS = "lut_conv weights=5,-3,7,2,-8,1,6"
 TOP_SUM = "lut_conv weights=3 weight_bits=3 threshold=3"
 PACKED = "lut_conv packing=xc7"
@@ -44,7 +44,7 @@ def layers(*each):
 
 BOUNDARIES = [
     FULL_PIPELINE,
-    "neuron_layer neurons=8",
+    "neuron_layer neurons=7",
     "neuron_layer fire=multi reset=value threshold=9 neurons=2",
     f"{SEVEN_TAPS} arrangement=7",
     f"{SEVEN_TAPS} arrangement=6+1 packing=xc7",

@@ -24,6 +24,7 @@ LAYERS = [
 ]
 DESIGNS = {
     "neuron_layer": CELLS,
+    "event_neuron_layer": CELLS,
     "recurrent_layer": CELLS | {"weights": [0] * 16},
     "network": {"layers": LAYERS},
     "mesh_network": {"layers": LAYERS, "size": "3x1"},
@@ -43,7 +44,7 @@ def waves_as_text(monkeypatch):
 
 
 def firing_early(chosen, by):
-    return plant(generate_verilog(chosen), r"(fires_difference\)?) < 0", rf"\1 < {by}")
+    return plant(generate_verilog(chosen), r"(fires_right = \w+)", rf"\1 - {by}")
 
 
 def reported(report):
@@ -95,7 +96,9 @@ def test_a_bulk_run_names_the_neuron_and_shows_it(block, lane):
         assert at_the_marker(layout, found) == reported(report)
 
 
-@pytest.mark.parametrize("block", ["neuron_layer", "recurrent_layer", "network"])
+@pytest.mark.parametrize(
+    "block", ["neuron_layer", "event_neuron_layer", "recurrent_layer", "network"]
+)
 def test_under_stalls_the_waves_stay_in_step_with_the_output(block):
     """The fault is in the comparator, so the hardware's values up to there are the model's."""
     chosen = design(block, **DESIGNS[block])

@@ -12,6 +12,7 @@ from snnrtl.spec.deaggregator import DeaggregatorSpec
 from snnrtl.spec.delay_layer import DelayLayerSpec
 from snnrtl.spec.dense_layer import DenseLayerSpec
 from snnrtl.spec.encoder import EncoderSpec
+from snnrtl.spec.event_neuron_layer import EventNeuronLayerSpec
 from snnrtl.spec.event_pool_layer import EventPoolLayerSpec
 from snnrtl.spec.fan_out_table import FanOutTableSpec
 from snnrtl.spec.global_pool_layer import GlobalPoolLayerSpec
@@ -266,8 +267,21 @@ _BLOCKS = (
             "adaptive": "neurons=2 fire=at reset=soft decay=8 threshold=20,30 "
             "adaptation_step=16,9 adaptation_decay=12,8",
             "peaks": "neurons=1 reset=value emits=peaks",
+            "repeating": "neurons=2 fire=multi reset=soft decay=15 threshold=5,9 max_count=10 "
+            "divider_bits=2",
         },
-        graded=("default", "synaptic", "multi", "adaptive"),
+        graded=("default", "synaptic", "multi", "adaptive", "repeating"),
+    ),
+    Block(
+        "event_neuron_layer",
+        "a network's neurons on events: it visits only those that can change",
+        EventNeuronLayerSpec,
+        {
+            "repeating": "neurons=64 lanes=2 fire=multi reset=soft decay=16 threshold=14,25,17,31 "
+            "floor=-14,-25,-3,0 max_count=3 divider_bits=0",
+            "biased": "neurons=3 reset=value bias=30,0,-2",
+        },
+        graded=("default", "repeating", "biased"),
     ),
     Block(
         "recurrent_layer",

@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 from snnrtl.errors import InputError
 from snnrtl.spec.base import parameter
 from snnrtl.spec.rules import Choice, Flag, Numbers, Whole
-from snnrtl.spec.shared.constants import MOST_PRODUCT_BITS, check_repeating
+from snnrtl.spec.shared import neuron_ranges
+from snnrtl.spec.shared.constants import MOST_PRODUCT_BITS, check_repeating, table_words
 from snnrtl.spec.shared.layer import (
     LARGEST_VALUE,
     MOST_LANES,
@@ -31,7 +32,9 @@ SUBTRACTING = RESETS[:3]
 ADAPTING = "an adaptive threshold: fire above or at, and reset soft, value or none"
 MOST_DECAY_BITS = 24
 MOST_GROWTH = 2  # the largest decay factor
-MOST_LATENCY = 24  # cycles, beside one for each bit of a count
+MOST_LATENCY = 24  # cycles, beside one for each bit of a count that is divided
+WORDS_IN_LOGIC = 32  # of a table; a longer one may become block RAM
+MOST_REPEATS = 1 << 16  # subtractions for one neuron in one step
 
 
 def can_adapt(fire: str, reset: str) -> bool:
@@ -61,12 +64,12 @@ def _adaptations(spec: "NeuronLayerSpec") -> range:
 STATES = {
     "potential": State(
         "gathers the input until the neuron fires",
-        lambda spec: spec.state_range,
+        lambda spec: spec.potentials.kept,
         lambda spec: any(spec.decay) or spec.reset in ("delayed", "subtract", "late"),
     ),
     "current": State(
         "spreads an input over the steps that follow",
-        lambda spec: spec.state_range,
+        lambda spec: spec.currents.kept,
         lambda spec: any(spec.synapse_decay or ()) or spec.current_is_late,
     ),
     "adaptation": State(
@@ -123,6 +126,13 @@ class NeuronLayerSpec(SignedLayerSpec):
     min_input: int = parameter(-40, Whole(-LARGEST_VALUE, 0), "the least input value")
     neurons: int = parameter(6, Whole(1, MOST_VALUES_A_STEP), "values in a step")
     lanes: int = parameter(1, Whole(1, MOST_LANES), "values in a beat", hardware=True)
+    divider_bits: int | None = parameter(
+        None,
+        Whole(0, 32),
+        "with `multi`, a count's low bits that long division finds; repeated subtraction finds the "
+        "others, and stalls. By default all",
+        hardware=True,
+    )
     state_bits: int = parameter(8, Whole(2, MOST_VALUE_BITS), "the state saturates at this width")
     fraction_bits: int = parameter(0, Whole(0, 24), "an input of 1 adds 2 to the power of this")
     decay_bits: int = parameter(4, Whole(0, MOST_DECAY_BITS), "a decay of 2^this keeps the state")
@@ -206,6 +216,11 @@ class NeuronLayerSpec(SignedLayerSpec):
                 f"a product would take over {MOST_PRODUCT_BITS} bits; lower state_bits, "
                 "decay_bits or fraction_bits"
             )
+        if self.fire == "multi" and self.most_repeats > MOST_REPEATS:
+            raise InputError(
+                f"a count would take {self.most_repeats:,} subtractions; allowed: at most "
+                f"{MOST_REPEATS:,}. Raise divider_bits, or lower max_count"
+            )
         super().check()
 
     @cached_property
@@ -213,18 +228,75 @@ class NeuronLayerSpec(SignedLayerSpec):
         return {name: values for name in CONSTANTS if (values := getattr(self, name))}
 
     @cached_property
+    def extents(self) -> dict[str, range]:
+        return {name: span(min(values), max(values)) for name, values in self.constants.items()}
+
+    @cached_property
+    def tables(self) -> dict[str, tuple[int, ...]]:
+        """The constants in the form in which the hardware uses them."""
+        used = {name: x for name, x in self.constants.items() if CONSTANTS[name].is_used(self)}
+        if self.fire == "multi":
+            used["quiet"] = quiet = tuple(each - 1 for each in used.pop("threshold"))
+        if self.keeps_room:
+            floors = used.pop("floor")
+            used["most_room"] = tuple(
+                quiet[n % len(quiet)] - floors[n % len(floors)]
+                for n in range(lcm(len(quiet), len(floors)))
+            )
+        return used
+
+    @cached_property
     def varying(self) -> dict[str, tuple[int, ...]]:
-        """The constants that the neurons use and do not share, and that so need a table."""
-        return {
-            name: values
-            for name, values in self.constants.items()
-            if len(set(values)) > 1 and CONSTANTS[name].is_used(self)
-        }
+        """Those that the neurons do not share, and that so need a ROM."""
+        return {name: values for name, values in self.tables.items() if len(set(values)) > 1}
+
+    @property
+    def table_words(self) -> int:
+        return table_words(self.lanes, self.varying.values())
+
+    @property
+    def has_large_table(self) -> bool:
+        return self.table_words > WORDS_IN_LOGIC
+
+    @property
+    def queues_restless(self) -> bool:
+        """The lanes say which neurons the next step must visit."""
+        return False
 
     @cached_property
     def states(self) -> dict[str, range]:
         """Those that are kept between steps, each with the values that it can take."""
         return {name: state.values(self) for name, state in STATES.items() if state.is_kept(self)}
+
+    @cached_property
+    def potentials(self) -> neuron_ranges.Reach:
+        return neuron_ranges.potentials(self)
+
+    @cached_property
+    def currents(self) -> neuron_ranges.Reach:
+        return neuron_ranges.currents(self)
+
+    @cached_property
+    def keeps_room(self) -> bool:
+        """It stores what the potential can gain without a spike: one adder integrates and fires."""
+        summed = self.potentials.summed
+        return (
+            (self.fire, self.reset, self.emits) == ("multi", "soft", "spikes")
+            and not self.divided_bits
+            and set(self.decay) == {1 << self.decay_bits}
+            and not (self.synapse_decay or any(self.bias) or any(self.rest))
+            and max(self.floor or [1]) <= 0
+            and neuron_ranges.clipped(summed, self.state_range) == summed
+        )
+
+    @cached_property
+    def stored(self) -> dict[str, range]:
+        """The fields of a neuron's word in the RAM."""
+        if not self.keeps_room:
+            return self.states
+        # The room stands for the floor if `sunk`, and for a potential of zero if `emptied`.
+        flags = dict.fromkeys(["sunk", *["emptied"] * self.is_capped], BIT)
+        return {"room": span(0, max(self.tables["most_room"])), **flags}
 
     @property
     def state_range(self) -> range:
@@ -257,6 +329,22 @@ class NeuronLayerSpec(SignedLayerSpec):
             most = max(most, min(potential, top) // own["threshold"])
         return most
 
+    @property
+    def is_capped(self) -> bool:
+        """A count can pass `max_count`."""
+        return self.fire == "multi" and self.most_spikes > self.max_count
+
+    @property
+    def divided_bits(self) -> int:
+        """Of a count: those that have a stage of long division."""
+        bits = bits_for(self.spike_range) * (self.fire == "multi")
+        return bits if self.divider_bits is None else min(bits, self.divider_bits)
+
+    @property
+    def most_repeats(self) -> int:
+        """The cycles for which one neuron can stall its lane, as it subtracts again and again."""
+        return self.spike_range[-1] >> self.divided_bits if self.fire == "multi" else 0
+
     @cached_property
     def input(self) -> Steps:
         return Steps(self.neurons, self.lanes, self.input_range)
@@ -271,16 +359,22 @@ class NeuronLayerSpec(SignedLayerSpec):
     @cached_property
     def output(self) -> Steps:
         values = self.spike_range if self.gives_spikes else self.state_range
-        return Steps(self.neurons, self.lanes, values)
+        return self.input._replace(values=values)
+
+    @property
+    def most_stages(self) -> int:
+        """Of the pipeline, and so the most beats that it holds."""
+        return MOST_LATENCY + self.divided_bits
 
     @property
     def longest_silence(self) -> int:
-        return MOST_LATENCY + bits_for(self.spike_range) * (self.fire == "multi")
+        return self.most_stages + min(self.most_stages, self.input.beats) * self.most_repeats
 
     @property
     def step_cycles(self) -> int:
         """A neuron's next step cannot begin until its state has been written back."""
-        return max(self.input.beats, self.longest_silence * bool(self.states))
+        beats = self.input.beats
+        return max(beats, self.most_stages * bool(self.states)) + beats * self.most_repeats
 
 
 CONSTANTS = {

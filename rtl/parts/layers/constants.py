@@ -2,18 +2,22 @@
 
 from collections.abc import Mapping, Sequence
 from functools import reduce
-from math import lcm
-from operator import and_, or_
+from itertools import chain
+from operator import and_
 
 from myhdl import block
 
 from snnrtl.rtl.parts.counters import cycle
-from snnrtl.rtl.parts.dataflow import Dataflow, Value, covering, wire_for
+from snnrtl.rtl.parts.dataflow import Dataflow, Value, wire_for
+from snnrtl.rtl.parts.instance import tie
+from snnrtl.rtl.parts.layers.sums import Addend, summed
 from snnrtl.rtl.parts.signals import Bundle, Instances, Reset, Wire, counter, flag, unsigned
 from snnrtl.rtl.parts.stream import Stream, handshake
-from snnrtl.rtl.parts.wiring import split
+from snnrtl.rtl.parts.wiring import ignore, join, split
 from snnrtl.rtl.parts.wrapped_memory import as_word, file_rom
-from snnrtl.spec.values import bits_for, product_range, span
+from snnrtl.spec.shared.constants import table_columns, table_words, varying_columns
+from snnrtl.spec.shared.shift_add import digits_of
+from snnrtl.spec.values import product_range, span
 
 Lists = Mapping[str, Sequence[int]]
 
@@ -27,49 +31,63 @@ def wires_for(ranges: Mapping[str, range]) -> Bundle:
 
 
 @block
+def looked_up(
+    clk: Wire, read: Wire, address: Wire, words: int, lists: Lists, lanes: Sequence[Bundle]
+) -> Instances:
+    """Gives each lane its own entry of each list, a cycle after the address.
+
+    A bit that is the same in every word needs no table, and bits that are always equal share one.
+    """
+    fields = {name: table_columns(values, len(lanes), words) for name, values in lists.items()}
+    varying = varying_columns(fields.values())
+    wires = {column: flag() for column in varying}
+    joins, ties = [], []
+    for name, columns in fields.items():
+        for column in chain(*columns):
+            if column not in wires:
+                wires[column] = flag()
+                ties.append(tie(column[0], wires[column]))
+        joins += [join([wires[x] for x in own], lanes[n][name]) for n, own in enumerate(columns)]
+    if not varying:
+        return joins, ties, ignore([address])
+    entry = unsigned(len(varying))
+    table = file_rom(clk, read, address, [as_word(x, 1) for x in zip(*varying, strict=True)], entry)
+    return joins, ties, table, split(entry, [wires[column] for column in varying])
+
+
+@block
 def constant_table(
     clk: Wire, rst: Reset, beats: Stream, lists: Lists, lanes: Sequence[Bundle]
 ) -> Instances:
     """Gives each lane its own entry of each list, a cycle after its beat was taken."""
-    period = lcm(len(lanes), *map(len, lists.values()))
-    fields = [(lane, name, own[name]) for lane, own in enumerate(lanes) for name in lists]
-    words = []
-    for first in range(0, period, len(lanes)):
-        word = 0
-        for lane, name, wire in reversed(fields):
-            values = lists[name]
-            word = word << len(wire) | as_word([values[(first + lane) % len(values)]], len(wire))
-        words.append(word)
-    constants = unsigned(sum(len(wire) for *_, wire in fields))
-    address, taken, at_end = counter(len(words)), flag(), flag()
+    words = table_words(len(lanes), lists.values())
+    address, taken, at_end = counter(words), flag(), flag()
     return (
         handshake(beats, taken),
-        cycle(clk, rst, taken, len(words), address, at_end),
-        file_rom(clk, beats.tready, address, words, constants),
-        split(constants, [wire for *_, wire in fields]),
+        cycle(clk, rst, taken, words, address, at_end),
+        looked_up(clk, beats.tready, address, words, lists, lanes),
     )
 
 
-def _signed_digits(number: int) -> list[tuple[int, int]]:
-    """The fewest powers of two that give it, each as its sign and its place."""
-    digits, place = [], 0
-    while number:
-        if number & 1:
-            digits.append((2 - number % 4, place))
-            number -= digits[-1][0]
-        number, place = number >> 1, place + 1
-    return digits
+def product_terms(
+    flow: Dataflow, name: str, value: Value, factors: Sequence[int], factor: Value | None
+) -> list[Addend]:
+    """Their sum is value * factor, which is one of the `factors`; None if all are the same."""
+    terms, always, multiples = [], reduce(and_, factors), {1: value}
+    for digit, place in digits_of(factors):
+        if (size := abs(digit)) not in multiples:
+            parts = [Addend(value, n, sign < 0) for sign, n in digits_of([size])]
+            multiples[size] = summed(flow, f"{name}_times{size}", parts)
+        term = multiples[size]
+        if factor and not always >> place & 1:
+            term = flow.gate(f"{name}_part{place}", flow.low_bits(factor, place, 1), value)
+        terms.append(Addend(term, place, digit < 0))
+    return terms
 
 
-def _digits(factors: Sequence[int]) -> list[tuple[int, int]]:
-    """The sign and the place of each bit that any factor has, in two's complement.
-
-    Where all are one number, a run of ones may cost less as a difference.
-    """
-    ever, top = reduce(or_, factors), bits_for(extent(factors)) - 1
-    top_sign = -1 if ever < 0 else 1
-    digits = [(top_sign if n == top else 1, n) for n in range(top + 1) if ever >> n & 1]
-    return min(digits, _signed_digits(ever), key=len) if len(set(factors)) == 1 else digits
+def rounding(terms: Sequence[Addend], shift: int) -> int:
+    """The half that rounds their sum to the nearest, if the shift drops any of its bits."""
+    return (1 << shift >> 1) * any(term.place < shift for term in terms)
 
 
 def times(
@@ -85,24 +103,9 @@ def times(
 
     `factor` is one of the `factors`; it is None if they are all the same.
     """
-    if set(factors) == {1 << shift} and not offset:
-        return value
-    digits, always = _digits(factors), reduce(and_, factors)
-    terms: dict[int, list[tuple[Value, int]]] = {1: [], -1: []}
-    for sign, place in digits:
-        term = value
-        if factor and not always >> place & 1:
-            term = flow.gate(f"{name}_part{place}", flow.low_bits(factor, place, 1), value)
-        terms[sign].append((term, place))
-    rounds = any(place < shift for _, place in digits)
-    constant = (offset << shift) + (1 << shift >> 1) * rounds
-    if constant or not terms[1]:
-        place = max(0, (constant & -constant).bit_length() - 1)
-        terms[1].insert(0, (flow.constant(f"{name}_constant", constant >> place), place))
-    product = flow.total(f"{name}_plus" if terms[-1] else f"{name}_product", terms[1])
-    if terms[-1]:
-        excess = flow.total(f"{name}_minus", terms[-1])
-        product = flow.held(flow.subtract(f"{name}_product", product, excess))
+    terms = product_terms(flow, name, value, factors, factor)
+    constant = (offset << shift) + rounding(terms, shift)
     ends = product_range(value.values, extent(factors))
-    values = covering(span(ends[0] + constant, ends[-1] + constant), range(1))
-    return flow.shifted(product.within(values), -shift, name)
+    values = span(ends[0] + constant >> shift, ends[-1] + constant >> shift)
+    product = summed(flow, name, terms, constant, shift).within(values)
+    return product if terms else product._replace(stage=0)

@@ -1,13 +1,17 @@
 """One lane of a neuron layer: the pipeline that its neurons take turns in."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
+
+from myhdl import block
 
 from snnrtl.rtl.parts.dataflow import Dataflow, Value, built, latest, wire_for
 from snnrtl.rtl.parts.layers.constants import extent, wires_for
 from snnrtl.rtl.parts.layers.neuron import Neuron
+from snnrtl.rtl.parts.layers.spike_count import Stalling
 from snnrtl.rtl.parts.module import module
 from snnrtl.rtl.parts.selection import any_of
-from snnrtl.rtl.parts.signals import Bundle, Instances, Wire, flag, named, unsigned
+from snnrtl.rtl.parts.signals import Bundle, Instances, Reset, Wire, flag, named, reset, unsigned
 from snnrtl.rtl.parts.wiring import connect, join
 from snnrtl.spec.neuron_layer import NeuronLayerSpec
 from snnrtl.spec.values import BIT
@@ -20,6 +24,7 @@ class Outline(NamedTuple):
     result: Wire
     states: dict[str, Wire]
     clipped: list[Wire]
+    restless: list[Wire]
     seen: dict[str, Value]
 
 
@@ -30,29 +35,35 @@ def _step(
     table: Bundle,
     goes_on: Wire | None,
     stored: Bundle,
+    stalling: Stalling | None,
     notes_clips: bool,
 ) -> Outline:
-    # Block RAM is slow to answer, so a register follows each memory.
-    constants = {
-        name: flow.held(Value(table[name], extent(values), 1, name))
-        for name, values in spec.varying.items()
-    }
-    old = {}
-    for name, values in spec.states.items():
-        assert goes_on is not None
-        kept = flow.gate(f"old_{name}", Value(goes_on, BIT, 1), Value(stored[name], values, 1))
-        old[name] = flow.held(kept)
-    neuron = Neuron(flow, spec, constants, notes_clips)
-    result, new = neuron.step(flow.held(Value(value, spec.input_range, 0, "value")), old)
+    # Block RAM is slow to answer, so a register follows each memory that may be one.
+    constants = {}
+    for name, values in spec.varying.items():
+        entry = flow.apply(name, connect, extent(values), Value(table[name], extent(values), 1))
+        constants[name] = flow.held(entry, spec.has_large_table)
+    neuron = Neuron(flow, spec, constants, notes_clips, stalling)
+    taken = flow.held(Value(value, spec.input_range, 0, "value"))
+    old = {name: Value(stored[name], values, 1, name) for name, values in spec.stored.items()}
+    is_kept = Value(flag() if goes_on is None else goes_on, BIT, 1, "goes_on")
+    if spec.keeps_room:
+        old = {name: flow.held(each._replace(name=f"old_{name}")) for name, each in old.items()}
+        result, new = neuron.step_by_room(taken, flow.held(is_kept), old)
+    else:
+        old = {name: flow.held(flow.gate(f"old_{name}", is_kept, x)) for name, x in old.items()}
+        result, new = neuron.step(taken, old)
+    restless = neuron.restless(old, new) if spec.queues_restless else []
     result = flow.sized(result, spec.output.values)
-    new = {name: flow.sized(new[name], values) for name, values in spec.states.items()}
-    latency = latest(result, *new.values())
+    new = {name: flow.sized(new[name], values) for name, values in spec.stored.items()}
+    latency = latest(result, *new.values(), *restless, *neuron.clipped, *neuron.seen.values())
     assert latency
     return Outline(
         latency,
         flow.at(latency, result),
         {name: flow.at(latency, each) for name, each in new.items()},
         [flow.at(latency, each) for each in neuron.clipped],
+        [flow.at(latency, each) for each in restless],
         neuron.seen,
     )
 
@@ -60,14 +71,23 @@ def _step(
 def lane_outline(spec: NeuronLayerSpec) -> Outline:
     """What a lane will be like, for those who must know beforehand. It builds no hardware."""
     table = wires_for({name: extent(values) for name, values in spec.varying.items()})
-    wires = wire_for(spec.input_range), table, flag(), wires_for(spec.states)
-    return _step(Dataflow(flag(), None), spec, *wires, notes_clips=True)
+    wires = wire_for(spec.input_range), table, flag(), wires_for(spec.stored)
+    return _step(Dataflow(flag(), None), spec, *wires, Stalling(reset(), flag(), flag()), True)
+
+
+@block
+def any_flag(flags: Sequence[Wire], found: Wire) -> Instances:
+    """Tells whether any of the flags is high."""
+    word = unsigned(len(flags))
+    return join(flags, word), any_of(word, found)
 
 
 @module
 def neuron_lane(
     clk: Wire,
+    rst: Reset | None,
     advance: Wire,
+    offered: Wire | None,
     value: Wire,
     constant: Bundle,
     goes_on: Wire | None,
@@ -75,21 +95,26 @@ def neuron_lane(
     new: Bundle,
     result: Wire,
     clips: Wire | None,
+    restless: Wire | None,
+    busy: Wire | None,
     spec: NeuronLayerSpec,
 ) -> Instances:
     """Takes one neuron in each cycle through a step: decay, integrate, fire and reset.
 
     Its `constant`s and `stored` states come a stage after its input `value`. So does `goes_on`,
-    which is low in a sample's first step. `clips` says that something saturated for this `result`.
+    which is low if the states stand for zero. `clips` says that something saturated for this
+    `result`, and `restless` that the neuron may change without input. A lane that subtracts
+    repeatedly knows when a value is `offered`, and while it is `busy` must not `advance`.
     """
     flow = Dataflow(clk, advance)
-    step = _step(flow, spec, value, constant, goes_on, stored, clips is not None)
-    instances: list[Instances] = [
+    stalling = (
+        None if rst is None or offered is None or busy is None else Stalling(rst, offered, busy)
+    )
+    step = _step(flow, spec, value, constant, goes_on, stored, stalling, clips is not None)
+    return (
         named("", built(flow)),
         connect(step.result, result),
         [connect(wire, new[name]) for name, wire in step.states.items()],
-    ]
-    if clips is not None:
-        clipped = unsigned(len(step.clipped))
-        instances += [join(step.clipped, clipped), any_of(clipped, clips)]
-    return instances
+        [] if clips is None else [named("clipped", any_flag(step.clipped, clips))],
+        [] if restless is None else [named("stirs", any_flag(step.restless, restless))],
+    )

@@ -55,6 +55,7 @@ SIZES: Mapping[str, Mapping[str, Size]] = {
     "global_pool_layer": {"pixels": _STEP, "channels": _STEP, "lanes": _PLAIN_LANES},
     "delay_layer": {"size": _STEP, "lanes": _PLAIN_LANES, "delays": _ANY},
     "neuron_layer": {"neurons": _STEP, "lanes": Size(32, 32)},
+    "event_neuron_layer": {"neurons": _STEP, "lanes": Size(32, 32)},
     "recurrent_layer": {"neurons": Size(64), "lanes": Size(32, 32), "parallel": Size(64, 64)}
     | {"weights": _ANY},
     "scale_layer": {"size": _STEP, "lanes": Size(32, 32)},

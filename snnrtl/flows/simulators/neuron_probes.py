@@ -32,7 +32,8 @@ class Probe(NamedTuple):
             return f"{shown} {value};"
         late = [value, *(f"{name}_late[{n}]" for n in range(self.delay))]
         shifts = " ".join(f"{late[n + 1]} <= {late[n]};" for n in range(self.delay))
-        enters, leaves = (f"{layer}{s}_tvalid && {layer}{s}_tready" for s in ("results", "m_axis"))
+        ends = "kept" if self.site.spec.follows_events else "results", "m_axis"
+        enters, leaves = (f"{layer}{s}_tvalid && {layer}{s}_tready" for s in ends)
         return f"""\
 reg {kind} {name}_late [0:{self.delay}], {name}_queue [0:3];
 reg [1:0] {name}_in, {name}_out;

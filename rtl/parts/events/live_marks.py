@@ -1,0 +1,73 @@
+"""Knows which words of a RAM were written since it was cleared, so that no word has to be.
+
+It is a tree of bitmaps, as `marks` is. But it gives no addresses back, and answers at once, so the
+beats need not wait beside it.
+"""
+
+from itertools import accumulate
+
+from myhdl import always, always_comb, block, intbv
+
+from snnrtl.rtl.parts.selection import gate, pick_lane
+from snnrtl.rtl.parts.signals import Instances, Wire, flag, like, named, unsigned
+from snnrtl.rtl.parts.wiring import cut, extract
+from snnrtl.rtl.parts.wrapped_memory import wrapped_ram
+from snnrtl.spec.event_neuron_layer import mark_levels
+
+
+@block
+def _with_bit(digit: Wire, word: Wire, marked: Wire, was_set: Wire) -> Instances:
+    """Tests a bit, and sets it."""
+    width = len(word)
+
+    @always_comb
+    def drive() -> None:
+        marked.next = word | (intbv(1)[width:] << digit)
+
+    return drive, pick_lane(digit, word, was_set)
+
+
+@block
+def _root(clk: Wire, clear: Wire, visit: Wire, digit: Wire, was_set: Wire) -> Instances:
+    """The top level is a register."""
+    word = unsigned(1 << len(digit))
+    marked = like(word)
+
+    @always(clk.posedge)
+    def store() -> None:
+        if clear:
+            word.next = 0
+        elif visit:
+            word.next = marked
+
+    return store, _with_bit(digit, word, marked, was_set)
+
+
+@block
+def _level(
+    clk: Wire, visit: Wire, above: Wire, digit: Wire, counts: Wire, was_set: Wire
+) -> Instances:
+    """A word `counts` only if the level above had its bit set."""
+    word, known, marked = (unsigned(1 << len(digit)) for _ in range(3))
+    return (
+        wrapped_ram(clk, visit, above, marked, above, word),
+        gate(counts, word, known),
+        _with_bit(digit, known, marked, was_set),
+    )
+
+
+@block
+def live_marks(clk: Wire, clear: Wire, visit: Wire, address: Wire, is_live: Wire) -> Instances:
+    """A `visit` marks the address. `is_live` says whether an earlier one did, since `clear`."""
+    sizes = mark_levels(len(address))
+    found, instances = [*(flag() for _ in sizes[1:]), is_live], list[Instances]()
+    for n, (bits, used) in enumerate(zip(sizes, accumulate(sizes), strict=True)):
+        digit, low = unsigned(bits), len(address) - used
+        instances.append(extract(address, low, digit))
+        if n:
+            above = unsigned(used - bits)
+            level = _level(clk, visit, above, digit, found[n - 1], found[n])
+            instances += [cut(address, low + bits, above), named(f"level{n}", level)]
+        else:
+            instances.append(named("root", _root(clk, clear, visit, digit, found[0])))
+    return instances

@@ -1,0 +1,62 @@
+from collections.abc import Iterable
+from random import Random
+from typing import ClassVar
+
+from snnrtl.spec.event_neuron_layer import CYCLES_BETWEEN_STEPS, EventNeuronLayerSpec
+from snnrtl.tb import neuron_layer
+from snnrtl.tb.common.bench import Deadline, Stimulus
+from snnrtl.tb.common.plan import Point, Seen, parameter_point, point
+from snnrtl.tb.families.layers import Step, values_in
+from snnrtl.tb.neuron_layer import LONG_RUN, NeuronBench
+
+MOST_PAUSE = 30  # steps
+
+
+class Bench(NeuronBench[EventNeuronLayerSpec]):
+    spec_type = EventNeuronLayerSpec
+    waves: ClassVar = {"visits": ("results_tuser", "results_tvalid", "results_tlast")}
+
+    @property
+    def _silence(self) -> Step:
+        return [0] * self.spec.neurons
+
+    def corners(self, rng: Random) -> Stimulus:
+        """Without input, neurons go on firing for a while."""
+        yield from super().corners(rng)
+        full = [self.spec.max_input] * self.spec.neurons
+        yield self.sample([full] * 3 + [self._silence] * LONG_RUN)
+
+    def patterns(self, rng: Random) -> Stimulus:
+        """A neuron that was left out too early meets its threshold wrongly after the pause."""
+        yield from super().patterns(rng)
+        for pause in (2, 4, MOST_PAUSE):
+            yield from self.near_thresholds(rng, 2, pause)
+
+    def deadlines(self, rng: Random) -> Iterable[Deadline]:
+        """With nothing restless, an empty step visits one word, however many there are."""
+        if not self.spec.sweeps:
+            latency = self.spec.most_stages + CYCLES_BETWEEN_STEPS
+            yield Deadline([self.sample([self._silence] * LONG_RUN)], LONG_RUN * latency)
+
+    def plan(self) -> list[Point]:
+        spec = self.spec
+
+        def answers_silence(seen: Seen) -> bool:
+            """The sample's last step is empty, and gives something all the same."""
+            *earlier, last = seen.results
+            ends = [n for n, beat in enumerate(earlier) if beat["number"] == spec.input.beats - 1]
+            given = values_in([*earlier[max(ends, default=-1) + 1 :], last])
+            return any(given) and not any(self.steps_of(seen.beats)[-1])
+
+        visits = "all" if spec.sweeps else "restless" if spec.queues_restless else "touched"
+        return [
+            *super().plan(),
+            point("no_input", "corners", output=answers_silence),
+            parameter_point("visits", visits, "touched", "restless", "all"),
+        ]
+
+    @staticmethod
+    def draw_settings(rng: Random) -> dict[str, object]:
+        """Most can come to rest."""
+        drawn = neuron_layer.Bench.draw_settings(rng)
+        return drawn | ({"bias": (0,), "rest": (0,)} if rng.random() < 0.8 else {})
