@@ -52,13 +52,31 @@ def _is_bitmap_shorter(words: Wire, count: Wire, shorter: Wire, spec: MergerSpec
 
 
 @block
+def _counts(clk: Wire, order: Order, is_new: Wire, count: Wire) -> Instances:
+    """Counts each page's different spikes. It works a cycle behind the orders."""
+    slot, was_open, grows, new_count = like(order.slot), flag(), flag(), like(count)
+
+    @always(clk.posedge)
+    def follow() -> None:
+        slot.next = order.slot
+        was_open.next = order.was_open
+        grows.next = is_new
+
+    @always_comb
+    def update() -> None:
+        new_count.next = count + 1 if was_open else 1
+
+    return follow, update, wrapped_ram(clk, grows, slot, new_count, slot, count)
+
+
+@block
 def _bitmaps(clk: Wire, offered: Wire, order: Order, leaving: Wire, page: _Page) -> Instances:
     """Stores each spike in its page's bitmap, and reads the word `leaving` of one that closes."""
     bit, place, word_place = counter(FLIT_BITS), like(leaving), like(leaving)
     address = unsigned(len(order.slot) + len(place))
-    kept, spike = [page.present, page.words, page.count], like(page.word)
+    kept, spike = [page.present, page.words], like(page.word)
     summary, old_summary, new_summary = (unsigned(sum(map(len, kept))) for _ in range(3))
-    old_present, old_words, old_count, old_word, new_present, new_words, new_count, new_word = (
+    old_present, old_words, old_word, new_present, new_words, new_word = (
         like(wire) for wire in (*kept, page.word) * 2
     )
     has_word, is_spike, is_new = flag(), flag(), flag()
@@ -78,7 +96,6 @@ def _bitmaps(clk: Wire, offered: Wire, order: Order, leaving: Wire, page: _Page)
         new_word.next = old_word | spike
         new_present.next = old_present | (intbv(1)[WORDS_A_PAGE:] << place)
         new_words.next = old_words if has_word else old_words + 1
-        new_count.next = old_count + 1
 
     return (
         [decode, look_up, update],
@@ -86,12 +103,15 @@ def _bitmaps(clk: Wire, offered: Wire, order: Order, leaving: Wire, page: _Page)
         choose(order.closes, place, leaving, word_place),
         join([word_place, order.slot], address),
         named("words", wrapped_ram(clk, is_spike, address, new_word, address, page.word)),
-        named("summaries", wrapped_ram(clk, is_new, order.slot, new_summary, order.slot, summary)),
+        named(
+            "summaries", wrapped_ram(clk, is_spike, order.slot, new_summary, order.slot, summary)
+        ),
         split(summary, kept),
-        join([new_present, new_words, new_count], new_summary),
+        join([new_present, new_words], new_summary),
+        named("counts", _counts(clk, order, is_new, page.count)),
         # What a slot held before it opened counts for nothing, so nothing need be cleared.
         gate(order.was_open, summary, old_summary),
-        split(old_summary, [old_present, old_words, old_count]),
+        split(old_summary, [old_present, old_words]),
         pick_lane(place, old_present, has_word),
         gate(has_word, page.word, old_word),
     )
@@ -111,7 +131,8 @@ def _obey(
     words_read = Stream(page.word, tuser=places.tdata, tlast=places.tlast)
     lists, listed = words_read.twin(), Stream(counter(FLIT_BITS), tlast=flag())
     listed_base, listed_place, listed_ends = like(order.base), like(places.tdata), flag()
-    shorter, as_bitmap, has_waited, is_quiet, leaves, is_offered = (flag() for _ in range(6))
+    shorter, as_bitmap, has_count, is_judged = (flag() for _ in range(4))
+    is_quiet, leaves, is_offered = flag(), flag(), flag()
     # A marker, or a spike that its page has already, passes the pages by.
     unstored = Stream(like(targets.tdata))
     passing, as_head, as_listed = unstored.twin(), like(targets.tdata), like(targets.tdata)
@@ -120,7 +141,8 @@ def _obey(
     @always(clk.posedge)
     def judge() -> None:
         as_bitmap.next = shorter
-        has_waited.next = orders.tvalid and not orders.tready
+        has_count.next = orders.tvalid and not orders.tready
+        is_judged.next = has_count and not orders.tready
 
     @always_comb
     def decode() -> None:
@@ -129,7 +151,7 @@ def _obey(
     @always_comb
     def choose_work() -> None:
         leaves.next = (
-            orders.tvalid and order.closes and has_waited and is_quiet and not passing.tvalid
+            orders.tvalid and order.closes and is_judged and is_quiet and not passing.tvalid
         )
         passing.tready.next = is_quiet and targets.tready
         places.tready.next = words.tready if as_bitmap else words_read.tready

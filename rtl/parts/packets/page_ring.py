@@ -7,10 +7,11 @@ marker.
 from myhdl import always, always_comb, always_seq, block, intbv
 
 from snnrtl.rtl.parts.counters import cycle
+from snnrtl.rtl.parts.memory import register
 from snnrtl.rtl.parts.selection import choose, one_hot_place, pick_lane
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, counter, flag, like, named, unsigned
-from snnrtl.rtl.parts.stream import Stream
-from snnrtl.rtl.parts.wiring import join, split
+from snnrtl.rtl.parts.stream import Stream, conveyor
+from snnrtl.rtl.parts.wiring import extract, join, split
 from snnrtl.spec.shared.grid import AXON_BITS, BASE_BITS
 
 
@@ -37,6 +38,8 @@ class _Slots:
         self.is_full, self.is_empty = flag(), flag()
         self.oldest, self.own = counter(capacity), counter(capacity)
         self.oldest_base = unsigned(BASE_BITS)
+        # The next event's page is compared with the slots as it enters, a cycle ahead.
+        self.enters, self.next_base, self.next_is_same = flag(), unsigned(BASE_BITS), flag()
 
 
 @block
@@ -51,16 +54,22 @@ def _slot(
     used: Wire,
     hit: Wire,
 ) -> Instances:
-    """Keeps one open page's address as its `tag`, and tells whether `base` is that page."""
+    """Keeps one open page's address as its `tag`, and tells whether `base` is that page.
+
+    A free slot can open only for the event before, so it compares the next with that.
+    """
+    is_same = flag()
 
     @always_comb
     def compare() -> None:
-        hit.next = used and tag == base
+        hit.next = used and is_same
 
     @always(clk.posedge)
     def remember() -> None:
         if not used:
             tag.next = base
+        if slots.enters:
+            is_same.next = tag == slots.next_base if used else slots.next_is_same
 
     @always_seq(clk.posedge, reset=rst)
     def track() -> None:
@@ -87,6 +96,7 @@ def _ring(clk: Wire, rst: Reset, base: Wire, slots: _Slots, capacity: int) -> In
     @always_comb
     def judge() -> None:
         slots.hit.next = every_hit != 0
+        slots.next_is_same.next = slots.next_base == base
         slots.is_empty.next = every_use == 0
         slots.is_full.next = every_use == intbv(all_used)[capacity:]
 
@@ -106,10 +116,13 @@ def _ring(clk: Wire, rst: Reset, base: Wire, slots: _Slots, capacity: int) -> In
 
 
 @block
-def page_orders(clk: Wire, rst: Reset, events: Stream, orders: Stream, capacity: int) -> Instances:
+def page_orders(
+    clk: Wire, rst: Reset, arrivals: Stream, orders: Stream, capacity: int
+) -> Instances:
     """Gives each event its page's slot, after ordering the pages that must leave to close."""
     slots, order, base = _Slots(capacity), Order(capacity), unsigned(BASE_BITS)
     marker, must_close, slots.hit = order.marker, order.closes, order.was_open
+    events, slots.enters = Stream(like(arrivals.tdata)), arrivals.tready
 
     @always_comb
     def decode() -> None:
@@ -127,6 +140,9 @@ def page_orders(clk: Wire, rst: Reset, events: Stream, orders: Stream, capacity:
     return (
         decode,
         flow,
+        conveyor(clk, rst, arrivals, events, 1),
+        named("event", register(clk, arrivals.tready, arrivals.tdata, events.tdata)),
+        extract(arrivals.tdata, 0, slots.next_base),
         split(events.tdata, [base, marker, order.axon]),
         _ring(clk, rst, base, slots, capacity),
         choose(must_close, slots.own, slots.oldest, order.slot),
