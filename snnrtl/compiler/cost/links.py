@@ -36,8 +36,8 @@ def _narrowed_events(wide: Steps, narrow: Steps) -> Area:
 
 def _widened_events(narrow: Steps, wide: Steps) -> Area:
     count, number = wide.lanes // narrow.lanes, bits_to_count(narrow.beats)
-    division = logic(6 * number + narrow.lanes * narrow.bits, 8 * number) * (count.bit_count() > 1)
-    return logic(10 + 2 * count + number / 2, beat_bits(narrow) + beat_bits(wide) + 6) + division
+    division = logic(3 * number, 4 * number) * (count.bit_count() > 1)
+    return logic(8 + 1.5 * count + number / 2, beat_bits(narrow) + beat_bits(wide) + 6) + division
 
 
 @cache
@@ -72,11 +72,11 @@ def fork_area(branches: int) -> Area:
 def intake_area(port: Steps) -> Area:
     data = port.lanes * port.bits
     clamps = sum(port.values[end] != port.on_the_wires[end] for end in (0, -1))
-    total = logic(1.5 * data + 2, 1) * clamps
+    total = logic(0.75 * data + 2, 1) * clamps
     if port.sparse:
         number = bits_to_count(port.beats)
         return total + logic(12 + 2.5 * number, beat_bits(port) + number + 4)
-    return total + (logic(5 + data / 2, 2) + counter(port.beats)) * (port.beats > 1)
+    return total + (logic(3 + data / 16, 2) + counter(port.beats)) * (port.beats > 1)
 
 
 def exit_area(last: Steps) -> Area:

@@ -1,8 +1,9 @@
 """The cost of a `scale_layer`."""
 
 from functools import reduce
-from math import lcm
+from math import gcd, lcm
 from operator import or_
+from statistics import fmean
 
 from snnrtl.compiler.cost.parts import (
     adder,
@@ -22,11 +23,12 @@ def area(spec: ScaleLayerSpec) -> Area:
     factors, bits = spec.factors, spec.input.bits
     ever = reduce(or_, map(abs, factors))
     # A run of ones in a constant is one difference.
-    terms = ever.bit_count() if spec.factors_vary else (ever ^ 3 * ever).bit_count()
+    terms: float = (ever ^ 3 * ever).bit_count()
+    if spec.factors_vary:
+        share = gcd(spec.lanes, len(factors))
+        terms = fmean(reduce(or_, map(abs, factors[n::share])).bit_count() for n in range(share))
     adders = max(0, terms - 1) + bool(spec.shift or spec.offset)
-    lane = (
-        adder(bits + 3) * adders + register(bits) + logic(bits / 2, 0) * terms * spec.factors_vary
-    )
+    lane = adder(bits + 3) * adders + register(bits)
     shell = logic(5, 8) + counter(spec.input.beats) + skid_buffer(beat_bits(spec.output) + 1)
     if not spec.factors_vary:
         return lane * spec.lanes + shell

@@ -17,9 +17,9 @@ PRICES: Amounts = np.array([1, 0.125, 16, 0])
 RAM: Amounts = np.array([0, 0, 1, 0])
 MARGIN = 1.04
 # What a plan may use of a device. The rest is for the estimate's error.
-_FULLEST = np.array([0.87, 0.87, 0.95, 0.87])
+_FULLEST = np.array([0.87, 0.87, 0.98, 0.87])
 # The nearer a design comes to so many LUTs or RAMB18, the more speed must buy its area.
-_MANY_LUTS, _MANY_RAMS = 30_000, 400
+_MANY_LUTS, _MANY_RAMS = 5000, 200
 _WORTH_OF_AREA_AT_FULL_SPEED = 0.02  # twice the area must save some 1.4 % of the cycles
 
 

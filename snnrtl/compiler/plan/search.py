@@ -5,12 +5,13 @@ ladder of designs from the smallest to the fastest, the timer judges those that 
 winner is then changed a layer or a queue at a time.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from snnrtl.compiler.cost.links import carried
 from snnrtl.compiler.cost.network import links_area, timer_for
@@ -31,7 +32,9 @@ _SLICES_TO_FOLLOW = 6000
 # The layers that a search may time in all, so that its time does not grow as their square.
 _EFFORT = 8000
 _FEW_RAMS = 32  # beyond those that a network needs, before a design with fewer is sought too
-_SCARCE = 4  # times its usual price, for a resource that the device lacks
+_SELECTIONS_FOR_A_TIMING = 8
+_DEARER, _RISES = 4, 4  # how a scarce resource's price rises, and how often
+_FOR_QUEUES = 1.01  # of the room that a selection needs
 _ROUNDS = 3
 _FORBIDDEN = 1e9
 
@@ -47,11 +50,16 @@ class Costed(NamedTuple):
     cycles: float
 
 
+class _Market(NamedTuple):
+    prices: Amounts
+    room: Room | None = None  # what a selection lacks of it gets dearer
+
+
 def _at_pace(
-    prices: Amounts,
     weight: float,
     pace: float,
     power: int,
+    prices: Amounts,
     used: Amounts,
     cycles: Amounts,
     _: object,
@@ -60,7 +68,7 @@ def _at_pace(
 
 
 def _capped(
-    prices: Amounts, caps: Amounts, used: Amounts, cycles: Amounts, layers: Sequence[int]
+    caps: Amounts, prices: Amounts, used: Amounts, cycles: Amounts, layers: Sequence[int]
 ) -> Amounts:
     share = cycles / max(caps[n] for n in layers)
     return np.asarray(used @ prices + np.where(share > 1, _FORBIDDEN * share, share))
@@ -72,22 +80,17 @@ class Search:
         self._timer = timer_for(menu.network, menu.workload, _SLICES_TO_FOLLOW)
         self._timed: dict[Draft, Costed] = {}
         self._graphs: dict[Picks, tuple[Graph, ByInput]] = {}
-        self._ladders: dict[bytes, list[Costed]] = {}
+        self._ladders: dict[str, list[Costed]] = {}
         self._fewest_rams = sum((own.resources @ RAM).min() for own in menu.choices.values())
-        self._effort = 0
+        self._effort = 0.0
 
     def best(self, score: Score, room: Room | None) -> Costed:
-        """Where the best does not fit, it searches again with what is short made dearer."""
-        prices, fitted = PRICES, fitting(room, score)
-        found = [self._best_at(prices, score)]
+        fitted = fitting(room, score)
+        found = [self._best_at(_Market(PRICES), score)]
         if found[0].resources @ RAM > self._fewest_rams + _FEW_RAMS:
-            found.append(self._best_at(prices * np.where(RAM, _SCARCE, 1), score))
-        for _ in range(_ROUNDS):
-            if not (room and room.excess(found[0].resources).any()):
-                break
-            short = room.excess([each.resources for each in found]).any(axis=0)
-            prices = np.where(short, _SCARCE * np.maximum(prices, PRICES[1]), prices)
-            found.append(self._best_at(prices, fitted))
+            found.append(self._best_at(_Market(PRICES * np.where(RAM, _DEARER, 1)), score))
+        if room and room.excess(found[0].resources).any():
+            found.append(self._best_at(_Market(PRICES, room), fitted))
         return min(found, key=lambda each: fitted(*each[1:]))
 
     def network(self, draft: Draft) -> NetworkSpec:
@@ -95,7 +98,7 @@ class Search:
         port = {"input_stream": self._menu.goal.input_stream, "input_lanes": graph.port.lanes}
         return replace(self._menu.network, layers=graph.layers, queues=queues, **port)  # type: ignore[arg-type]
 
-    def _best_at(self, prices: Amounts, score: Score) -> Costed:
+    def _best_at(self, market: _Market, score: Score) -> Costed:
         def rank(costed: Costed) -> tuple[float, ...]:
             return score(costed.resources, costed.cycles)
 
@@ -105,8 +108,8 @@ class Search:
                 return best
             return min(best, self._costed(draft), key=rank)
 
+        rungs = sorted(self._ladder(market), key=rank)
         self._effort = 0
-        rungs = sorted(self._ladder(prices), key=rank)
         best = min([self._costed(rungs[0].draft), *self._timed.values()], key=rank)
         for rung in rungs:
             if self._effort > _EFFORT / 2 or rank(rung) >= rank(best):
@@ -115,24 +118,24 @@ class Search:
                 best = better(best, self._with_queues(rung.draft, depth))
         for _ in range(_ROUNDS):
             start = best
-            for n in sorted(range(self._count), key=lambda n: -self._price_of(start, n, prices)):
+            for n in sorted(range(self._count), key=lambda n: -self._price_of(start, n)):
                 if self._effort < _EFFORT:
-                    for draft in self._neighbours(best, n, prices):
+                    for draft in self._neighbours(best, n, market):
                         best = better(best, draft)
             if best is start:
                 break
         return best
 
-    def _price_of(self, design: Costed, n: int, prices: Amounts) -> float:
-        return float(self._menu.choices[n].resources[design.draft.picks[n]] @ prices)
+    def _price_of(self, design: Costed, n: int) -> float:
+        return float(self._menu.choices[n].resources[design.draft.picks[n]] @ PRICES)
 
-    def _ladder(self, prices: Amounts) -> list[Costed]:
+    def _ladder(self, market: _Market) -> list[Costed]:
         """From the smallest design to the fastest, each with its bound."""
-        if (key := prices.tobytes()) not in self._ladders:
-            picks = dict.fromkeys(self._rungs(prices, with_events=True))
+        if (key := repr(market)) not in self._ladders:
+            picks = dict.fromkeys(self._rungs(market, with_events=True))
             if any(layer.follows_events for each in picks for layer in self._graph(each).layers):
                 # What event layers need queued beside a branch is unknown to selection.
-                picks |= dict.fromkeys(self._rungs(prices, False) if self._has_branches else ())
+                picks |= dict.fromkeys(self._rungs(market, False) if self._has_branches else ())
             self._ladders[key] = [self._bound(Draft(each)) for each in picks]
         return self._ladders[key]
 
@@ -140,21 +143,43 @@ class Search:
     def _has_branches(self) -> bool:
         return any(len(own) > 1 for own in self._menu.network.graph.sources)
 
-    def _rungs(self, prices: Amounts, with_events: bool) -> Iterator[Picks]:
-        menu = self._menu
-        picks = select(menu, lambda used, cycles, _: used @ prices, with_events)
-        _, _, pace = self._bound(Draft(picks))
-        fewest = menu.fewest_cycles
-        yield picks
+    def _rungs(self, market: _Market, with_events: bool) -> Iterator[Picks]:
+        fewest, unlimited = self._menu.fewest_cycles, np.full(self._count + 1, np.inf)
+        yield (picks := self._selected(market, partial(_capped, unlimited), with_events))
+        pace = self._bound(Draft(picks)).cycles
         while pace > fewest / _RUNG**2:
             caps = np.full(self._count + 1, max(pace := pace / _RUNG, fewest))
-            yield (picks := select(menu, partial(_capped, prices, caps), with_events))
-            weight = self._bound(Draft(picks)).resources @ prices / np.sqrt(self._count)
+            yield (picks := self._selected(market, partial(_capped, caps), with_events))
+            weight = self._bound(Draft(picks)).resources @ market.prices / np.sqrt(self._count)
             for power in _POWERS:
-                cost = partial(_at_pace, prices, weight / power, pace, power)
-                yield select(menu, cost, with_events)
+                cost = partial(_at_pace, weight / power, pace, power)
+                yield self._selected(market, cost, with_events)
 
-    def _neighbours(self, design: Costed, n: int, prices: Amounts) -> Iterator[Draft]:
+    def _selected(
+        self, market: _Market, cost: Callable[..., Amounts], with_events: bool = True
+    ) -> Picks:
+        """With a room, at about the lowest prices at which the selection fits it."""
+
+        def attempt(prices: Amounts) -> tuple[Picks, NDArray[np.bool_]]:
+            self._effort += self._count / _SELECTIONS_FOR_A_TIMING
+            picks = select(self._menu, partial(cost, prices), with_events)
+            if not room:
+                return picks, np.zeros(len(prices), bool)
+            return picks, room.excess(self._bound(Draft(picks)).resources * _FOR_QUEUES) > 0
+
+        low, room = market
+        high, (picks, short) = low, attempt(low)
+        for _ in range(_RISES):
+            if not short.any():
+                break
+            low, high = high, np.where(short, _DEARER * np.maximum(high, PRICES[1]), high)
+            picks, short = attempt(high)
+        for _ in range(_RISES if high is not low and not short.any() else 0):
+            other, short = attempt(middle := np.sqrt(low * high))
+            picks, low, high = (picks, middle, high) if short.any() else (other, low, middle)
+        return picks
+
+    def _neighbours(self, design: Costed, n: int, market: _Market) -> Iterator[Draft]:
         """With one layer faster or slower, and none of the others slower; or another queue."""
         (picks, queues), menu = design.draft, self._menu
         caps = self._paces(picks) * 1.001
@@ -162,8 +187,7 @@ class Search:
         slower = (min(design.cycles, own * _RUNG**2), design.cycles)
         for cap in {*(max(own / each, cycles.min()) for each in (1.03, _RUNG**2)), *slower}:
             caps[n] = cap
-            self._effort += self._count // 4
-            yield Draft(select(menu, partial(_capped, prices, caps)), queues)
+            yield Draft(self._selected(market, partial(_capped, caps)), queues)
         for edge in menu.network.graph.into(n):
             others = frozenset(each for each in queues if each[0] != edge)
             yield from (Draft(picks, others | {(edge, depth)}) for depth in _QUEUE_DEPTHS[1:])
