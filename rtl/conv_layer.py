@@ -3,6 +3,9 @@
 Where those would be too large, each window is a step of an event-driven dense layer instead.
 """
 
+from dataclasses import replace
+
+import numpy as np
 from myhdl import block
 
 from snnrtl.rtl.dense_layer import weighted_sums
@@ -17,6 +20,8 @@ from snnrtl.rtl.parts.width_converter import width_converter
 from snnrtl.rtl.parts.wrapped_memory import wrapped_ram
 from snnrtl.spec.conv_layer import ConvLayerSpec
 from snnrtl.spec.dense_layer import DenseLayerSpec
+from snnrtl.spec.shared.banks import WindowStore
+from snnrtl.spec.shared.weight_array import WeightArray
 
 # In a layer whose maps are a single pixel, every stage may hold a step of its own.
 STEPS_IN_FLIGHT = 31
@@ -33,6 +38,14 @@ def _on_events(
     return width_converter(clk, rst, windows, beats), weighted_sums(clk, rst, beats, results, spec)
 
 
+def _rotated(spec: DenseLayerSpec, store: WindowStore) -> DenseLayerSpec:
+    """With its weights in the order in which the store gives a window."""
+    beats = np.arange(spec.inputs).reshape(-1, spec.input_lanes)
+    amounts = (-amount * spec.table_inputs for amount in store.rotations)
+    order = np.concatenate(list(map(np.roll, beats, amounts)))
+    return replace(spec, weights=WeightArray(spec.rows[:, order]))
+
+
 @block
 def convolved_maps(
     clk: Wire, rst: Reset, pixels: Stream, results: Stream, spec: ConvLayerSpec
@@ -40,10 +53,10 @@ def convolved_maps(
     """Turns pixels into windows, and those into sums. It knows nothing of samples."""
     if not spec.on_events:
         return named("lookup", lookup_convolution(clk, rst, pixels, results, spec))
-    if spec.input_lanes:
-        beats, parts = pixels.twin(), spec.channels // spec.input_lanes
-        reading = stored_windows(clk, rst, pixels, beats, spec.raster, parts, spec.stored_beats)
-        summing = weighted_sums(clk, rst, beats, results, spec.on_events)
+    if store := spec.window_store:
+        beats = pixels.twin()
+        reading = stored_windows(clk, rst, pixels, beats, store)
+        summing = weighted_sums(clk, rst, beats, results, _rotated(spec.on_events, store))
         return named("lines", reading), named("events", summing)
     windows = Stream(unsigned(spec.raster.taps * len(pixels.tdata)))
     lines = named("lines", sliding_window(clk, rst, pixels, windows, spec.raster, wrapped_ram))

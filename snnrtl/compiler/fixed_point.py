@@ -32,6 +32,7 @@ class Precision(NamedTuple):
     weight_bits: int = 8
     state_bits: int | None = None
     horizon: int = HORIZON  # steps of the worst input that a state can take
+    fixed_steps: int | None = None  # of every sample, where the hardware counts them
 
 
 class Sums(NamedTuple):
@@ -107,8 +108,9 @@ class FixedPoint:
 
     def _worst_bits(self, lists: Mapping[str, Floats], fraction_bits: int) -> int:
         drive = max(-self.sums.values[0], self.sums.values[-1]) << fraction_bits
-        fire = self.cells.fire
-        return _worst_bits(lists, drive, fire, self.decay_bits, self.given.horizon)
+        grows = any((decay > 1).any() for decay in self.decays.values())
+        steps = self.given.horizon if grows else self.given.fixed_steps or self.given.horizon
+        return _worst_bits(lists, drive, self.cells.fire, self.decay_bits, steps)
 
     def settings(self) -> Iterator[tuple[str, object]]:
         cells, node = self.cells, self.node.origin

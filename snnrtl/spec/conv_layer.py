@@ -10,7 +10,7 @@ from snnrtl.spec.base import parameter
 from snnrtl.spec.dense_layer import MOST_INPUT_LANES, DenseLayerSpec
 from snnrtl.spec.rules import Choice, Whole
 from snnrtl.spec.shared.arrangement import ArrangedSpec, even_groups
-from snnrtl.spec.shared.banks import BLOCK_RAM_ROWS, BankedSpec
+from snnrtl.spec.shared.banks import BLOCK_RAM_ROWS, LUT_RAM_ROWS, BankedSpec, WindowStore
 from snnrtl.spec.shared.digits import Digits
 from snnrtl.spec.shared.kernels import MOST_WEIGHTS
 from snnrtl.spec.shared.layer import (
@@ -185,11 +185,16 @@ class ConvLayerSpec(BankedSpec, ArrangedSpec, MapLayerSpec):
         return size * self.banks * largest_divisor(groups // self.banks, most // self.banks)
 
     @property
-    def stored_beats(self) -> int:
-        """The depth of the RAM that `input_lanes` brings: a window's rows, and the next's."""
-        rows = self.raster.rows
-        beats = (rows.kernel + rows.stride) * self.input.beats // rows.size
-        return max(1 << (beats - 1).bit_length(), BLOCK_RAM_ROWS * self.block_ram)
+    def window_store(self) -> WindowStore | None:
+        """With `input_lanes`. It holds at least a window's rows, and the next window's."""
+        if not self.input_lanes:
+            return None
+        rows, groups = self.raster.rows, self.input_lanes // self.table_inputs
+        depth = 1 << ((rows.kernel + rows.stride) * self.input.beats // rows.size - 1).bit_length()
+        depth = max(depth, BLOCK_RAM_ROWS * (self.block_ram or depth > LUT_RAM_ROWS))
+        rotation_bits = min(2, (self.banks - 1).bit_length()) * (self.raster.taps > 1)
+        parts = self.channels // self.input_lanes
+        return WindowStore(self.raster, parts, depth, groups, rotation_bits)
 
     @cached_property
     def input(self) -> Steps:

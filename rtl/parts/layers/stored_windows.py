@@ -4,12 +4,14 @@ It needs neither a register for the window nor a multiplexer behind one, and its
 queue. The rows lie one after another, round and round.
 """
 
+from functools import partial
+
 from myhdl import always_comb, always_seq, block
 
 from snnrtl.rtl.parts.arithmetic import add
 from snnrtl.rtl.parts.dataflow import Dataflow, Value, built
 from snnrtl.rtl.parts.module import module
-from snnrtl.rtl.parts.selection import either, first_that_holds
+from snnrtl.rtl.parts.selection import either, first_that_holds, pick
 from snnrtl.rtl.parts.signals import (
     Instances,
     Reset,
@@ -19,12 +21,15 @@ from snnrtl.rtl.parts.signals import (
     flag,
     like,
     named,
+    unsigned,
 )
+from snnrtl.rtl.parts.stages import delayed_valid
 from snnrtl.rtl.parts.stream import Stream, conveyor, handshake
-from snnrtl.rtl.parts.wiring import ignore
+from snnrtl.rtl.parts.wiring import connect, cut, ignore, join
 from snnrtl.rtl.parts.wrapped_memory import wrapped_ram
-from snnrtl.spec.shared.raster import Axis, Raster
-from snnrtl.spec.values import BIT
+from snnrtl.spec.shared.banks import WindowStore
+from snnrtl.spec.shared.raster import Axis
+from snnrtl.spec.values import unsigned_range
 
 
 class Count:
@@ -122,13 +127,21 @@ def _is_outside(flow: Dataflow, name: str, corner: Count, tap: Count, axis: Axis
     return flow.test(f"{name}_outside", either, before, flow.exceeds(f"{name}_after", place, last))
 
 
+@block
+def _rotated(step: int, amount: Wire, word: Wire, result: Wire) -> Instances:
+    """Rotates a word towards its low end, by an `amount` of steps of so many bits."""
+    twice, options = unsigned(2 * len(word)), [like(word) for _ in range(1 << len(amount))]
+    cuts = [cut(twice, n * step % len(word), options[n]) for n in range(len(options))]
+    return join([word, word], twice), cuts, pick(amount, options, result)
+
+
 @module
 def stored_windows(
-    clk: Wire, rst: Reset, beats: Stream, windows: Stream, raster: Raster, parts: int, depth: int
+    clk: Wire, rst: Reset, beats: Stream, windows: Stream, store: WindowStore
 ) -> Instances:
-    """Turns maps into windows. A pixel is so many `parts`, and the RAM is `depth` of them."""
-    rows, columns = raster
-    line, taps, reads = columns.size * parts, Stream(), Stream()
+    """Turns maps into windows, both a few channels a beat."""
+    (rows, columns), parts, depth = store.raster, store.parts, store.depth
+    line, taps, entry = columns.size * parts, Stream(), like(beats.tdata)
     stored, issued, row_is_read = flag(), flag(), flag()
     filling, tail = Count(stored, line), counter(depth)
     part = Count(issued, parts)
@@ -165,12 +178,19 @@ def stored_windows(
     ]
     outside = [flow.test("outside", either, padded[0], padded[-1])] if padded else []
     clear = flow.at(2, outside[0]) if outside else False
+    beat = flow.held(Value(entry, unsigned_range(len(entry)), 3, "beat"))
+    if store.rotation_bits:
+        diagonal = flow.add("diagonal", tap_x.value("tap_x"), tap_y.value("tap_y"))
+        amount = flow.low_bits(diagonal, 0, store.rotation_bits)
+        rotate = partial(_rotated, len(entry) // store.groups)
+        beat = flow.held(flow.apply("rotated", rotate, beat.values, amount, beat))
+    assert beat.stage
     address = flow.at(2, Value(head, range(depth), 0, "address"))
-    is_last = flow.at(2, Value(ends_row, BIT, 0, "ends_row"))
+    is_last = flag()
 
     @always_comb
     def free() -> None:
-        row_is_read.next = reads.tvalid and reads.tready and is_last
+        row_is_read.next = is_last and taps.tready
 
     @always_seq(clk.posedge, reset=rst)
     def fill() -> None:
@@ -192,17 +212,8 @@ def stored_windows(
         ),
         named("head", _running_total(clk, rst, issued, jumps, 1, head)),
         named("pipe", built(flow)),
-        conveyor(clk, rst, taps, reads, 2),
-        conveyor(clk, rst, reads, windows, 1),
-        wrapped_ram(
-            clk,
-            stored,
-            tail,
-            beats.tdata,
-            address,
-            windows.tdata,
-            reads.tready,
-            depth,
-            clear,
-        ),
+        named("last", delayed_valid(flow.stage.of_depth(2), rst, left.wraps, is_last)),
+        conveyor(clk, rst, taps, windows, beat.stage),
+        wrapped_ram(clk, stored, tail, beats.tdata, address, entry, taps.tready, depth, clear),
+        connect(beat.wire, windows.tdata),
     )

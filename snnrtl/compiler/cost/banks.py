@@ -12,7 +12,9 @@ from snnrtl.spec.dense_layer import MOST_INPUT_LANES, DenseLayerSpec
 from snnrtl.spec.shared.banks import BLOCK_RAM_ROWS, Adders
 
 _PASSES = (1, 2, 3, 4, 5, 6, 7, 8, 12, 16, 32, 64)
-_BANKS = (1, 2, 4, 6, 8)
+_BANKS = (1, 2, 4, 6, 8)  # two rows share an adder
+_BANKS_OF_A_LARGE_LAYER = range(1, 9)  # an odd number may fill its block RAMs better
+_LARGE_LAYER = 1 << 18  # weights
 _TABLE_INPUTS = (2, 4, 8)
 _GAIN_OF_A_TABLE = 1.2  # in reads, over the next smaller, to be worth trying
 _ACCUMULATORS_A_BANK = 10  # with fewer, more of them cost less than its scanner
@@ -109,14 +111,16 @@ def _in_planes(steps: Values, size: int) -> list[Cycles]:
     return [(groups >> plane & 1).astype(np.float32) for plane in range(planes)]
 
 
-def _reads(steps: Values, lanes: int, banks: int, size: int) -> Cycles:
-    """The cycles of one pass over each step."""
-    dealt = np.arange(lanes // size)[:, None] % banks == np.arange(banks)
-    counts = np.array([p.reshape(-1, len(dealt)) @ dealt for p in steps.derived(_in_planes, size)])
-    counts = counts.reshape(len(counts), steps.values.shape[1], -1, banks)
+def _reads(steps: Values, lanes: int, banks: int, size: int, rotations: tuple[int, ...]) -> Cycles:
+    """The cycles of one pass over each step, whose beats are rotated by so many groups."""
+    groups, count = lanes // size, steps.values.shape[1]
+    places = (np.arange(groups) - np.array(rotations)[:, None]) % groups
+    dealt = (places[..., None] % banks == np.arange(banks)).astype(np.float32)
+    planes = (p.reshape(count, -1, groups).swapaxes(0, 1) for p in steps.derived(_in_planes, size))
+    counts = np.array([plane @ dealt for plane in planes]).swapaxes(1, 2)
     is_stored = counts.max(axis=0) > 0
     is_stored[:, -1] = True
-    in_use = np.logical_or.accumulate(counts.any(axis=(2, 3))[::-1])[::-1]
+    in_use = np.logical_or.accumulate(counts.max(axis=(2, 3))[::-1] > 0)[::-1]
     in_use[0] = True
     return np.asarray((np.maximum(counts, is_stored).sum(axis=2).max(axis=2) * in_use).sum(axis=0))
 
@@ -130,12 +134,14 @@ def _binned(amounts: Cycles) -> Cycles:
     return np.asarray(np.add.reduceat(amounts, starts) / np.diff([*starts, len(amounts)]))
 
 
-def summing_cycles(spec: DenseLayerSpec, work: Work, overlapped: bool = True) -> Cycles:
+def summing_cycles(
+    spec: DenseLayerSpec, work: Work, rotations: tuple[int, ...] = (0,), overlapped: bool = True
+) -> Cycles:
     """They are counted on a few steps, and the others follow by their set bits.
 
     Unless `overlapped`, they are those from a step's last input to its last pass's first output.
     """
-    reads = work.some.derived(_reads, spec.input_lanes, spec.banks, spec.table_inputs)
+    reads = work.some.derived(_reads, spec.input_lanes, spec.banks, spec.table_inputs, rotations)
     reading = spec.accumulators // spec.output_lanes + 1
     if overlapped:
         cycles = np.maximum(spec.input.beats + 1, spec.passes * np.maximum(reads, reading))
@@ -148,15 +154,16 @@ def summing_cycles(spec: DenseLayerSpec, work: Work, overlapped: bool = True) ->
     )
 
 
-def _engines(work: Work, lanes: Sequence[int]) -> Iterator[tuple[int, int, float]]:
+def _engines(work: Work, outputs: int, lanes: Sequence[int]) -> Iterator[tuple[int, int, float]]:
     """Banks and table inputs, with about the cycles of a pass."""
-    least = np.inf
+    least, is_large = np.inf, work.some.values.shape[2] * outputs > _LARGE_LAYER
+    banks = _BANKS_OF_A_LARGE_LAYER if is_large else _BANKS
     for size in (1, *_TABLE_INPUTS):
         if any(each % size == 0 for each in lanes):
             reads = sum(plane.sum() for plane in work.some.derived(_in_planes, size))
             if (reads := float(reads) / work.some.values.shape[1] + 1) * _GAIN_OF_A_TABLE < least:
                 least = reads
-                yield from ((n, size, reads / n) for n in _BANKS if n == 1 or reads > 3 * n)
+                yield from ((n, size, reads / n) for n in banks if n == 1 or reads > 3 * n)
 
 
 def _just_enough(choices: Sequence[int], *needs: float) -> list[int]:
@@ -176,7 +183,7 @@ def forms(
     inputs, has_planes = work.some.values.shape[2], len(work.some.derived(_in_planes, 1)) > 1
     output_lanes = output_lanes or divisors(outputs)
     sizes = {-(-outputs // passes) for passes in _PASSES}
-    for banks, size, reads in _engines(work, input_lanes):
+    for banks, size, reads in _engines(work, outputs, input_lanes):
         choices = _input_lanes(input_lanes, banks, size)
         least = min(outputs, _ACCUMULATORS_A_BANK * banks * size) if banks * size > 1 else 1
         for share in sorted(each for each in sizes if each >= least and choices):

@@ -19,16 +19,22 @@ from snnrtl.compiler.cost.parts import (
 from snnrtl.compiler.cost.resources import Area, logic, ram
 from snnrtl.compiler.cost.traffic import Cycles, Traffic, Values
 from snnrtl.spec.conv_layer import CYCLES_BETWEEN_ROWS, ConvLayerSpec
+from snnrtl.spec.shared.banks import WindowStore
 from snnrtl.spec.shared.raster import Raster
 
+_LEAST_QUEUE = 0.25  # of a step
 _BITS_TO_STORE = 8  # of a pixel; with fewer, registers hold a window for less
 _CHANNELS_FOR_EVERY_PACE = 16  # with fewer, a window may need beats of several pixels
 
 
 def area(spec: ConvLayerSpec) -> Area:
     shell = sample_ends(spec, 31, spec.raster.leaves_pixels)
-    if spec.input_lanes and spec.on_events:
-        return shell + _stored_windows(spec) + sums_area(spec.on_events)
+    if spec.window_store and spec.on_events:
+        return (
+            shell
+            + _store_area(spec.window_store, beat_bits(spec.input))
+            + sums_area(spec.on_events)
+        )
     shell += line_buffer(spec.raster, spec.channels * spec.input.bits)
     if dense := spec.on_events:
         beats = mux(dense.input_lanes * dense.input.bits, dense.input.beats)
@@ -36,11 +42,12 @@ def area(spec: ConvLayerSpec) -> Area:
     return shell + lookup_conv.area(spec)
 
 
-def _stored_windows(spec: ConvLayerSpec) -> Area:
-    address = bits_to_count(spec.stored_beats)
-    sides = sum(bits_to_count(axis.padded_size) * (2 + bool(axis.padding)) for axis in spec.raster)
+def _store_area(store: WindowStore, bits: int) -> Area:
+    address = bits_to_count(store.depth)
+    sides = sum(bits_to_count(axis.padded_size) * (2 + bool(axis.padding)) for axis in store.raster)
     control = logic(50 + 4 * address + 2 * sides, 30 + 5 * address + sides)
-    return control + ram(beat_bits(spec.input), spec.stored_beats)
+    rotation = mux(bits, 1 << store.rotation_bits) + logic(4, bits + 2)
+    return control + ram(bits, store.depth) + logic(0, bits) + rotation * bool(store.rotation_bits)
 
 
 def _in_windows(values: Cycles, raster: Raster) -> Cycles:
@@ -64,17 +71,26 @@ def _windows(inputs: Values, raster: Raster) -> Work:
 def cycles(spec: ConvLayerSpec, traffic: Traffic) -> Cycles:
     if not (dense := spec.on_events):
         return lookup_conv.cycles(spec, traffic)
-    raster = spec.raster
-    rows = summing_cycles(dense, traffic.input.derived(_windows, raster)).sum(axis=3)
+    raster, store = spec.raster, spec.window_store
+    work = traffic.input.derived(_windows, raster)
+    rows = summing_cycles(dense, work, store.rotations if store else (0,)).sum(axis=3)
     # The scan goes on to the next row while the last window is summed.
     spare = rows / raster.shape[1] - dense.input.beats
-    if spec.input_lanes:
+    if store:
         rows += np.maximum(0, CYCLES_BETWEEN_ROWS - spare)
         return np.asarray(np.maximum(rows, spec.input.beats / raster.shape[0]))
     within = (raster.columns.stride - 1) * (raster.shape[1] - 1)
     between = (raster.padded_pixels - raster.windows) / raster.shape[0] - within
     skips = np.maximum(0, raster.columns.stride - 1 - spare) * (raster.shape[1] - 1)
     return np.asarray(rows + skips + np.maximum(0, between - spare))
+
+
+def held_steps(spec: ConvLayerSpec) -> float:
+    """The spare rows of a large window store. Only half of what a layer holds counts as a queue."""
+    if not (store := spec.window_store):
+        return 0
+    spare = store.depth / spec.input.beats - spec.kernel[0] / spec.height
+    return 2 * spare if spare > _LEAST_QUEUE else 0
 
 
 def options(layer: ConvLayerSpec, traffic: Traffic) -> Iterator[dict[str, Any]]:

@@ -43,7 +43,8 @@ def quantised(
         floats = sized_for_peaks(with_peaks(floats, check.floats_in), interface.steps or 1)
     elif needs_peaks(floats, interface.code):
         floats = with_peaks(floats, check.floats_in if check else random_stream(interface))
-    precision = Precision(options.weight_bits or WIDTHS[0], options.state_bits, trained.horizon)
+    steps = trained.horizon, trained.fixed_steps
+    precision = Precision(options.weight_bits or WIDTHS[0], options.state_bits, *steps)
     tried: dict[tuple[int, ...], Quantised] = {}
 
     def with_widths(widths: Widths) -> Quantised:

@@ -40,6 +40,11 @@ class Trained(NamedTuple):
         steps = max(self.interface.steps or 0, self.reference.x.shape[1] if self.reference else 0)
         return max(HORIZON, _ROOM * steps)
 
+    @property
+    def fixed_steps(self) -> int | None:
+        """Hardware that repeats its input runs just so many."""
+        return self.interface.repeats if self.interface.repeats > 1 else None
+
     def with_constant_input(self) -> "Trained":
         """Its input crosses the port once a sample, and is held for all the steps."""
         steps, reference = self.interface.steps, self.reference
@@ -61,7 +66,8 @@ class Trained(NamedTuple):
                 "once a sample (--inputs)"
             )
         if interface.mode == "step" and not interface.chose_state_bits:
-            lines.append(f"states are sized for {self.horizon:,} steps of the worst input")
+            steps = self.fixed_steps or self.horizon
+            lines.append(f"states are sized for {steps:,} steps of the worst input")
         if interface.mode == "count":
             if not interface.steps:
                 raise InputError(

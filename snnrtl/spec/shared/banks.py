@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from snnrtl.spec.base import parameter
 from snnrtl.spec.rules import Flag, Whole
 from snnrtl.spec.shared.arrangement import PackedSpec, packing_parameter
+from snnrtl.spec.shared.raster import Raster
 
 BLOCK_RAM_ROWS = 512  # in its widest shape
+LUT_RAM_ROWS = 64
 MOST_BANKS = 16
 MOST_TABLE_INPUTS = 8
 
@@ -35,6 +37,27 @@ class BankedSpec(PackedSpec):
     def banking(self) -> dict[str, Any]:
         """Its parameters, for the dense layer inside another."""
         return {n: getattr(self, n) for n in ("banks", "table_inputs", "block_ram", "packing")}
+
+
+class WindowStore(NamedTuple):
+    """A RAM of whole rows, from which a convolution reads its windows.
+
+    Some channels fire far more than others. So each tap's beats are rotated by its row plus its
+    column, and a channel comes to every bank in turn.
+    """
+
+    raster: Raster
+    parts: int  # the beats of a pixel
+    depth: int  # in beats
+    groups: int  # of a beat; it is rotated by whole ones
+    rotation_bits: int  # those of the amount that count
+
+    @property
+    def rotations(self) -> tuple[int, ...]:
+        """For each beat of a window."""
+        rows, columns = (range(axis.kernel) for axis in self.raster)
+        taps = ((y + x) % (1 << self.rotation_bits) for y in rows for x in columns)
+        return tuple(amount for amount in taps for _ in range(self.parts))
 
 
 @dataclass(frozen=True)
