@@ -77,17 +77,17 @@ def _stored(*layers):
 
 @pytest.mark.parametrize("on", ["icarus", "verilator"])
 def test_the_meter_counts_a_memory_s_accesses(on):
-    """A RAM is added whose traffic is known: in 16 cycles, 4 writes and 8 addresses read."""
+    """A RAM is added whose traffic is known: in 16 cycles, 4 writes and 7 addresses read."""
     plain, x = _stored(["neuron_layer", {"neurons": 8}]), np.ones((2, 5, 8), int)
     extra = """reg [4:0] n; always @(posedge clk) n <= rst ? 0 : n + !n[4];
         network_memory #(.WIDTH(5), .DEPTH(16), .ADDRESS_BITS(4)) extra (
             .clk(clk), .write(!n[4] && n[1:0] == 0), .write_address(4'd0), .value(n),
-            .read(!n[4]), .address({1'b1, n[3:1]}), .entry());
+            .read(!n[4]), .clear(n[3:1] == 5), .address({1'b1, n[3:1]}), .entry());
     """
     verilog = plain.stored.verilog.replace("\nendmodule", f"\n{extra}\nendmodule", 1)
     edited = replace(plain, stored=plain.stored._replace(verilog=verilog))
     before, after = (run(each, {"x": x}, on).meters.accesses for each in (plain, edited))
-    assert Accesses(*np.subtract(after, before)) == (8, 4, 40, 20)
+    assert Accesses(*np.subtract(after, before)) == (7, 4, 35, 20)
     # Each neuron's potential is read and written once a step.
     assert before.writes == x.size and x.size <= before.reads <= x.size + 1
 

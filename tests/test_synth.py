@@ -119,7 +119,8 @@ def test_an_unknown_cell_is_an_error_and_never_free():
 
 def test_block_ram_is_reported_and_the_bench_still_runs(cli):
     status, out, _ = cli(
-        "synth line_buffer -p height=3 -p width=130 -p kernel=3x1 -p value_bits=16"
+        "synth line_buffer -p height=3 -p width=130 -p kernel=3x1 -p value_bits=16",
+        *("--target", "ecp5", "--seeds", "0"),
     )
     assert status == 0 and re.search(r"18-kbit RAMs +1\n", out) and "without block RAM" in out
 

@@ -3,7 +3,14 @@ from argparse import Namespace
 from snnrtl.commands.shared import Result, say, selection
 from snnrtl.flows.selection import select_design
 from snnrtl.flows.synthesis.devices import RESOURCES, find_device
-from snnrtl.flows.synthesis.synthesise import Report, Synthesis, as_record, one_chip, synthesise
+from snnrtl.flows.synthesis.synthesise import (
+    Report,
+    Synthesis,
+    as_record,
+    netlist_tests,
+    one_chip,
+    synthesise,
+)
 from snnrtl.flows.synthesis.targets import find_target
 from snnrtl.flows.system.files import BUILD
 
@@ -57,7 +64,10 @@ def _rows(job: Synthesis, report: Report) -> list[tuple[str, str]]:
         rows.append(("Fmax", f"{report.fmax_mhz} MHz on the {where}; the median of {seeds}"))
     else:
         rows.append(("Fmax", "not routed" + "; ecp5 and ice40 can be" * (not job.target.router)))
+    tests, way_out = netlist_tests(job, area), "--simulator verilator runs the whole bench"
     if report.transactions is None:
-        return [*rows, ("netlist", "not checked")]
+        why = f", since that would take hours; {way_out}" * (job.check and tests is None)
+        return [*rows, ("netlist", f"not checked{why}")]
     how = ", mapped again without block RAM" * (area.bram18 > 0 and not job.target.models_block_ram)
-    return [*rows, ("netlist", f"passed the bench{how}: {report.transactions:,} transactions")]
+    what, rest = (f"the test `{tests[0]}`", f"; {way_out}") if tests else ("the bench", "")
+    return [*rows, ("netlist", f"passed {what}{how}: {report.transactions:,} transactions{rest}")]

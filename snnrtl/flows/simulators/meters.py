@@ -27,7 +27,8 @@ _IN_A_MEMORY = """
 reg [ADDRESS_BITS-1:0] meter_address = 0;
 reg meter_is_stale = FILE != "";
 always @(posedge clk) if (!{harness}.rst) begin
-    if (read && ^address !== 1'bx && (meter_is_stale || address != meter_address)) begin
+    if (read && clear) meter_is_stale = 1;
+    else if (read && ^address !== 1'bx && (meter_is_stale || address != meter_address)) begin
         {harness}.meter_reads = {harness}.meter_reads + 1;
         {harness}.meter_bits_read = {harness}.meter_bits_read + WIDTH;
         meter_address = address;
@@ -40,7 +41,10 @@ always @(posedge clk) if (!{harness}.rst) begin
     end
 end
 """
-_NAMES_USED = {"WIDTH", "ADDRESS_BITS", "FILE", "clk", "read", "address", "write", "write_address"}
+_NAMES_USED = {
+    *("WIDTH", "ADDRESS_BITS", "FILE"),
+    *("clk", "read", "clear", "address", "write", "write_address"),
+}
 
 
 class Accesses(NamedTuple):

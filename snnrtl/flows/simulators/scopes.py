@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 _MODULE = re.compile(r"(?ms)^module (\w+) (.*?)^endmodule")
@@ -30,3 +31,19 @@ def wires_by_flat_name(verilog: str, top: str) -> dict[str, InnerWire]:
             yield InnerWire(scope + name, int(high or 0) + 1, bool(sign))
 
     return {wire.path.replace(".", "_"): wire for wire in inside(top, "")}
+
+
+def repeated_text(verilog: str) -> int:
+    """The characters that generated modules would add if each instance had a copy of its own."""
+    bodies = dict(_MODULE.findall(verilog))
+    inner = {
+        name: [kind for kind, _ in _INSTANCE.findall(body) if "__" in kind and kind in bodies]
+        for name, body in bodies.items()
+    }
+
+    @cache
+    def flattened(module: str) -> int:
+        return len(bodies[module]) + sum(map(flattened, inner[module]))
+
+    tops = bodies.keys() - {kind for kinds in inner.values() for kind in kinds}
+    return sum(map(flattened, tops)) - sum(map(len, bodies.values()))

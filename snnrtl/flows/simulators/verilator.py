@@ -18,13 +18,16 @@ from cocotb_tools import config
 
 from snnrtl.errors import ToolError
 from snnrtl.flows.simulators.base import PROBE_MODULE, CompileError, PortShape, Simulator
+from snnrtl.flows.simulators.scopes import repeated_text
 from snnrtl.flows.system.cache import cached, fingerprint
-from snnrtl.flows.system.process import Finished, run_program
+from snnrtl.flows.system.process import Finished, in_parallel, run_program
 from snnrtl.flows.system.tools import find_tool
 
 LEAST_VERSION = (5, 36)  # what cocotb needs
 _KEEPS_DELAYS = "/* verilator timing_on */"  # under cocotb, only a source that says so
 _FEATURES = ("COVERAGE", "TIMING", "TRACE", "TRACE_VCD", "VPI")
+_MUCH_REPEATED_TEXT = 1 << 20  # of Verilog
+_MUCH_CODE = 1 << 22  # bytes of C++
 
 
 class _Toolchain(NamedTuple):
@@ -111,14 +114,11 @@ class Verilator(Simulator):
         if self.sources.for_cocotb:
             shutil.copy(config.share_dir / "lib" / "verilator" / "verilator.cpp", objects)
             units.append("verilator.cpp")
-        (objects / "all.cpp").write_text("".join(f'#include "{unit}"\n' for unit in units))
         # Under cocotb Python sets the pace, so a quick compile wins.
         effort = "-O0" if self.sources.for_cocotb else "-O1"
         runtime = _runtime(toolchain, classes["VM_GLOBAL_FAST"], defines)
-        toolchain.compile(
-            [effort, *features, *defines, "all.cpp", *runtime, *linking, "-o", "../design"],
-            objects,
-        )
+        parts = _compiled(toolchain, objects, units, effort, [*features, *defines])
+        toolchain.compile([*parts, *runtime, *linking, "-o", "../design"], objects)
         (objects / "Vtop.h").rename(folder / "Vtop.h")
         shutil.rmtree(objects)
 
@@ -152,6 +152,10 @@ class Verilator(Simulator):
             options += ["--vpi", "--timing" if has_delays else "--no-timing", "ports.vlt"]
         else:
             options += ["--main", "--main-top-name", "-", "--timing"]
+            texts = (text for name, text in sources.texts.items() if name.endswith(".v"))
+            if sum(map(repeated_text, texts)) > _MUCH_REPEATED_TEXT:
+                # These passes would give each of many equal lanes C++ code of its own.
+                options += ["-fno-dfg", "-fno-gate"]
         if sources.probe:
             (folder / "bind.v").write_text(
                 f"bind {sources.top} {PROBE_MODULE} {PROBE_MODULE} ();\n"
@@ -162,6 +166,23 @@ class Verilator(Simulator):
     def _command(self, folder: Path, seed: int) -> list[str | Path]:
         positive = (seed - 1) % (2**31 - 1) + 1  # 0 would mean the time of day
         return [self.build / "design", "+verilator+rand+reset+2", f"+verilator+seed+{positive}"]
+
+
+def _compiled(
+    toolchain: _Toolchain, folder: Path, units: Sequence[str], effort: str, flags: Sequence[str]
+) -> list[str]:
+    """A large design's start-up code is compiled beside the rest, and is not optimised."""
+    is_large = sum((folder / unit).stat().st_size for unit in units) > _MUCH_CODE
+    slow = [unit for unit in units if is_large and unit.endswith("__Slow.cpp")]
+    parts = {"fast": (effort, [unit for unit in units if unit not in slow]), "slow": ("-O0", slow)}
+
+    def compiled(name: str) -> str:
+        level, own = parts[name]
+        (folder / f"{name}.cpp").write_text("".join(f'#include "{unit}"\n' for unit in own))
+        toolchain.compile([level, *flags, "-c", f"{name}.cpp"], folder)
+        return f"{name}.o"
+
+    return list(in_parallel(compiled, [name for name in parts if parts[name][1]]))
 
 
 def _runtime(toolchain: _Toolchain, parts: Sequence[str], defines: Sequence[str]) -> list[Path]:

@@ -56,7 +56,7 @@ def fill(netlist: Path, contents: Path) -> None:
     def filled(cell: re.Match[str]) -> str:
         kind, parameters, name = cell.groups()
         # Two cells in cascade hold one memory.
-        whole = name if name in bits else re.sub(r"\.(lower|upper)$", "", name)
+        whole = name if name in bits else re.sub(r"(\.genblk\d+)*\.(lower|upper)$", "", name)
         if whole not in bits:
             raise ToolError(f"yosys renamed the block RAM {name}, so its contents are not known")
         rows = dict(_rows(bits[whole], _ROWS[kind], whole != name and name.endswith("upper")))

@@ -25,10 +25,14 @@ from snnrtl.flows.synthesis.targets import Target
 from snnrtl.flows.system.files import BUILD, RESULT, fresh_folder, write_texts
 from snnrtl.flows.system.process import in_parallel
 from snnrtl.progress import progress_bar
+from snnrtl.spec.network import NetworkSpec
 from snnrtl.spec.values import span, whole
 
 MOST_SEEDS = 100
 MOST_CELLS_FOR_ICARUS = 2000  # beyond them, Verilator makes up for the time that it takes to build
+# A network's bench takes time in proportion to its cells times its longest step's cycles.
+MOST_WORK_FOR_THE_BENCH, MOST_WORK_FOR_ONE_TEST = 4 * 10**7, 4 * 10**9
+ONE_TEST = "examples"
 
 
 @dataclass(frozen=True)
@@ -132,9 +136,19 @@ def _synthesise_in(folder: Path, job: Synthesis) -> Report:
     return report
 
 
+def netlist_tests(job: Synthesis, area: Area) -> Sequence[str] | None:
+    """None at all for a netlist that would take hours. An empty list is the whole bench."""
+    if job.simulator or not isinstance(spec := job.design.spec, NetworkSpec):
+        return ()
+    work = sum(area.cells.values()) * spec.step_cycles
+    return None if work > MOST_WORK_FOR_ONE_TEST else [ONE_TEST] * (work > MOST_WORK_FOR_THE_BENCH)
+
+
 def _check(job: Synthesis, netlist: Mapped, verilog: str, shell: str) -> int | None:
     # The bench cannot stand in for the other end of a chip's links.
     if not job.check or any(pin.is_input for pin in job.design.spec.pins.values()):
+        return None
+    if (tests := netlist_tests(job, netlist.area)) is None:
         return None
     if netlist.area.bram18 and not job.target.models_block_ram:
         netlist = Mapped(
@@ -142,7 +156,7 @@ def _check(job: Synthesis, netlist: Mapped, verilog: str, shell: str) -> int | N
         )
     is_large = sum(netlist.area.cells.values()) > MOST_CELLS_FOR_ICARUS and not job.design.board
     simulator = job.simulator or ("verilator" if is_large else "icarus")
-    simulation = Simulation(job.design, simulator=simulator, build=job.folder)
+    simulation = Simulation(job.design, tests=tests, simulator=simulator, build=job.folder)
     outcome = simulate(replace(simulation, verilog=shell + with_models(netlist), is_netlist=True))
     if outcome.failure:
         raise CheckError(
