@@ -10,7 +10,7 @@ _RUN = 8  # bits that one chain of ORs spans
 
 
 @block
-def _without_lowest(bits: Wire, rest: Wire) -> Instances:
+def without_lowest(bits: Wire, rest: Wire) -> Instances:
     """Clears a word's lowest 1. Plain logic is smaller here than a carry chain."""
     width = len(bits)
 
@@ -33,7 +33,7 @@ def _without_lowest(bits: Wire, rest: Wire) -> Instances:
 
 
 @block
-def _has_two_ones(bits: Wire, found: Wire) -> Instances:
+def has_two_ones(bits: Wire, found: Wire) -> Instances:
     """Tells whether more than one bit is set. At each level a bit stands for twice as many."""
     width, levels = len(bits), (len(bits) - 1).bit_length()
 
@@ -93,5 +93,5 @@ def each_set_bit(
             places.tvalid.next = has_more or (masks.tvalid and (any_mask or masks.tdata != 0))
             has_more.next = (has_more or masks.tvalid) and is_not_last
 
-    finding = _without_lowest(bits, later), _has_two_ones(bits, is_not_last)
+    finding = without_lowest(bits, later), has_two_ones(bits, is_not_last)
     return decode, room, progress, control, finding, lowest_set(bits, lowest)

@@ -12,6 +12,8 @@ from snnrtl.spec.deaggregator import DeaggregatorSpec
 from snnrtl.spec.delay_layer import DelayLayerSpec
 from snnrtl.spec.dense_layer import DenseLayerSpec
 from snnrtl.spec.encoder import EncoderSpec
+from snnrtl.spec.event_conv_layer import EventConvLayerSpec
+from snnrtl.spec.event_dense_layer import EventDenseLayerSpec
 from snnrtl.spec.event_neuron_layer import EventNeuronLayerSpec
 from snnrtl.spec.event_pool_layer import EventPoolLayerSpec
 from snnrtl.spec.fan_out_table import FanOutTableSpec
@@ -204,6 +206,30 @@ _BLOCKS = (
             "one_beat": "inputs=5 input_lanes=5 outputs=4 output_lanes=2 parallel=2 max_input=3 "
             "banks=3 packing=xc7",
             "tables": "inputs=16 input_lanes=8 outputs=3 weight_bits=4 banks=2 table_inputs=2",
+        },
+        graded=("default", "counts"),
+    ),
+    Block(
+        "event_conv_layer",
+        "a network's convolution on events: only windows with spikes take cycles",
+        EventConvLayerSpec,
+        {
+            "banks": "height=3 width=3 channels=1 kernels=4 padding=1 banks=3 output_lanes=2 "
+            "parallel=4 max_input=3 multiples=2 weight_bits=4",
+            "strided": "height=6 width=4 channels=2 groups=2 kernel=3x1 stride=2x3 banks=2 "
+            "parallel=1 backlog=1 weight_bits=4",
+            "one_row": "height=2 width=3 channels=3 kernels=3 kernel=1x2 max_input=2 weight_bits=4",
+        },
+        graded=("default", "banks"),
+    ),
+    Block(
+        "event_dense_layer",
+        "a network's dense layer on events",
+        EventDenseLayerSpec,
+        {
+            "counts": "inputs=5 outputs=6 output_lanes=2 parallel=4 max_input=7 multiples=2 "
+            "weight_bits=4",
+            "one_pass": "inputs=3 outputs=2 weight_bits=3",
         },
         graded=("default", "counts"),
     ),

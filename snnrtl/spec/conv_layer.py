@@ -81,12 +81,15 @@ class ConvLayerSpec(BankedSpec, ArrangedSpec, MapLayerSpec):
         weights = prod(sizes["kernel"]) * sizes["kernels"] * sizes["channels"] // sizes["groups"]
         return {"parallel": 1 if weights > MOST_WEIGHTS else None}
 
-    def check(self) -> None:
+    def check_groups(self) -> None:
         if self.channels % self.groups or self.kernels % self.groups:
             raise InputError(
                 f"groups is {self.groups}; allowed: a divisor of the {self.channels} channels "
                 f"and of the {self.kernels} kernels"
             )
+
+    def check(self) -> None:
+        self.check_groups()
         self._check_engine()
         super().check()
         self.check_arrangement(self.window_size // self.groups)

@@ -1,15 +1,18 @@
 """The numbers of an event stream's beats: where a step ends, and arithmetic on them."""
 
+from collections.abc import Sequence
 from itertools import count
 
 from myhdl import always_comb, block
 
+from snnrtl.rtl.parts.arithmetic import add
 from snnrtl.rtl.parts.dataflow import Dataflow, Value
 from snnrtl.rtl.parts.layers.constants import times
 from snnrtl.rtl.parts.selection import gate
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, flag
 from snnrtl.rtl.parts.stream import Stream, mark_last
 from snnrtl.spec.shared.layer import Steps
+from snnrtl.spec.values import unsigned_range
 
 
 @block
@@ -84,3 +87,15 @@ def divided(flow: Dataflow, name: str, value: Value, divisor: int) -> tuple[Valu
         f"{name}_remainder", value, multiplied(flow, f"{name}_whole", quotient, divisor)
     )
     return quotient, flow.held(flow.sized(remainder, remainders).within(remainders))
+
+
+def weighted(
+    flow: Dataflow, name: str, terms: Sequence[tuple[Value, int]], offset: int, bits: int
+) -> Value:
+    """The low bits of `offset` plus numbers from 0 up, each times a constant. It is a register."""
+    values = unsigned_range(bits)
+    total = flow.constant(f"{name}_offset", offset % len(values))
+    for value, factor in terms:
+        term = flow.sized(multiplied(flow, f"{name}_term", value, factor), values)
+        total = flow.held(flow.apply(name, add, values, total, term))
+    return total

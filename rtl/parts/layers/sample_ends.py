@@ -52,7 +52,7 @@ def pass_sample_ends(
         fifo(clk, rst, noted, queued, steps_in_flight, wrapped_ram),
         named("due", stage(clk, rst, queued, due)),
         [stage(clk, rst, results, waiting)] if finishes_early else [],
-        named("output", mark_step_ends(clk, rst, marked, spec.output, ends_output)),
+        named("output", mark_step_ends(clk, rst, waiting, spec.output, ends_output)),
         [] if kept is marked else [without_zero_beats(marked, kept, spec.output.beats)],
         skid_buffer(clk, rst, kept, m_axis),
     )
