@@ -11,11 +11,13 @@ from snnrtl.rtl.network import network
 from snnrtl.rtl.parts.arbiter import arbiter
 from snnrtl.rtl.parts.instance import tie
 from snnrtl.rtl.parts.layers.intake import intake, one_step_intake
-from snnrtl.rtl.parts.layers.link import extended, needs_link
 from snnrtl.rtl.parts.layers.link import link as layer_link
+from snnrtl.rtl.parts.layers.link import needs_link
 from snnrtl.rtl.parts.module import module
 from snnrtl.rtl.parts.packets.core_rx import core_rx
 from snnrtl.rtl.parts.packets.core_tx import core_tx
+from snnrtl.rtl.parts.packets.event_rx import event_rx
+from snnrtl.rtl.parts.packets.event_tx import event_tx
 from snnrtl.rtl.parts.signals import Bundle, Instances, Reset, Wire, flag, named, unsigned
 from snnrtl.rtl.parts.sticky import sticky
 from snnrtl.rtl.parts.stream import Stream, skid_buffer, stage
@@ -27,9 +29,24 @@ from snnrtl.spec.mesh_network import Core, MeshNetworkSpec
 from snnrtl.spec.network import NetworkSpec
 from snnrtl.spec.ports import DATA_IN
 from snnrtl.spec.router import RouterSpec
+from snnrtl.spec.shared.event_link import EventLink, Sink
 from snnrtl.spec.shared.graph import identifier
 from snnrtl.spec.shared.grid import AXON_BITS, BASE_BITS, FLIT_BITS, Marker
 from snnrtl.spec.shared.layer import Steps
+
+
+class _Planes(NamedTuple):
+    """How a dense stream is sent."""
+
+    table: FanOutTableSpec
+    merger: MergerSpec
+
+
+class _Events(NamedTuple):
+    """How a stream of events is sent."""
+
+    sinks: tuple[Sink, ...]
+    link: EventLink
 
 
 class _Plan(NamedTuple):
@@ -39,11 +56,11 @@ class _Plan(NamedTuple):
     names: tuple[str, ...]  # of its layers
     received: Steps
     wanted: Steps  # the same values, as the layers or the output port take them
+    given: Steps  # by the layers or the input port
     sent: Steps
     credits: tuple[int, ...]  # the flit that asks each of its feeders for a step
-    table: FanOutTableSpec
-    sender: MergerSpec
-    receiver: MergerSpec
+    sender: _Planes | _Events
+    receiver: MergerSpec | EventLink
     has_one_step_samples: bool
 
 
@@ -53,9 +70,14 @@ def _plan(spec: MeshNetworkSpec, core: Core) -> _Plan:
     if own and len(own.layers) > len(names):
         names.append("result")
     credits = tuple(spec.grid.base(each.node, Marker.CREDIT) for each in spec.feeders(core))
-    formats = core.input, own.input if own else spec.output, core.output
-    packets = spec.table(core), spec.sender(core), spec.receiver(core)
-    return _Plan(own, tuple(names), *formats, credits, *packets, bool(spec.repeats))
+    formats = core.input, spec.wanted(core), spec.given(core), core.output
+    sender = (
+        _Events(spec.event_sinks(core), spec.event_link_from(core))
+        if core.output.sparse
+        else _Planes(spec.table(core), spec.sender(core))
+    )
+    receiver = spec.event_links[core.source] if core.input.sparse else spec.receiver(core)
+    return _Plan(own, tuple(names), *formats, credits, sender, receiver, bool(spec.repeats))
 
 
 @block
@@ -67,6 +89,17 @@ def _regrouped(clk: Wire, rst: Reset, source: Stream, sink: Stream, plan: _Plan)
     return (
         layer_link(clk, rst, source, fitting, plan.received, plan.wanted, 0),
         skid_buffer(clk, rst, fitting, sink),
+    )
+
+
+@block
+def _unpacked(clk: Wire, rst: Reset, flits: Stream, spikes: Stream, spec: MergerSpec) -> Instances:
+    """Gives the spikes and markers of lists and bitmaps, with a register on either side."""
+    arrived, found = flit_stream(), spikes.twin()
+    return (
+        named("arrivals", skid_buffer(clk, rst, flits, arrived)),
+        named("expander", expanded(clk, rst, arrived, found, spec)),
+        named("events", stage(clk, rst, found, spikes)),
     )
 
 
@@ -86,31 +119,36 @@ def core(
     intake, and each other core a `saturated` of its own.
     """
     received = Stream.of(plan.received.port(DATA_IN))
-    arrived, grants, sent = flit_stream(), flit_stream(), flit_stream()
-    found, credit = Stream(unsigned(BASE_BITS + 1 + AXON_BITS)), flag()
-    events, outputs = found.twin(), Stream.of(plan.sent.port(DATA_IN))
+    grants, sent, credit = flit_stream(), flit_stream(), flag()
+    results = outputs = Stream.of(plan.sent.port(DATA_IN))
     instances = []
+    if needs_link(plan.given, plan.sent, 0):
+        results = Stream.of(plan.given.port(DATA_IN))
+        instances.append(
+            named("to_send", layer_link(clk, rst, results, outputs, plan.given, plan.sent, 0))
+        )
     if layers := plan.network:
-        inputs, results = Stream.of(plan.wanted.port(DATA_IN)), outputs
-        if layers.output.bits < plan.sent.bits:
-            results = outputs.carrying(
-                unsigned(layers.output.lanes * layers.output.bits), tlast=outputs.tlast
-            )
-            instances.append(extended(results.tdata, layers.output, outputs.tdata))
+        inputs = Stream.of(plan.wanted.port(DATA_IN))
         instances.append(named("", network(clk, rst, inputs, results, status, layers, plan.names)))
     else:
         assert host
         inputs = host.outgoing
         admit = one_step_intake if plan.has_one_step_samples else intake
-        instances.append(admit(clk, rst, host.incoming, outputs, status, plan.sent))
+        instances.append(admit(clk, rst, host.incoming, results, status, plan.given))
+    answers = grants, credit, dropped, received
+    if isinstance(link := plan.receiver, EventLink):
+        size = plan.received.size
+        instances.append(event_rx(clk, rst, router.outgoing, *answers, size, plan.credits, link))
+    else:
+        spikes = Stream(unsigned(BASE_BITS + 1 + AXON_BITS))
+        instances.append(named("", _unpacked(clk, rst, router.outgoing, spikes, link)))
+        instances.append(core_rx(clk, rst, spikes, *answers, plan.received, plan.credits))
     return (
         instances,
-        named("arrivals", skid_buffer(clk, rst, router.outgoing, arrived)),
-        named("expander", expanded(clk, rst, arrived, found, plan.receiver)),
-        named("events", stage(clk, rst, found, events)),
-        core_rx(clk, rst, events, grants, credit, dropped, received, plan.received, plan.credits),
         _regrouped(clk, rst, received, inputs, plan),
-        core_tx(clk, rst, outputs, credit, sent, plan.sent, plan.table, plan.sender),
+        event_tx(clk, rst, outputs, credit, sent, plan.sent.size, *plan.sender)
+        if isinstance(plan.sender, _Events)
+        else core_tx(clk, rst, outputs, credit, sent, plan.sent, *plan.sender),
         arbiter(clk, rst, [grants, sent], router.incoming),
     )
 

@@ -107,7 +107,7 @@ class Bench(NetworkBench[MeshNetworkSpec]):
         return core.source, core.inputs.start
 
     def plan(self) -> list[Point]:
-        spec = self.spec
+        spec, links = self.spec, self.spec.event_links.values()
         return [
             *super().plan(),
             parameter_point("scope", spec.scope, *SCOPES),
@@ -115,6 +115,9 @@ class Bench(NetworkBench[MeshNetworkSpec]):
             parameter_point(
                 "planes", any(core.output.bits > 1 for core in spec.cores), False, True
             ),
+            parameter_point("events", bool(links), False, True),
+            parameter_point("value_bytes", any(link.event_segments > 2 for link in links), True),
+            parameter_point("turns", any(link.has_turns for link in links), True),
         ]
 
     @staticmethod

@@ -27,6 +27,10 @@ UNEVEN_LANES = [
 ]
 ONE_NEURON = ["neuron_layer", {"neurons": 1, "threshold": "1"}]
 ONE_WEIGHT = ["dense_layer", {"inputs": 1, "input_lanes": 1, "outputs": 1, "weights": "1"}]
+THREE_ROWS = [
+    "event_pool_layer",
+    {"height": 3, "width": 1, "channels": 1, "kernel": 1, "stride": 1, "max_input": 7},
+]
 UNEVEN_SHARES = [
     ["neuron_layer", {"neurons": 2, "threshold": "1"}],
     ["scale_layer", {"size": 2, "factors": "-1,-2", "shift": 0}],
@@ -80,6 +84,7 @@ BOUNDARIES = [
     f"mesh_network {layers(*LOOP, ONE_WEIGHT, ONE_WEIGHT, ONE_NEURON)} "
     "sources=[[3],[-1,0],[1],[2],[2],[4]] size=2x2",
     f"mesh_network {layers(*UNEVEN_SHARES)} core_neurons=1 size=2x2",
+    f"mesh_network {layers(THREE_ROWS)} size=3x1 placement=[[1,0,0,0,0,1],[2,0,0,0,2,2]]",
 ]
 # Sides that no parameters lead to, by a part of their name.
 OUT_OF_REACH = {

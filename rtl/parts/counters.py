@@ -2,7 +2,7 @@
 
 from myhdl import always, always_comb, always_seq, block, intbv
 
-from snnrtl.rtl.parts.signals import Instances, Reset, Wire, counter
+from snnrtl.rtl.parts.signals import Instances, Reset, Wire, counter, unsigned
 
 # From 1 bit up: the exponents between the ends of a primitive polynomial over GF(2).
 _FEEDBACK_TAPS = (
@@ -82,3 +82,21 @@ def next_in_ring(pointer: Wire, following: Wire) -> Instances:
             following.next = pointer << 1
 
     return drive
+
+
+@block
+def up_and_down(clk: Wire, rst: Reset, arrives: Wire, leaves: Wire, level: Wire) -> Instances:
+    """Counts what has arrived and not yet left. One adder does both: all ones are minus one."""
+    change, bits = unsigned(len(level)), len(level)
+    minus_one = (1 << bits) - 1
+
+    @always_comb
+    def decide() -> None:
+        change.next = intbv(minus_one)[bits:] if leaves else intbv(1)[bits:]
+
+    @always_seq(clk.posedge, reset=rst)
+    def count() -> None:
+        if arrives != leaves:
+            level.next = level + change
+
+    return decide, count

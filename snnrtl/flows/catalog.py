@@ -445,7 +445,9 @@ _BLOCKS = (
             + _layers(
                 "dense_layer inputs=3 input_lanes=3 outputs=4 weight_bits=4 max_input=2",
                 "neuron_layer neurons=4 threshold=4,6 bias=3 fire=multi reset=soft max_count=3",
-            )
+            ),
+            "events": "targets_per_packet=2 "
+            + _layers("event_pool_layer height=2 width=2 channels=13 max_input=300"),
         },
     ),
 )

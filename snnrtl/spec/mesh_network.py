@@ -4,6 +4,7 @@ from bisect import bisect_right
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from itertools import pairwise
 from math import prod
 from typing import NamedTuple
 
@@ -14,10 +15,11 @@ from snnrtl.spec.dense_layer import DenseLayerSpec
 from snnrtl.spec.fan_out_table import NO_TARGET, FanOutTableSpec
 from snnrtl.spec.merger import WORDS_A_PAGE, MergerSpec, SharingSpec
 from snnrtl.spec.mesh import MOST_A_SIDE, MOST_CORES, GridSpec
-from snnrtl.spec.network import FLAGS, Layers, NetworkSpec, kind_of
+from snnrtl.spec.network import FLAGS, Layers, NetworkSpec
 from snnrtl.spec.ports import Pin, Port
 from snnrtl.spec.rules import Pair, Whole
 from snnrtl.spec.shared import chain_cycles
+from snnrtl.spec.shared.event_link import SEGMENTS_A_FLIT, TURN_FLITS, EventLink, Sink
 from snnrtl.spec.shared.graph import PORT, ByInput
 from snnrtl.spec.shared.graph_rules import Table
 from snnrtl.spec.shared.grid import (
@@ -46,7 +48,10 @@ def _example() -> tuple[LayerSpec, ...]:
 
 
 class Core(NamedTuple):
-    """The host has no network: it sends the whole network's input, and receives its output."""
+    """The host has no network: it sends the whole network's input, and receives its output.
+
+    `input` and `output` are the streams at its receiver and its sender. Events have one lane there.
+    """
 
     node: Node
     network: NetworkSpec | None
@@ -72,9 +77,10 @@ class Core(NamedTuple):
         start = max(self.outputs.start, sink.inputs.start)
         return range(start, min(self.outputs.stop, sink.inputs.stop))
 
-
-def _for_core_rx(steps: Steps) -> Steps:
-    return steps._replace(lanes=min(steps.size & -steps.size, MOST_CORE_RX_LANES))
+    def axons_of(self, sink: "Core") -> range:
+        """The same, by their numbers there."""
+        share = self.shares_with(sink)
+        return range(share.start - sink.inputs.start, share.stop - sink.inputs.start) or range(0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,12 +105,6 @@ class MeshNetworkSpec(SharingSpec, GridSpec, NetworkSpec):
         NetworkSpec.check(self)
         GridSpec.check(self)
         self._check_chip()
-        for n, layer in enumerate(self.layers):
-            if (kind := kind_of(layer)).startswith("event_"):
-                raise InputError(
-                    f"{self.label(n)} is an {kind}, which a mesh cannot hold; use a "
-                    f"{kind.removeprefix('event_')}"
-                )
         if self.output.size > self.core_axons:
             raise InputError(
                 f"the output, {self.label(len(self.layers) - 1)}, needs {self.output.size:,} "
@@ -138,24 +138,38 @@ class MeshNetworkSpec(SharingSpec, GridSpec, NetworkSpec):
     @cached_property
     def stages(self) -> list[list[Core]]:
         """The cores that share each run of layers. The host comes first."""
-        last, inputs, outputs = len(self.layers) - 1, _for_core_rx(self.output), self.input
+        last = len(self.layers) - 1
+        inputs, outputs = self._received(last, self.output.size), self._sent(PORT, self.input)
         host = Core(HOST, None, (), last, inputs, range(inputs.size), outputs, range(outputs.size))
         parts = placed(self, self.seats, self.grid, self._room)
         return [[host], *([self._core(part) for part in stage] for stage in parts)]
 
+    def _crosses_as_events(self, source: int) -> bool:
+        """A stream does, if either of its ends has them."""
+        takers = map(self.graph.taken, self.graph.out_of[source])
+        return any(steps.sparse for steps in (self.graph.stream(source), *takers))
+
+    def _received(self, source: int, size: int) -> Steps:
+        sparse = self._crosses_as_events(source)
+        lanes = 1 if sparse else min(size & -size, MOST_CORE_RX_LANES)
+        return Steps(size, lanes, self.graph.stream(source).values, sparse)
+
+    def _sent(self, source: int, given: Steps) -> Steps:
+        if given.values[0] < 0:
+            # A receiver takes the bits that are not sent as zeros, so a sign must fill them all.
+            given = given._replace(values=self.graph.stream(source).values)
+        return given._replace(lanes=1, sparse=True) if self._crosses_as_events(source) else given
+
     def _core(self, part: Part) -> Core:
         node, stage, share, network = part
-        received = _for_core_rx(self.graph.stream(stage.source)._replace(size=len(share.inputs)))
+        received = self._received(stage.source, len(share.inputs))
         (first, *others), takes_port = network.layers, network.graph.sources[0] == (PORT,)
+        takes_port &= not received.sparse
         if takes_port and isinstance(first, DenseLayerSpec) and received.lanes % first.input_lanes:
             # Lanes with no common factor would be regrouped one by one.
             first = replace(first, input_lanes=received.lanes)
             network = replace(network, layers=(first, *others), queues=None)
-        sent = network.output
-        if sent.values[0] < 0:
-            # A receiver takes the planes that are not sent as zeros, so a sign must fill them all.
-            sent = sent._replace(values=self.graph.stream(stage.result).values)
-        shares = received, share.inputs, sent, share.outputs
+        shares = received, share.inputs, self._sent(stage.result, network.output), share.outputs
         return Core(node, network, stage.numbers, stage.source, *shares)
 
     @cached_property
@@ -189,6 +203,40 @@ class MeshNetworkSpec(SharingSpec, GridSpec, NetworkSpec):
 
     def feeders(self, core: Core) -> list[Core]:
         return self._feeders[core.node]
+
+    def given(self, core: Core) -> Steps:
+        """What its last layer, or the input port, gives it to send."""
+        return core.network.layers[-1].output if core.network else self.input
+
+    def wanted(self, core: Core) -> Steps:
+        """How its first layer, or the output port, takes what it receives."""
+        return core.network.input if core.network else self.output
+
+    @cached_property
+    def event_links(self) -> dict[int, EventLink]:
+        """For the streams that cross as events, by the layer that gives each."""
+        most = 1 if self.scope == "request" else self.targets_per_packet
+        return {
+            stage[0].source: EventLink.between(
+                stage[0].input.bits,
+                most,
+                [[each.axons_of(sink) for each in self.feeders(sink)] for sink in stage],
+                any(len(self.sinks(each)) > 1 for each in before),
+            )
+            for before, stage in pairwise([*self.stages, self.stages[0]])
+            if stage[0].input.sparse
+        }
+
+    def event_link_from(self, core: Core) -> EventLink:
+        return self.event_links[self.sinks(core)[0].source]
+
+    def event_sinks(self, core: Core) -> tuple[Sink, ...]:
+        def one(sink: Core) -> Sink:
+            axons, first = core.axons_of(sink), core.shares_with(sink).start - core.outputs.start
+            outputs = range(first, first + len(axons)) or range(0)
+            return Sink(self.grid.base(sink.node), outputs, axons.start)
+
+        return tuple(map(one, self.sinks(core)))
 
     def table(self, core: Core) -> FanOutTableSpec:
         """A row for each output; then one for each kind of marker, to all its sinks."""
@@ -274,10 +322,19 @@ class MeshNetworkSpec(SharingSpec, GridSpec, NetworkSpec):
     def step_cycles(self) -> int:
         """The cores work at once, but those of a stage are asked for their steps in turn.
 
-        Any two may share a link, so their sending adds up.
+        Any two may share a link, so their sending adds up. Events pass with no store for a whole
+        step, so with those any core may hold up the others, and everything adds up.
         """
         cores = self.cores
         runs = {core.node: self.graph.steps_given(self.sinks(core)[0].source) for core in cores}
+        leaving = self._leaving * self.graph.steps_given(cores[0].source)
+        if self.event_links:
+            return leaving + sum(
+                core.step_cycles * self.graph.steps_given(core.source)
+                + (self._scanning(core) + self._asking(core) + self._sending(core))
+                * runs[core.node]
+                for core in cores
+            )
         # Each of a repeat's steps may wait to be sent, so its core's own cycles come on top.
         repeating = [core for core in cores if core.network and core.network.repeats]
         on_top = max((core.step_cycles for core in repeating), default=0)
@@ -289,7 +346,6 @@ class MeshNetworkSpec(SharingSpec, GridSpec, NetworkSpec):
         scanning = (self._scanning(core) * runs[core.node] for core in cores)
         asking = max(sum(self._asking(c) * runs[c.node] for c in stage) for stage in self.stages)
         sending = asking + sum(self._sending(core) * runs[core.node] for core in cores)
-        leaving = self._leaving * self.graph.steps_given(cores[0].source)
         return max(*working, *scanning, leaving, sending) + on_top
 
     @cached_property
@@ -297,9 +353,9 @@ class MeshNetworkSpec(SharingSpec, GridSpec, NetworkSpec):
         """It holds straight after a reset too, when the links between chips are still down."""
         total = self.input.beats + self._leaving + 2 * RESET_CYCLES * (self.chip_count > 1)
         for stage in self.stages:
-            total += sum(self._asking(core) + self._sending(core) for core in stage) + max(
-                core.latency + self._scanning(core) for core in stage
-            )
+            own = [core.latency + self._scanning(core) for core in stage]
+            total += sum(own) if self.event_links else max(own)
+            total += sum(self._asking(core) + self._sending(core) for core in stage)
         total += self.step_cycles if self.repeats else 0  # for the later steps
         return total + CYCLES_THROUGH_A_CORE * len(self.stages)
 
@@ -313,7 +369,10 @@ class MeshNetworkSpec(SharingSpec, GridSpec, NetworkSpec):
         return self.chip_link.flit_cycles * 2 if self.chip_count > 1 else 1
 
     def _scanning(self, core: Core) -> int:
-        """A cycle for each target of each bit, or for a bit that has none."""
+        """A cycle for each target of each bit, or for a bit that has none; or for each segment."""
+        if core.output.sparse:
+            segments = core.output.size * self.event_link_from(core).event_segments
+            return segments + CYCLES_THROUGH_A_CORE
         shares = [core.shares_with(sink) for sink in self.sinks(core)]
         unsent = len(core.outputs) - len(set().union(*shares))
         return (sum(len(share) + 1 for share in shares) + unsent + 1) * core.output.bits + 1
@@ -326,6 +385,11 @@ class MeshNetworkSpec(SharingSpec, GridSpec, NetworkSpec):
 
     def _sending(self, core: Core) -> int:
         """A step in which every bit is set. A receiver takes one spike in a cycle."""
+        if core.output.sparse:
+            link = self.event_link_from(core)
+            flits = sum(link.step_flits(core.axons_of(sink)) for sink in self.sinks(core))
+            more_turns = flits // TURN_FLITS * link.has_turns
+            return flits * (SEGMENTS_A_FLIT + self._flit_cycles) + more_turns * self._asking(core)
         cycles = 0
         for spikes in (len(core.shares_with(sink)) for sink in self.sinks(core)):
             if self.scope == "request":

@@ -130,7 +130,7 @@ def narrowed_events(clk: Wire, rst: Reset, source: Stream, sink: Stream, beats: 
 
 
 @block
-def _slot(clk: Wire, beat: Stream, part: Wire, place: int, begins: Wire, held: Wire) -> Instances:
+def slot(clk: Wire, beat: Stream, part: Wire, place: int, begins: Wire, held: Wire) -> Instances:
     """One part of a wide beat. It is zero until its own beat comes."""
 
     @always(clk.posedge)
@@ -184,7 +184,7 @@ def widened_events(clk: Wire, rst: Reset, source: Stream, sink: Stream, beats: i
         is_step_end(source.tuser, beats, ends_step),
         named("pipe", built(flow)),
         conveyor(clk, rst, source, beat, depth),
-        [named(f"part{n}", _slot(clk, beat, place, n, begins, slots[n])) for n in range(count)],
+        [named(f"part{n}", slot(clk, beat, place, n, begins, slots[n])) for n in range(count)],
         join(slots, sink.tdata),
     )
 

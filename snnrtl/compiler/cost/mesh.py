@@ -1,35 +1,66 @@
 """What a mesh adds to its layers: routers, senders and receivers, and links between chips."""
 
 from collections import defaultdict
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from snnrtl.compiler.cost.links import converters_area, intake_area
 from snnrtl.compiler.cost.network import inner_area, network_cycles
-from snnrtl.compiler.cost.parts import beat_bits, skid_buffer
+from snnrtl.compiler.cost.parts import beat_bits, mux, queue, skid_buffer
 from snnrtl.compiler.cost.resources import Area, logic, ram
 from snnrtl.compiler.cost.traffic import Cycles, Values
 from snnrtl.compiler.cost.workload import Workload
+from snnrtl.models.mesh_network import event_packets, received
 from snnrtl.spec.merger import WORDS_A_PAGE, MergerSpec
 from snnrtl.spec.mesh_network import Core, MeshNetworkSpec
-from snnrtl.spec.shared.grid import AXON_BITS, Node
+from snnrtl.spec.shared.event_link import SEGMENTS_A_FLIT, value_bytes
+from snnrtl.spec.shared.graph import PORT
+from snnrtl.spec.shared.grid import AXON_BITS, FLIT_BITS, Node
 
 _PAGE = 1 << AXON_BITS
 _CYCLES_FOR_A_CREDIT = 12
 _CYCLES_FOR_A_HOP = 4  # there and back
 _CYCLES_BETWEEN_CHIPS = 22  # the same
+_CYCLES_SAVED_BY_EVENTS = 6
+
+
+def _event_sender(mesh: MeshNetworkSpec, core: Core) -> Area:
+    link, sinks = mesh.event_link_from(core), len(mesh.sinks(core))
+    pieces = logic(14 + 12 * value_bytes(core.output.bits), 16 + beat_bits(core.output) / 2)
+    packer = logic(60 + 8 * link.has_turns, 70) + queue(FLIT_BITS, link.sender_queue)
+    merging = mux(FLIT_BITS, sinks) + skid_buffer(FLIT_BITS) + logic(25, 3) * sinks
+    return pieces + packer * sinks + merging * (sinks > 1)
+
+
+def _event_receiver(mesh: MeshNetworkSpec, core: Core) -> Area:
+    link = mesh.event_links[core.source]
+    unpacking = logic(70 + 8 * link.has_turns, 105 + beat_bits(core.input) + link.bits)
+    return unpacking + queue(FLIT_BITS, link.queue)
+
+
+def _plane_sender(mesh: MeshNetworkSpec, core: Core) -> Area:
+    sent = beat_bits(core.output)
+    merger = logic(20, 20) * mesh.sender(core).targets_per_packet
+    return logic(320 + 3 * sent, 450 + 2 * sent) + merger + ram(sent, 2 * core.output.beats)
+
+
+def _plane_receiver(mesh: MeshNetworkSpec, core: Core) -> Area:
+    bits = beat_bits(core.input)
+    expander = logic(20, 20) * mesh.receiver(core).targets_per_packet
+    store = ram(bits, core.input.beats, False, True) * 2
+    return logic(200 + 2 * bits, 250) + expander + store
 
 
 def _packets_area(mesh: MeshNetworkSpec, core: Core) -> Area:
-    """Its sender and its receiver."""
-    sender, receiver = mesh.sender(core), mesh.receiver(core)
-    wanted = core.network.input if core.network else mesh.output
-    received, sent = beat_bits(core.input), beat_bits(core.output)
-    total = logic(520 + 2 * received + 3 * sent, 700 + 2 * sent)
-    total += logic(20, 20) * (sender.targets_per_packet + receiver.targets_per_packet)
-    total += ram(received, core.input.beats, False, True) * 2 + ram(sent, 2 * core.output.beats)
-    total += converters_area(core.input, wanted) + skid_buffer(beat_bits(wanted) + 1)
-    return total + (Area() if core.network else intake_area(core.output))
+    """Its sender and its receiver, with their converters."""
+    given, wanted = mesh.given(core), mesh.wanted(core)
+    total = (_event_sender if core.output.sparse else _plane_sender)(mesh, core)
+    total += (_event_receiver if core.input.sparse else _plane_receiver)(mesh, core)
+    total += converters_area(given, core.output) + converters_area(core.input, wanted)
+    total += skid_buffer(beat_bits(wanted) + 1)
+    return total + (Area() if core.network else intake_area(given))
 
 
 def packet_areas(mesh: MeshNetworkSpec) -> list[Area]:
@@ -66,43 +97,69 @@ def _flits(spikes: Cycles, sender: MergerSpec) -> Cycles:
     return np.minimum([sender.list_flits(n) for n in range(_PAGE + 1)], 1 + WORDS_A_PAGE)[spikes]
 
 
+class _Traffic(NamedTuple):
+    """From one core to another, in a step."""
+
+    cycles: float  # of the sender and of the receiver
+    flits: float
+    credits: float
+
+
+def _traffic(mesh: MeshNetworkSpec, workload: Workload, core: Core, sink: Core) -> _Traffic:
+    values, share = workload.streams[sink.source], core.shares_with(sink)
+    if sink.input.sparse:
+        packets = event_packets(values.values, core, sink, mesh.event_links[sink.source])
+        # The receiver spends a cycle on each slot of a flit, but for the base's.
+        slots = SEGMENTS_A_FLIT * packets.flits - (SEGMENTS_A_FLIT - 1) * packets.heads
+        return _Traffic(*map(workload.a_step, (slots, packets.flits, packets.credits)))
+    runs = values.values.shape[1] / workload.steps
+    if not share:
+        return _Traffic(runs, runs, runs)
+    spikes = values.derived(_spikes, share, sink.inputs.start, core.output.bits)
+    markers = 1 + (spikes.any(axis=3) * np.arange(spikes.shape[2])).max(axis=2)
+    amounts = spikes, _flits(spikes, mesh.sender(core))
+    cycles, flits = (workload.a_step(each.sum(axis=(2, 3)) + markers) for each in amounts)
+    return _Traffic(cycles, flits, runs)
+
+
 def sending_cycles(mesh: MeshNetworkSpec, workload: Workload) -> float:
     """Of a step, on the busiest sender, receiver or link. A receiver hears one sender at a time."""
     grid, loads = mesh.grid, defaultdict[tuple[Node, str], float](float)
-    for core in mesh.cores:
-        sinks = mesh.sinks(core)
-        values = workload.streams[sinks[0].source]
-        runs = values.values.shape[1] / workload.steps
-        for sink in (sink for sink in sinks if core.shares_with(sink)):
-            spikes = values.derived(
-                _spikes, core.shares_with(sink), sink.inputs.start, core.output.bits
-            )
-            markers = 1 + (spikes.any(axis=3) * np.arange(spikes.shape[2])).max(axis=2)
-            events = workload.a_step(spikes.sum(axis=(2, 3)) + markers)
-            flits = workload.a_step(_flits(spikes, mesh.sender(core)).sum(axis=(2, 3)) + markers)
-            asking, sending = _CYCLES_FOR_A_CREDIT, events
-            for node, side in grid.path(core.node, sink.node):
-                crosses = grid.chip_of(node) != grid.chip_of(node.towards(side))
-                on_the_link = flits * (mesh.chip_link.flit_cycles if crosses else 1)
-                loads[node, side] += on_the_link
-                asking += _CYCLES_FOR_A_HOP + _CYCLES_BETWEEN_CHIPS * crosses
-                sending = max(sending, on_the_link)
-            loads[core.node, "sender"] += events
-            loads[sink.node, "receiver"] += sending + asking * runs
-    return max(loads.values(), default=0)
+    for core, sink in ((one, other) for one in mesh.cores for other in mesh.sinks(one)):
+        cycles, flits, credits = _traffic(mesh, workload, core, sink)
+        asking, arriving = _CYCLES_FOR_A_CREDIT, flits
+        for node, side in grid.path(core.node, sink.node):
+            crosses = grid.chip_of(node) != grid.chip_of(node.towards(side))
+            on_the_link = flits * (mesh.chip_link.flit_cycles if crosses else 1)
+            loads[node, side] += on_the_link
+            asking += _CYCLES_FOR_A_HOP + _CYCLES_BETWEEN_CHIPS * crosses
+            arriving = max(arriving, on_the_link)
+        if sink.input.sparse:
+            # Its queue is emptied while it asks for more.
+            loads[sink.node, "queue"] += cycles
+            loads[sink.node, "receiver"] += arriving + (asking - _CYCLES_SAVED_BY_EVENTS) * credits
+        else:
+            loads[core.node, "sender"] += cycles
+            loads[sink.node, "receiver"] += max(cycles, arriving) + asking * credits
+    return max(loads.values())
+
+
+def _core_cycles(core: Core, workload: Workload) -> float:
+    inputs = received(core, workload.streams[core.source].values)
+    taking = workload.a_step(Values(inputs).beats(core.input))
+    if not core.network:
+        return taking
+    form = "events" if core.input.sparse else "dense"
+    network = replace(core.network, input_stream=form, input_lanes=core.input.lanes)
+    own = Workload.of(network, inputs)
+    return max(taking, network_cycles(network, own, core.output) * own.steps / workload.steps)
 
 
 def mesh_cycles(mesh: MeshNetworkSpec, workload: Workload) -> float:
-    """Of a step. Each core holds whole steps, so they hardly hold each other up."""
-    cycles = [sending_cycles(mesh, workload)]
-    for core in mesh.cores:
-        values = workload.streams[core.source].values
-        cycles.append(core.input.beats * values.shape[1] / workload.steps)
-        if core.network:
-            places = np.asarray(core.inputs)
-            inputs = values.take(places, 2, mode="clip") * (
-                (places >= 0) & (places < values.shape[2])
-            )
-            own = Workload.of(core.network, inputs)
-            cycles.append(network_cycles(core.network, own) * own.steps / workload.steps)
-    return max(cycles)
+    """Of a step. Each core holds a step, or many events, so they hardly hold each other up."""
+    ports = (PORT, mesh.input), (len(mesh.layers) - 1, mesh.output)
+    return max(
+        sending_cycles(mesh, workload),
+        *(workload.a_step(workload.streams[source].beats(port)) for source, port in ports),
+        *(_core_cycles(core, workload) for core in mesh.cores),
+    )

@@ -14,6 +14,7 @@ from snnrtl.compiler.cost.timing import Timer
 from snnrtl.compiler.cost.workload import Workload
 from snnrtl.spec.network import NetworkSpec
 from snnrtl.spec.shared.graph import PORT, ByInput, Graph
+from snnrtl.spec.shared.layer import Steps
 from snnrtl.spec.shared.map_layer import MapLayerSpec
 
 _SLICES_TO_FOLLOW = 100_000
@@ -50,6 +51,7 @@ def timer_for(network: NetworkSpec, workload: Workload, most_slices: int) -> Tim
     return Timer(workload, network.graph.sources, has_maps, most_slices)
 
 
-def network_cycles(network: NetworkSpec, workload: Workload) -> float:
+def network_cycles(network: NetworkSpec, workload: Workload, leaving: Steps | None = None) -> float:
     timer = timer_for(network, workload, _SLICES_TO_FOLLOW)
+    timer.leaving = leaving
     return timer.time(network.graph, network.queue_depths)

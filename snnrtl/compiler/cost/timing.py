@@ -73,6 +73,7 @@ class Timer:
     sources: ByInput
     has_maps: bool
     most_slices: int  # of all layers together; with more, only some runs of steps are followed
+    leaving: Steps | None = None  # how the last layer's output goes on, if not to a dense port
 
     def __post_init__(self) -> None:
         self._parts = _PARTS_OF_A_MAP if self.has_maps else 1
@@ -154,7 +155,8 @@ class Timer:
                 for stream in passed_formats(offered, taken):
                     work = np.maximum(work, self._beats(edge.source, stream, begins * (not holds)))
         if n == len(graph.layers) - 1:
-            work = np.maximum(work, self._beats(n, layer.output._replace(sparse=False), later))
+            leaving = self.leaving or layer.output._replace(sparse=False)
+            work = np.maximum(work, self._beats(n, leaving, later))
         feeding, gaps = np.zeros_like(work), np.zeros_like(work)
         for edge in tied:
             feeding = np.maximum(feeding, stages[edge.source].feeding)

@@ -49,7 +49,7 @@ def ways_to_build(layer: LayerSpec, traffic: Traffic, goal: Goal) -> Iterator[La
     """All that the cost modules offer and the specs allow."""
     kind = plain_kind(layer)
     blocks = {kind: as_plain}
-    blocks |= {f"event_{kind}": on_events} if goal.mesh is None and kind in EVENT_TYPES else {}
+    blocks |= {f"event_{kind}": on_events} if kind in EVENT_TYPES else {}
     for block, build in blocks.items():
         packs = any(each.name == "packing" for each in LAYER_TYPES[block].parameters())
         for hardware in costs_of(block).options(layer, traffic):

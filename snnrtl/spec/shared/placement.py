@@ -11,7 +11,7 @@ from snnrtl.spec.network import NetworkSpec
 from snnrtl.spec.neuron_layer import NeuronLayerSpec
 from snnrtl.spec.shared.cuts import Cuts, Stage
 from snnrtl.spec.shared.grid import Grid, Node
-from snnrtl.spec.shared.kinds import kind_of
+from snnrtl.spec.shared.kinds import plain_kind
 from snnrtl.spec.shared.splitting import Share, Splitter, count_neurons
 
 HOST = Node(0, 0)  # it holds the network's ports
@@ -65,7 +65,7 @@ def _stage_starts(spec: NetworkSpec, cuts: Cuts, room: Room) -> Iterator[int]:
     yield next(iter(cuts.members))
     for n in cuts.members:
         layer = spec.layers[n]
-        stays = kind_of(layer) in FOLLOW_THEIR_NEURONS
+        stays = plain_kind(layer) in FOLLOW_THEIR_NEURONS
         if isinstance(layer, NeuronLayerSpec):
             stays, has_joined = has_joined, False
         elif isinstance(layer, GlobalPoolLayerSpec):
