@@ -1,6 +1,6 @@
 """Convolution of a map: the line buffer, then bit planes through lookup units.
 
-Where those would be too large, each window is a step of an event-driven dense layer instead.
+Where those would be too large, each window is a step of a dense layer instead.
 """
 
 from dataclasses import replace
@@ -28,10 +28,10 @@ STEPS_IN_FLIGHT = 31
 
 
 @block
-def _on_events(
+def _from_registers(
     clk: Wire, rst: Reset, windows: Stream, results: Stream, spec: DenseLayerSpec
 ) -> Instances:
-    """Weighs each window as one step of an event-driven dense layer."""
+    """Weighs each whole window as one step of a dense layer."""
     if spec.input.beats == 1:
         return weighted_sums(clk, rst, windows, results, spec)
     beats = Stream(unsigned(spec.input_lanes * spec.input.bits))
@@ -51,16 +51,16 @@ def convolved_maps(
     clk: Wire, rst: Reset, pixels: Stream, results: Stream, spec: ConvLayerSpec
 ) -> Instances:
     """Turns pixels into windows, and those into sums. It knows nothing of samples."""
-    if not spec.on_events:
+    if not spec.window_layer:
         return named("lookup", lookup_convolution(clk, rst, pixels, results, spec))
     if store := spec.window_store:
         beats = pixels.twin()
         reading = stored_windows(clk, rst, pixels, beats, store)
-        summing = weighted_sums(clk, rst, beats, results, _rotated(spec.on_events, store))
-        return named("lines", reading), named("events", summing)
+        summing = weighted_sums(clk, rst, beats, results, _rotated(spec.window_layer, store))
+        return named("lines", reading), named("banks", summing)
     windows = Stream(unsigned(spec.raster.taps * len(pixels.tdata)))
     lines = named("lines", sliding_window(clk, rst, pixels, windows, spec.raster, wrapped_ram))
-    return lines, named("events", _on_events(clk, rst, windows, results, spec.on_events))
+    return lines, named("banks", _from_registers(clk, rst, windows, results, spec.window_layer))
 
 
 @module

@@ -89,7 +89,7 @@ class Bench(LayerBench[ConvLayerSpec]):
             parameter_point("counts", spec.max_input > 1, False, True),
             parameter_point("grouped", spec.groups > 1, False, True),
             parameter_point("in_ram", spec.tables == "ram" and not spec.parallel, False, True),
-            parameter_point("on_events", spec.parallel is not None, False, True),
+            parameter_point("accumulators", spec.parallel is not None, False, True),
         ]
 
     @staticmethod

@@ -87,4 +87,4 @@ def test_function_and_hardware_together_are_the_whole_layer(block, config):
 
 def test_the_plainest_convolution_keeps_many_weights_in_memory():
     function = {"channels": 64, "kernels": 64}
-    assert ConvLayerSpec.from_settings(function | ConvLayerSpec.plainest(function)).on_events
+    assert ConvLayerSpec.from_settings(function | ConvLayerSpec.plainest(function)).window_layer

@@ -98,7 +98,7 @@ class ConvLayerSpec(BankedSpec, ArrangedSpec, MapLayerSpec):
                 f"the memory would hold {stored:,} weights, with zeros for the other groups; "
                 f"allowed: at most {MOST_LAYER_WEIGHTS:,}"
             )
-        if not self.on_events and (terms := self.lookup_terms) > MOST_WEIGHTS:
+        if not self.window_layer and (terms := self.lookup_terms) > MOST_WEIGHTS:
             raise InputError(
                 f"the lookup units would sum {terms:,} terms; allowed: at most {MOST_WEIGHTS:,}. "
                 "Lower the radix, or set parallel"
@@ -156,7 +156,7 @@ class ConvLayerSpec(BankedSpec, ArrangedSpec, MapLayerSpec):
         return reading + next(n for n in count(1) if (2 + self.packed) ** n >= terms)
 
     @cached_property
-    def on_events(self) -> DenseLayerSpec | None:
+    def window_layer(self) -> DenseLayerSpec | None:
         """With `parallel`, each window is a step of this dense layer."""
         if self.parallel is None:
             return None
@@ -219,8 +219,8 @@ class ConvLayerSpec(BankedSpec, ArrangedSpec, MapLayerSpec):
 
     @property
     def _window_cycles(self) -> int:
-        if self.on_events:
-            return self.on_events.step_cycles
+        if self.window_layer:
+            return self.window_layer.step_cycles
         return max(self.digits.places, self.kernels // self.output.lanes)
 
     @property

@@ -24,6 +24,9 @@ A module may also have:
 `held_steps(spec) -> float`
     The steps that it stores before it works on them: 1 for a dense layer. By default 0.
 
+`queued_steps(spec) -> float`
+    The steps that can wait in its own memory, though it works on them as they come. By default 0.
+
 `area` and `cycles` run once for each option, so what takes a pass over the values belongs in a
 function that `Values.derived` remembers.
 """
@@ -58,4 +61,9 @@ def layer_cycles(layer: LayerSpec, traffic: Traffic) -> Cycles:
 
 def held_steps(layer: LayerSpec) -> float:
     own = getattr(costs_of(kind_of(layer)), "held_steps", None)
+    return float(own(layer)) if own else 0
+
+
+def queued_steps(layer: LayerSpec) -> float:
+    own = getattr(costs_of(kind_of(layer)), "queued_steps", None)
     return float(own(layer)) if own else 0

@@ -29,14 +29,14 @@ _CHANNELS_FOR_EVERY_PACE = 16  # with fewer, a window may need beats of several 
 
 def area(spec: ConvLayerSpec) -> Area:
     shell = sample_ends(spec, 31, spec.raster.leaves_pixels)
-    if spec.window_store and spec.on_events:
+    if spec.window_store and spec.window_layer:
         return (
             shell
             + _store_area(spec.window_store, beat_bits(spec.input))
-            + sums_area(spec.on_events)
+            + sums_area(spec.window_layer)
         )
     shell += line_buffer(spec.raster, spec.channels * spec.input.bits)
-    if dense := spec.on_events:
+    if dense := spec.window_layer:
         beats = mux(dense.input_lanes * dense.input.bits, dense.input.beats)
         return shell + beats + counter(dense.input.beats) + sums_area(dense)
     return shell + lookup_conv.area(spec)
@@ -69,7 +69,7 @@ def _windows(inputs: Values, raster: Raster) -> Work:
 
 
 def cycles(spec: ConvLayerSpec, traffic: Traffic) -> Cycles:
-    if not (dense := spec.on_events):
+    if not (dense := spec.window_layer):
         return lookup_conv.cycles(spec, traffic)
     raster, store = spec.raster, spec.window_store
     work = traffic.input.derived(_windows, raster)
@@ -85,12 +85,12 @@ def cycles(spec: ConvLayerSpec, traffic: Traffic) -> Cycles:
     return np.asarray(rows + skips + np.maximum(0, between - spare))
 
 
-def held_steps(spec: ConvLayerSpec) -> float:
-    """The spare rows of a large window store. Only half of what a layer holds counts as a queue."""
+def queued_steps(spec: ConvLayerSpec) -> float:
+    """The spare rows of a large window store."""
     if not (store := spec.window_store):
         return 0
     spare = store.depth / spec.input.beats - spec.kernel[0] / spec.height
-    return 2 * spare if spare > _LEAST_QUEUE else 0
+    return spare if spare >= _LEAST_QUEUE else 0
 
 
 def options(layer: ConvLayerSpec, traffic: Traffic) -> Iterator[dict[str, Any]]:

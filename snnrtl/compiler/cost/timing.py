@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snnrtl.compiler.cost import held_steps, layer_cycles
+from snnrtl.compiler.cost import held_steps, layer_cycles, queued_steps
 from snnrtl.compiler.cost.links import carried, passed_formats
 from snnrtl.compiler.cost.traffic import Cycles, Values
 from snnrtl.compiler.cost.workload import Workload
@@ -195,7 +195,7 @@ class Timer:
             self._parts * self.workload.steps / self.workload.streams[edge.source].values.shape[1]
         )
         # It takes in a step while it works on another, so on average it has half of one to spare.
-        spare = held_steps(graph.layers[edge.taker]) * slices / 2
+        spare = (held_steps(taker := graph.layers[edge.taker]) / 2 + queued_steps(taker)) * slices
         return np.asarray(np.maximum(np.interp(sent - depth, sent, numbers) - spare, 0)[:-1])
 
     def time(self, graph: Graph, queues: ByInput) -> float:
@@ -205,7 +205,8 @@ class Timer:
         group_of, tied, loose = {PORT: PORT}, dict[int, list[Edge]](), list[Edge]()
         for n, layer in enumerate(graph.layers):
             edges = [edge for edge in graph.into(n) if edge.source < n]
-            tied[n] = [e for e in edges if not queues[n][e.place] and not held_steps(layer)]
+            has_room = held_steps(layer) or queued_steps(layer)
+            tied[n] = [e for e in edges if not queues[n][e.place] and not has_room]
             loose += [edge for edge in edges if edge not in tied[n]]
             stages[n] = self._stage(graph, n, stages, tied[n])
             merged = {group_of[edge.source] for edge in tied[n]}

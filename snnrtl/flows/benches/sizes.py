@@ -33,6 +33,7 @@ _STEP = Size(4096)
 _RASTER = dict.fromkeys(("height", "width", "kernel", "padding"), _ANY)
 _SUM = {"inputs": _LANES, "arrangement": _ANY}
 _BANK = {"kernels": _LANES, "weights": _ANY, "arrangement": _ANY}
+_BANKS = {"banks": _ANY, "table_inputs": _ANY}
 _GRID = {"size": Size(16, 16), "chips": Size(16, 16)}
 
 SIZES: Mapping[str, Mapping[str, Size]] = {
@@ -46,10 +47,12 @@ SIZES: Mapping[str, Mapping[str, Size]] = {
     "aggregator": {"capacity": _ANY},
     "pipeline": _RASTER | {"pool": _ANY, "weights": _ANY, "arrangement": _ANY},
     "conv_layer": _RASTER
+    | _BANKS
+    | {"input_lanes": _ANY}
     | dict.fromkeys(("channels", "kernels", "groups", "parallel"), Size(64, 64))
     | {"weights": _ANY, "arrangement": _ANY},
     "dense_layer": {"inputs": _STEP, "outputs": _STEP, "input_lanes": _ANY, "weights": _ANY}
-    | {"output_lanes": _LANES, "parallel": _PLAIN_LANES},
+    | {"output_lanes": _LANES, "parallel": _PLAIN_LANES, **_BANKS},
     "pool_layer": _RASTER | {"channels": _PLAIN_LANES, "lanes": _PLAIN_LANES},
     "event_pool_layer": _RASTER | {"channels": _PLAIN_LANES, "lanes": _PLAIN_LANES},
     "event_conv_layer": _RASTER
@@ -62,7 +65,7 @@ SIZES: Mapping[str, Mapping[str, Size]] = {
     "neuron_layer": {"neurons": _STEP, "lanes": Size(32, 32)},
     "event_neuron_layer": {"neurons": _STEP, "lanes": Size(32, 32)},
     "recurrent_layer": {"neurons": Size(64), "lanes": Size(32, 32), "parallel": Size(64, 64)}
-    | {"weights": _ANY},
+    | {"weights": _ANY, **_BANKS},
     "scale_layer": {"size": _STEP, "lanes": Size(32, 32)},
     "slice_layer": {"size": _STEP, "start": _STEP, "outputs": _STEP, "lanes": _PLAIN_LANES},
     "repeat_layer": {"size": Size(1024), "steps": Size(1024), "lanes": _PLAIN_LANES},

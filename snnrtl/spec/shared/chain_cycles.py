@@ -159,6 +159,6 @@ def _depth(layer: LayerSpec) -> int:
         return 2 * CYCLES_THROUGH_A_LAYER + layer.longest_silence
     if isinstance(layer, NeuronLayerSpec):
         return layer.longest_silence
-    if isinstance(layer, ConvLayerSpec) and layer.on_events:
-        return CYCLES_THROUGH_A_LAYER + 2 * layer.on_events.step_cycles
+    if isinstance(layer, ConvLayerSpec) and layer.window_layer:
+        return CYCLES_THROUGH_A_LAYER + 2 * layer.window_layer.step_cycles
     return CYCLES_THROUGH_A_LAYER
