@@ -186,29 +186,43 @@ class Timer:
         _, end = times.get(graph.sources[first][0], times[first])
         return np.repeat((end + _CYCLES_THROUGH_A_LAYER) / self._parts, self._parts)
 
-    def _reach(self, graph: Graph, edge: Edge, depth: int, start: float) -> Cycles:
+    def _slices(self, source: int) -> int:
+        """In one step of this stream, which may stand for a whole sample."""
+        steps: int = self.workload.streams[source].values.shape[1]
+        return self._parts * self.workload.steps // steps
+
+    def _stored_slices(self, graph: Graph, n: int) -> int:
+        """Those that a layer gathers before it works on them."""
+        stores = bool(held_steps(graph.layers[n])) and graph.sources[n][0] < n
+        return stores * self._slices(graph.sources[n][0])
+
+    def _reach(self, graph: Graph, edge: Edge, depth: int, start: float, lag: int) -> Cycles:
         """For each slice: how many the taker must have finished, before the source begins it."""
         stream = carried(graph.stream(edge.source), graph.taken(edge))
-        sent = np.concatenate([[0], np.cumsum(self._beats(edge.source, stream, start) + 1e-6)])
-        numbers = np.arange(len(sent))
-        slices = (
-            self._parts * self.workload.steps / self.workload.streams[edge.source].values.shape[1]
+        beats = np.roll(self._beats(edge.source, stream, start), lag)
+        sent = np.concatenate([[0], np.cumsum(beats + 1e-6)])
+        reach: Cycles = np.interp(sent - depth, sent, np.arange(len(sent)))[:-1]
+        stored = self._stored_slices(graph, edge.taker)
+        reach = np.maximum(
+            reach - queued_steps(graph.layers[edge.taker]) * self._slices(edge.source), 0
         )
-        # It takes in a step while it works on another, so on average it has half of one to spare.
-        spare = (held_steps(taker := graph.layers[edge.taker]) / 2 + queued_steps(taker)) * slices
-        return np.asarray(np.maximum(np.interp(sent - depth, sent, numbers) - spare, 0)[:-1])
+        return (reach + 1e-6) // stored * stored if stored > 1 else reach
 
     def time(self, graph: Graph, queues: ByInput) -> float:
         """The cycles of a step, in the long run."""
         port = self._beats(PORT, graph.port, 0)
         stages = {PORT: _Stage(port, 0, port, np.zeros_like(port))}
         group_of, tied, loose = {PORT: PORT}, dict[int, list[Edge]](), list[Edge]()
+        lags = {PORT: 0}  # the slices by which each runs behind the port
         for n, layer in enumerate(graph.layers):
             edges = [edge for edge in graph.into(n) if edge.source < n]
             has_room = held_steps(layer) or queued_steps(layer)
             tied[n] = [e for e in edges if not queues[n][e.place] and not has_room]
             loose += [edge for edge in edges if edge not in tied[n]]
             stages[n] = self._stage(graph, n, stages, tied[n])
+            lags[n] = max((lags[e.source] for e in edges), default=0) + self._stored_slices(
+                graph, n
+            )
             merged = {group_of[edge.source] for edge in tied[n]}
             group_of[n] = min(merged, default=n)
             if len(merged) > 1:
@@ -225,7 +239,7 @@ class Timer:
         groups = {group: place for place, group in enumerate(dict.fromkeys(group_of.values()))}
         steady, bursts = np.zeros((2, len(groups), len(port)))
         for n, work in works.items():
-            place = groups[group_of[n]]
+            place, work = groups[group_of[n]], np.roll(work, lags[group_of[n]])
             steady[place] = np.maximum(steady[place], work + stalls[n])
             if n != PORT and graph.layers[n].follows_events:
                 bursts[place] += work**_NORM_OF_BURSTS
@@ -233,7 +247,14 @@ class Timer:
             (
                 groups[group_of[edge.source]],
                 groups[group_of[edge.taker]],
-                self._reach(graph, edge, queues[edge.taker][edge.place], stages[edge.source].start),
+                self._reach(
+                    graph,
+                    edge,
+                    queues[edge.taker][edge.place],
+                    stages[edge.source].start,
+                    lags[group_of[edge.source]],
+                ),
+                self._stored_slices(graph, edge.taker) or 1,
             )
             for edge in loose
             if group_of[edge.source] != group_of[edge.taker]
@@ -242,20 +263,23 @@ class Timer:
         return total / len(self._followed)
 
 
-def _simulated(work: Cycles, links: Sequence[tuple[int, int, Cycles]]) -> float:
-    """When the last of the groups ends. Each link has its source, its taker and its reach."""
+def _simulated(work: Cycles, links: Sequence[tuple[int, int, Cycles, int]]) -> float:
+    """When the last of the groups ends.
+
+    Each link has its source, its taker, its reach, and the slices that the taker waits for at once.
+    """
     if not links:
         return float(work.sum(axis=1).max())
     ends = [[0.0] * (work.shape[1] + 2) for _ in work]
     joints = [
-        (source, taker, ends[taker], reach.astype(int).tolist(), (reach % 1).tolist())
-        for source, taker, reach in links
+        (source, taker, stored, ends[taker], reach.astype(int).tolist(), (reach % 1).tolist())
+        for source, taker, reach, stored in links
     ]
     now = [0.0] * len(work)
     for k, amounts in enumerate(work.T.tolist()):
         begins = now.copy()
-        for source, taker, taken, whole, rest in joints:
-            if now[source] > begins[taker]:
+        for source, taker, stored, taken, whole, rest in joints:
+            if now[source] > begins[taker] and not k % stored:
                 begins[taker] = now[source]
             place = whole[k]
             room = taken[place] + (taken[place + 1] - taken[place]) * rest[k]
