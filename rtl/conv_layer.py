@@ -70,7 +70,8 @@ def conv_layer(
     """Convolves each step's map of counts with fixed kernels."""
     pixels, results = Stream(s_axis.tdata), Stream(like(m_axis.tdata))
     early = spec.raster.leaves_pixels
+    ending = STEPS_IN_FLIGHT, early, not (early or spec.parallel)
     return (
         named("datapath", convolved_maps(clk, rst, pixels, results, spec)),
-        pass_sample_ends(clk, rst, s_axis, pixels, results, m_axis, spec, STEPS_IN_FLIGHT, early),
+        pass_sample_ends(clk, rst, s_axis, pixels, results, m_axis, spec, *ending),
     )

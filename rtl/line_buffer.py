@@ -2,7 +2,7 @@
 
 from myhdl import always_comb, always_seq, block
 
-from snnrtl.rtl.parts.counters import cycle
+from snnrtl.rtl.parts.counters import cycle_ahead
 from snnrtl.rtl.parts.instance import tie
 from snnrtl.rtl.parts.integration.accumulate import gather
 from snnrtl.rtl.parts.memory import Ram, ram, shift_register
@@ -54,7 +54,7 @@ def scan_axis(clk: Wire, rst: Reset, axis: Axis, place: Place) -> Instances:
             else:
                 in_border.next = padded and place.position == last_pixel
 
-    position = cycle(clk, rst, place.step, axis.padded_size, place.position, place.at_end)
+    position = cycle_ahead(clk, rst, place.step, axis.padded_size, place.position, place.at_end)
     return decode, advance, position
 
 

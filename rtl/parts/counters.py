@@ -44,11 +44,13 @@ def cycle(
 
 
 @block
-def every_nth(clk: Wire, rst: Reset, step: Wire, length: int, at_end: Wire) -> Instances:
-    """As `cycle`, where only the end matters. `at_end` is a register, so a handshake may use it."""
+def cycle_ahead(
+    clk: Wire, rst: Reset, step: Wire, length: int, position: Wire, at_end: Wire
+) -> Instances:
+    """As `cycle` from 0, but `at_end` is a register, so that a handshake may depend on it."""
     if length <= 2:
-        return cycle(clk, rst, step, length, counter(length), at_end)
-    position, before_end = counter(length - 1), length - 2
+        return cycle(clk, rst, step, length, position, at_end)
+    before_end = length - 2
 
     @always(clk.posedge)
     def advance() -> None:
@@ -61,6 +63,13 @@ def every_nth(clk: Wire, rst: Reset, step: Wire, length: int, at_end: Wire) -> I
             at_end.next = (position & before_end) == before_end
 
     return advance
+
+
+@block
+def every_nth(clk: Wire, rst: Reset, step: Wire, length: int, at_end: Wire) -> Instances:
+    """`at_end` is high for each length-th step."""
+    position = counter(length)
+    return cycle_ahead(clk, rst, step, length, position, at_end)
 
 
 def feedback_mask(bits: int) -> int:

@@ -4,7 +4,7 @@ from math import gcd
 
 from myhdl import always_comb, block
 
-from snnrtl.rtl.parts.counters import cycle
+from snnrtl.rtl.parts.counters import cycle_ahead
 from snnrtl.rtl.parts.integration.accumulate import gather
 from snnrtl.rtl.parts.memory import register, shift_register
 from snnrtl.rtl.parts.selection import pick_lane
@@ -23,7 +23,7 @@ def _narrow(clk: Wire, rst: Reset, source: Stream, sink: Stream) -> Instances:
         sink.tvalid.next = source.tvalid
         source.tready.next = sink.tready and at_end
 
-    instances = [handshake(sink, taken), cycle(clk, rst, taken, parts, part, at_end)]
+    instances = [handshake(sink, taken), cycle_ahead(clk, rst, taken, parts, part, at_end)]
     instances.append(pick_lane(part, source.tdata, sink.tdata))
     if "tlast" not in sink.payload:
         return flow, instances
