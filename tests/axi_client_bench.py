@@ -21,6 +21,11 @@ def wire_of(port, beat, wire):
     return port.pack(beat) >> low & (1 << width) - 1
 
 
+def frame_of(port, beats):
+    wires = (wire for wire in ("tdata", "tuser") if wire in port.wires)
+    return AxiStreamFrame(**{wire: [wire_of(port, beat, wire) for beat in beats] for wire in wires})
+
+
 @cocotb.test(timeout_time=2, timeout_unit="ms")
 async def frames(dut):
     bench, rng = design(*os.environ["DESIGN"].split()).bench(), Random(1)
@@ -44,12 +49,12 @@ async def frames(dut):
                 transaction.beats[-1]["last"] = 1
             for expectation in predictor.accept(transaction):
                 expected[expectation.port].append(expectation.beat)
-            words = []
+            beats = []
             for n, beat in enumerate(transaction.beats, 1):
-                words.append(wire_of(ports[name], beat, "tdata"))
+                beats.append(beat)
                 if beat.get("last") or n == len(transaction.beats):
-                    await clients[name].send(AxiStreamFrame(words))
-                    words = []
+                    await clients[name].send(frame_of(ports[name], beats))
+                    beats = []
         await clients[name].wait()
         if len(bench.data_ports) > 1:
             # Packets of two inputs that meet inside may leave in either order.

@@ -36,6 +36,8 @@ NEVER_DRAWN = {
         ("lanes", 4096),
         ("parallel", 4096),
     },
+    # With the zeros for the other groups, its memory would hold too many weights.
+    "event_conv_layer": {("groups", 4096)},
     # One chip of a board has no bench.
     "mesh_network": {("chip", 255)},
 }

@@ -57,7 +57,7 @@ SIZES: Mapping[str, Mapping[str, Size]] = {
     "event_pool_layer": _RASTER | {"channels": _PLAIN_LANES, "lanes": _PLAIN_LANES},
     "event_conv_layer": _RASTER
     | dict.fromkeys(("channels", "kernels", "groups", "parallel", "output_lanes"), Size(64, 64))
-    | {"weights": _ANY, "max_input": Size(256)},
+    | {"weights": _ANY, "banks": _ANY, "max_input": Size(256)},
     "event_dense_layer": {"inputs": _STEP, "outputs": _STEP, "weights": _ANY}
     | {"output_lanes": _LANES, "parallel": _PLAIN_LANES, "max_input": Size(256)},
     "global_pool_layer": {"pixels": _STEP, "channels": _STEP, "lanes": _PLAIN_LANES},

@@ -116,6 +116,9 @@ class Gathering(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class GatherSpec(BankedSpec, LayerSpec):
+    max_input: int = parameter(
+        1, Whole(1, MOST_COUNT), "the largest input value; a count takes cycles in proportion"
+    )
     output_lanes: int = parameter(
         1, Whole(1, MOST_LANES), "values in an output beat", hardware=True
     )
@@ -150,11 +153,6 @@ class GatherSpec(BankedSpec, LayerSpec):
 
     def check_gathering(self) -> None:
         shape = self.gathering
-        if shape.max_count > MOST_COUNT:
-            raise InputError(
-                f"max_input is {shape.max_count:,}; allowed: at most {MOST_COUNT:,}, since a count "
-                "takes cycles in proportion. Use the plain layer, which adds by bit planes"
-            )
         if shape.outputs % shape.lanes:
             raise InputError(
                 f"output_lanes is {shape.lanes}; allowed: a divisor of {shape.outputs}"
