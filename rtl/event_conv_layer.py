@@ -18,7 +18,7 @@ from snnrtl.rtl.parts.events.window_sweep import window_sweep
 from snnrtl.rtl.parts.layers.sample_ends import pass_sample_ends
 from snnrtl.rtl.parts.module import module
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, flag, like, named, unsigned
-from snnrtl.rtl.parts.stream import Stream
+from snnrtl.rtl.parts.stream import Stream, stage
 from snnrtl.rtl.parts.wiring import join
 from snnrtl.spec.event_conv_layer import EventConvLayerSpec
 from snnrtl.spec.shared.gathering import STEPS_IN_FLIGHT
@@ -51,11 +51,13 @@ def convolved_events(
     columns = Record(
         pixel=like(pixels.pixel), length=unsigned(length * shape.rows), ends_step=flag()
     )
-    spikes, queued, windows = spike_stream(shape), pixels.twin(), Windows(shape)
+    spikes, windows = spike_stream(shape), Windows(shape)
+    queued, merged = pixels.twin(), columns.twin()
     return (
         named("intake", take_events(clk, rst, events, spikes, pixels, spec, locate)),
         named("pixels", long_queue(clk, rst, pixels, queued, spec.backlog)),
-        named("lines", sparse_lines(clk, rst, queued, columns, spec.width, column_bits)),
+        named("lines", sparse_lines(clk, rst, queued, merged, spec.width, column_bits)),
+        named("columns", stage(clk, rst, merged, columns)),
         named("sweep", window_sweep(clk, rst, columns, windows, spec)),
         named("sums", gathered_sums(clk, rst, spikes, windows, results, spec)),
     )

@@ -1,5 +1,6 @@
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import chain
+from itertools import chain, compress, count
 from random import Random
 from typing import ClassVar
 
@@ -28,12 +29,17 @@ class Bench(GatherBench[EventConvLayerSpec], conv_layer.Bench):
         return (list(chain(*each)) for each in windows(spec.raster, pixels, [0] * spec.channels))
 
     def search_cycles(self, step: Step) -> int:
-        """A cycle for each place of a window with a spike, and one more for each column."""
         spec, (height, width) = self.spec, self.spec.kernel
-        pixels = {divmod(n // spec.channels, spec.width) for n, count in enumerate(step) if count}
-        columns = {(row + down, column) for row, column in pixels for down in range(height)}
-        places = {(row, column + right) for row, column in columns for right in range(width)}
-        return len(columns) * spec.column_cycles + len(places)
+        rows = defaultdict[int, set[int]](set)
+        for row, column in {
+            divmod(n // spec.channels, spec.width) for n in compress(count(), step)
+        }:
+            for down in range(height):
+                rows[row + down].add(column)
+        return sum(
+            spec.sweep_cycles(len(own), len({n + right for n in own for right in range(width)}))
+            for own in rows.values()
+        )
 
     def plan(self) -> list[Point]:
         spec = self.spec

@@ -13,6 +13,9 @@ from snnrtl.spec.shared.raster import MOST_KERNEL_SIDE
 if TYPE_CHECKING:
     from snnrtl.spec.shared.weight_array import Rows
 
+CYCLES_A_COLUMN = 2  # through the line buffer
+_CYCLES_A_ROW = 4  # at least: into the line buffer and out again
+
 
 @dataclass(frozen=True, kw_only=True)
 class EventConvLayerSpec(GatherSpec, ConvLayerSpec):
@@ -79,11 +82,17 @@ class EventConvLayerSpec(GatherSpec, ConvLayerSpec):
         return max(1, (self.swept[0] - 1).bit_length()), max(1, (self.width - 1).bit_length())
 
     @property
-    def column_cycles(self) -> int:
-        """The most that a column takes besides its shift. It may wait for the one above it."""
-        return 4
+    def rows_with_windows(self) -> tuple[int, int]:
+        """A mask of low bits, and what those are in every window's lowest row."""
+        _, kernel, stride, padding = self.raster.rows
+        mask = min(stride & -stride, 1 << self.pixel_bits[0]) - 1
+        return mask, (kernel - 1 - padding) & mask
+
+    def sweep_cycles(self, columns: int, places: int) -> int:
+        """The most for a row with so many columns that have spikes, and places that cover any."""
+        return max(_CYCLES_A_ROW, places + columns * (CYCLES_A_COLUMN - 1))
 
     @property
     def step_cycles(self) -> int:
-        sweep = self.swept[0] * (self.swept[1] + self.width * self.column_cycles) + CYCLES_A_STEP
+        sweep = self.swept[0] * self.sweep_cycles(self.width, self.swept[1]) + CYCLES_A_STEP
         return self.input.size + sweep + self.raster.windows * self.gathering.window_cycles

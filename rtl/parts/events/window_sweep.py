@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from myhdl import always, always_comb, always_seq, block
+from myhdl import always, always_comb, always_seq, block, intbv
 
 from snnrtl.rtl.parts.arithmetic import reaches
 from snnrtl.rtl.parts.dataflow import Dataflow, Value, built, latest
@@ -49,12 +49,15 @@ def _stays_in_view(
 
 @block
 def _slide(
-    clk: Wire, rst: Reset, columns: Record, shifts: Stream, window: Record, width: int
+    clk: Wire, rst: Reset, columns: Record, shifts: Stream, window: Record, spec: EventConvLayerSpec
 ) -> Instances:
     """Moves the window by a column while it would keep a spike, and else to the next column.
 
     `window.row` is its lowest row, `beyond` the column to its right, and `length` what entered.
+    In a row that the stride plainly skips, it goes from column to column.
     """
+    width, (mask, phase) = spec.kernel[1], spec.rows_with_windows
+    is_skipped, row_bits = flag(), len(window.row)
     row, column = like(window.row), unsigned(len(columns.pixel) - len(window.row))
     wide, newest = like(window.beyond), like(window.beyond)
     enters, shift, is_filled = flag(), flag(), flag()
@@ -64,7 +67,7 @@ def _slide(
     def meet() -> None:
         shifts.tvalid.next = columns.tvalid
         enters.next = not is_live or (
-            not columns.ends_step and row == window.row and wide == window.beyond
+            not columns.ends_step and row == window.row and (is_skipped or wide == window.beyond)
         )
         newest.next = window.beyond if is_live else wide
 
@@ -81,6 +84,7 @@ def _slide(
             window.ends_step.next = columns.ends_step and not is_live
             if not is_live:
                 window.row.next = row
+                is_skipped.next = (row & intbv(mask)[row_bits:]) != intbv(phase)[row_bits:]
 
     return (
         (meet, take, move),
@@ -187,7 +191,7 @@ def window_sweep(
     places = Record(**{name: flow.at(depth, value) for name, value in found.items()})
     lengths = [unsigned(spec.channels.bit_length()) for _ in windows.runs]
     return (
-        _slide(clk, rst, columns, shifts, window, width),
+        _slide(clk, rst, columns, shifts, window, spec),
         named("pipe", built(flow)),
         conveyor(clk, rst, shifts, places, depth),
         _select(clk, rst, places, windows, (shape.windows - 1) * shape.beats + 1),

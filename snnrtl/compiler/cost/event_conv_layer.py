@@ -11,7 +11,7 @@ from snnrtl.compiler.cost.parts import bits_to_count, queue
 from snnrtl.compiler.cost.resources import Area, logic
 from snnrtl.compiler.cost.traffic import Cycles, Traffic, Values
 from snnrtl.spec.conv_layer import ConvLayerSpec
-from snnrtl.spec.event_conv_layer import EventConvLayerSpec
+from snnrtl.spec.event_conv_layer import CYCLES_A_COLUMN, EventConvLayerSpec
 from snnrtl.spec.shared.gathering import CYCLES_A_STEP
 from snnrtl.spec.shared.raster import Raster
 
@@ -58,11 +58,13 @@ def _spread(marks: Cycles, axis: int, reach: int) -> Cycles:
     return np.asarray(np.logical_or.reduce(sliding_window_view(padded, reach, axis), axis=3))
 
 
-def _search(inputs: Values, raster: Raster) -> Cycles:
+def _search(inputs: Values, raster: Raster, mask: int, phase: int) -> Cycles:
     """The cycles of each step's sweep, if no window held it up."""
     columns = _spread(_by_pixel(inputs.nonzero(), raster) > 0, 1, raster.rows.kernel)
-    places = _spread(columns, 2, raster.columns.kernel)
-    return np.asarray(places.sum(axis=(1, 2)) + columns.sum(axis=(1, 2)) + CYCLES_A_STEP)
+    places = _spread(columns, 2, raster.columns.kernel).sum(axis=2)
+    count, has_windows = columns.sum(axis=2), np.arange(columns.shape[1]) & mask == phase
+    shifts = np.where(has_windows, places, count + (raster.columns.kernel - 1) * (count > 0))
+    return np.asarray(np.maximum(shifts, CYCLES_A_COLUMN * count).sum(axis=1) + CYCLES_A_STEP)
 
 
 def _runs(amounts: Cycles, raster: Raster) -> Cycles:
@@ -120,7 +122,11 @@ def cycles(spec: EventConvLayerSpec, traffic: Traffic) -> Cycles:
     shape, inputs = spec.gathering, traffic.input
     form = spec.raster, shape.banks, shape.multiples, shape.pass_cycles
     windows, rounds, summing = inputs.derived(_summing, *form)
-    search = inputs.derived(_search, spec.raster) + shape.passes * rounds - windows
+    search = (
+        inputs.derived(_search, spec.raster, *spec.rows_with_windows)
+        + shape.passes * rounds
+        - windows
+    )
     stages = np.array([inputs.events().ravel(), search, shape.passes * summing], float)
     return np.asarray(np.linalg.norm(stages, _OVERLAP, axis=0).reshape(inputs.values.shape[:2]))
 
