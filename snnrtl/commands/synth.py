@@ -39,7 +39,9 @@ def execute(arguments: Namespace) -> Result:
     if not device:
         return result
     short = " and ".join(RESOURCES[name] for name in device.lacking(report.area))
-    remedy = "; compile it with --device, fewer --weight-bits, or more --chips" * bool(design.stored)
+    remedy = "; compile it with --device, fewer --weight-bits, or more --chips" * bool(
+        design.stored
+    )
     verdict = f"does not fit the {device.part}: too few {short}{remedy}"
     say(arguments, verdict if short else f"fits the {device.part}")
     return {"passed": not short, **result}

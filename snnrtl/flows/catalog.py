@@ -388,8 +388,16 @@ _BLOCKS = (
                 "slice_layer size=3 start=2 outputs=1",
                 "join_layer mode=concat",
             ),
+            "events": "input_lanes=2 "
+            + _layers(
+                "event_conv_layer height=2 width=3 channels=1 kernel=1x2 weights=2,-1,1,3",
+                "event_neuron_layer neurons=8 lanes=2 threshold=2 reset=soft decay=16 state_bits=5",
+                "event_pool_layer height=2 width=2 channels=2 lanes=2",
+                "scale_layer size=2 factors=2",
+                "event_dense_layer inputs=2 outputs=2 weights=1,-1,2,1",
+            ),
         },
-        graded=("default", "clamped"),
+        graded=("default", "clamped", "events"),
     ),
     Block(
         "fan_out_table",

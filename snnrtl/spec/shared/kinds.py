@@ -1,12 +1,14 @@
 """The kinds of layer that a network can hold, by name."""
 
 from collections.abc import Mapping, Sequence
-from importlib import import_module
-from importlib.util import find_spec
 
 from snnrtl.spec.conv_layer import ConvLayerSpec
 from snnrtl.spec.delay_layer import DelayLayerSpec
 from snnrtl.spec.dense_layer import DenseLayerSpec
+from snnrtl.spec.event_conv_layer import EventConvLayerSpec
+from snnrtl.spec.event_dense_layer import EventDenseLayerSpec
+from snnrtl.spec.event_neuron_layer import EventNeuronLayerSpec
+from snnrtl.spec.event_pool_layer import EventPoolLayerSpec
 from snnrtl.spec.feedback_layer import FeedbackLayerSpec
 from snnrtl.spec.global_pool_layer import GlobalPoolLayerSpec
 from snnrtl.spec.join_layer import JoinLayerSpec
@@ -34,14 +36,17 @@ LAYER_TYPES: dict[str, type[LayerSpec]] = {
     "feedback_layer": FeedbackLayerSpec,
     "repeat_layer": RepeatLayerSpec,
     "readout_layer": ReadoutLayerSpec,
+    # Each computes what the kind without `event_` does, on streams of events.
+    "event_conv_layer": EventConvLayerSpec,
+    "event_dense_layer": EventDenseLayerSpec,
+    "event_pool_layer": EventPoolLayerSpec,
+    "event_neuron_layer": EventNeuronLayerSpec,
 }
-# For a kind, the block that computes the same on streams of events.
-EVENT_TYPES: dict[str, type[LayerSpec]] = {
-    kind: getattr(import_module(name), "Event" + LAYER_TYPES[kind].__name__)
-    for kind in ("conv_layer", "dense_layer", "pool_layer", "neuron_layer")
-    if find_spec(name := f"snnrtl.spec.event_{kind}")
+EVENT_TYPES = {
+    kind.removeprefix("event_"): spec_type
+    for kind, spec_type in LAYER_TYPES.items()
+    if kind.startswith("event_")
 }
-LAYER_TYPES |= {f"event_{kind}": spec_type for kind, spec_type in EVENT_TYPES.items()}
 # Each value of their output comes from the same value of their input.
 ELEMENTWISE = NeuronLayerSpec | ScaleLayerSpec | DelayLayerSpec
 _KINDS = {spec_type: kind for kind, spec_type in LAYER_TYPES.items()}
