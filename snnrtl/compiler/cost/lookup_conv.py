@@ -21,7 +21,7 @@ def _adders(terms: float, bits: float, packed: bool) -> Area:
     if packed:
         return logic((terms - 1) / 2 * (bits + 2.5) + 1, terms / 2 * (bits + 2.5) + bits / 2)
     total = (terms - 1) * (bits + 2)
-    return logic(total, max(total, bits), total * 1.2)
+    return logic(total - (terms - 1) * 0.7, max(total, bits), total * 1.2)
 
 
 def _in_luts(spec: ConvLayerSpec) -> Area:
@@ -30,7 +30,8 @@ def _in_luts(spec: ConvLayerSpec) -> Area:
     tables = -(-taps // AUTO_GROUP_TAPS)
     bits = np.frexp(sizes)[1].sum() / max(len(sizes), 1) + log2(1 + taps / tables)
     entries = tables * bits * (taps > 1)
-    logic_of_tables = logic(entries * (0.45 if spec.packed else 0.8), 0, entries * 2)
+    # Packed, a LUT gives two bits. Plain, every other table lies in its adder's own LUTs.
+    logic_of_tables = logic(entries * 0.45, 0, entries * 2)
     return spec.kernels * (logic_of_tables + _adders(tables, bits, spec.packed))
 
 
@@ -51,7 +52,9 @@ def _digit_by_digit(spec: ConvLayerSpec) -> Area:
     digits, (rows, columns) = spec.digits, spec.raster
     column, plane = rows.kernel * spec.channels * spec.input.bits, spec.window_size * digits.bits
     ahead = logic(column / 5 + 3 * digits.places, column + columns.kernel * digits.places)
-    picking = mux(plane, digits.places + 1) + counter(digits.places) + register(2 * plane)
+    picking = (
+        mux(plane, digits.places + 1) + counter(digits.places) + logic(plane / 2, 2 * plane, 0)
+    )
     sums = spec.kernels * spec.output.bits
     return ahead + picking + skid_buffer(1) + logic(sums, sums, 2 * sums)
 
