@@ -103,6 +103,7 @@ def _visited_neurons(
     results: Stream,
     spec: EventNeuronLayerSpec,
     clips: Wire | None,
+    has_stalled: Wire | None,
 ) -> Instances:
     """Gives a result for each word that it visits, in rising order."""
     count, merges = spec.input.beats, spec.visits_without_input
@@ -119,9 +120,11 @@ def _visited_neurons(
         results.tlast.next = stepped.tlast and at_end
 
     places = Places(visits.tuser, visits.tuser, results.tuser, goes_on)
+    lanes = neuron_pipeline(clk, rst, visits, stepped, places, spec, clips, restless, has_stalled)
     instances: list[Instances] = [
-        [decode, is_step_end(results.tuser, count, at_end)],
-        named("", neuron_pipeline(clk, rst, visits, stepped, places, spec, clips, restless)),
+        decode,
+        is_step_end(results.tuser, count, at_end),
+        named("", lanes),
     ]
     if merges:
         instances.append(named("input", stage(clk, rst, inputs, held)))
@@ -159,6 +162,33 @@ def _visited_neurons(
     return instances
 
 
+@block
+def _slow_exit(
+    clk: Wire, rst: Reset, results: Stream, has_spikes: Wire, beats: int, kept: Stream, sink: Stream
+) -> Instances:
+    """Drops the beats without spikes. The others took two cycles or more, so one register will do.
+
+    `kept` is `results.branch()`.
+    """
+    at_end = flag()
+
+    @always_comb
+    def steer() -> None:
+        kept.tvalid.next = results.tvalid and (has_spikes or at_end)
+        kept.tready.next = not sink.tvalid
+        results.tready.next = not (sink.tvalid and (has_spikes or at_end))
+
+    @always_seq(clk.posedge, reset=rst)
+    def fill() -> None:
+        sink.tvalid.next = not sink.tready if sink.tvalid else kept.tvalid
+
+    registers = [
+        named(name, register(clk, kept.tready, wire, sink.payload[name]))
+        for name, wire in kept.payload.items()
+    ]
+    return steer, fill, is_step_end(results.tuser, beats, at_end), registers
+
+
 @module
 def event_neuron_layer(
     clk: Wire,
@@ -169,10 +199,11 @@ def event_neuron_layer(
     clips: Wire | None = None,
 ) -> Instances:
     """A layer of neurons on events: it visits only those that can change."""
-    results = m_axis.twin()
-    kept = results.branch()
-    return (
-        named("datapath", _visited_neurons(clk, rst, s_axis, results, spec, clips)),
-        without_zero_beats(results, kept, spec.output.beats),
-        skid_buffer(clk, rst, kept, m_axis),
+    results, beats = m_axis.twin(), spec.output.beats
+    kept, has_stalled = results.branch(), flag() if spec.keeps_room else None
+    datapath = named(
+        "datapath", _visited_neurons(clk, rst, s_axis, results, spec, clips, has_stalled)
     )
+    if has_stalled is not None:
+        return datapath, _slow_exit(clk, rst, results, has_stalled, beats, kept, m_axis)
+    return datapath, without_zero_beats(results, kept, beats), skid_buffer(clk, rst, kept, m_axis)

@@ -52,6 +52,7 @@ class Bench(NeuronBench[EventNeuronLayerSpec]):
         return [
             *super().plan(),
             point("no_input", "corners", output=answers_silence),
+            parameter_point("keeps_room", spec.keeps_room, False, True),
             parameter_point("visits", visits, "touched", "restless", "all"),
         ]
 

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from random import Random
 from typing import Any, ClassVar, TypeVar
@@ -73,6 +73,23 @@ def draw_neurons(rng: Random, neurons: int, inputs: range, fires: bool = False) 
         "decay": rng.choice(((one,), (0,), each(one // 2, one), each(0, 2 * one))),
         "rest": rng.choice(((0,), (0,), each(-2, 3))),
         "reset_value": rng.choice(((0,), each(-reach, reach))),
+    }
+
+
+def _special_counts(rng: Random, drawn: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    """Changes that let a table count the spikes, and that make a lane keep the room."""
+    levels = {"bias": (0,), "rest": (0,)}
+    table = {"divides_by_table": True, "divider_bits": rng.choice((None, 1, 2))}
+    yield table | rng.choice(({"reset": "value"}, {"decay": (0,), "emits": "spikes"} | levels))
+    yield levels | {
+        "reset": "soft",
+        "emits": "spikes",
+        "divider_bits": 0,
+        "decay": (1 << drawn["decay_bits"],),
+        "synapse_decay": None,
+        "current_is_late": False,
+        "floor": tuple(-rng.randint(0, each) for each in drawn["threshold"]),
+        "state_bits": drawn["state_bits"] + 8,
     }
 
 
@@ -211,6 +228,7 @@ class Bench(NeuronBench[NeuronLayerSpec]):
             parameter_point("floor", bool(spec.floor), False, True),
             parameter_point("divides", bool(spec.divided_bits), False, True),
             parameter_point("repeats", bool(spec.most_repeats), False, True),
+            parameter_point("divides_by_table", spec.divides_by_table, False, True),
             parameter_point("emits", spec.emits, *OUTPUTS),
         ]
 
@@ -218,4 +236,6 @@ class Bench(NeuronBench[NeuronLayerSpec]):
     def draw_settings(rng: Random) -> dict[str, object]:
         inputs = span(rng.choice((0, -draw_max_count(rng, 8))), draw_max_count(rng, 8))
         drawn = draw_neurons(rng, rng.choice((1, 2, 4, 6, 8, 30)), inputs)
+        if drawn["fire"] == "multi":
+            drawn |= rng.choice(({}, *_special_counts(rng, drawn)))
         return drawn | {"min_input": inputs[0], "max_input": inputs[-1]}

@@ -295,8 +295,10 @@ _BLOCKS = (
             "peaks": "neurons=1 reset=value emits=peaks",
             "repeating": "neurons=2 fire=multi reset=soft decay=15 threshold=5,9 max_count=10 "
             "divider_bits=2",
+            "table": "neurons=4 lanes=2 fire=multi reset=soft decay=0 threshold=9,21,13,30 "
+            "fraction_bits=1 max_count=11 divider_bits=2 divides_by_table=true",
         },
-        graded=("default", "synaptic", "multi", "adaptive", "repeating"),
+        graded=("default", "synaptic", "multi", "adaptive", "repeating", "table"),
     ),
     Block(
         "event_neuron_layer",

@@ -8,7 +8,7 @@ from snnrtl.spec.shared import neuron_ranges
 from snnrtl.spec.shared.layer import Steps
 
 CYCLES_BETWEEN_STEPS = 8  # beside the pipeline's
-_BITS_A_LEVEL = 3
+_BITS_A_LEVEL = 2
 
 
 def mark_levels(address_bits: int) -> list[int]:

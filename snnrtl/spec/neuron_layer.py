@@ -23,6 +23,7 @@ from snnrtl.spec.shared.layer import (
     SignedLayerSpec,
     Steps,
 )
+from snnrtl.spec.shared.quotients import Quotients
 from snnrtl.spec.values import BIT, bits_for, signed_range, span
 
 FIRINGS = ("above", "at", "multi", "never")
@@ -34,6 +35,7 @@ MOST_DECAY_BITS = 24
 MOST_GROWTH = 2  # the largest decay factor
 MOST_LATENCY = 24  # cycles, beside one for each bit of a count that is divided
 WORDS_IN_LOGIC = 32  # of a table; a longer one may become block RAM
+MOST_QUOTIENTS = 1 << 16  # rows of a lane's table
 MOST_REPEATS = 1 << 16  # subtractions for one neuron in one step
 
 
@@ -133,6 +135,15 @@ class NeuronLayerSpec(SignedLayerSpec):
         "others, and stalls. By default all",
         hardware=True,
     )
+    divides_by_table: bool = parameter(
+        False,
+        Flag(),
+        "a ROM in each lane finds those bits, in place of a stage for each",
+        hardware=True,
+    )
+    constants_in_ram: bool = parameter(
+        False, Flag(), "the table of constants takes block RAM even if it is short", hardware=True
+    )
     state_bits: int = parameter(8, Whole(2, MOST_VALUE_BITS), "the state saturates at this width")
     fraction_bits: int = parameter(0, Whole(0, 24), "an input of 1 adds 2 to the power of this")
     decay_bits: int = parameter(4, Whole(0, MOST_DECAY_BITS), "a decay of 2^this keeps the state")
@@ -222,6 +233,20 @@ class NeuronLayerSpec(SignedLayerSpec):
                 f"{MOST_REPEATS:,}. Raise divider_bits, or lower max_count"
             )
         super().check()
+        if self.divides_by_table:
+            self._check_quotients()
+
+    def _check_quotients(self) -> None:
+        if not self.divided_bits or (self.reset == "soft" and self.uses_final_potential):
+            raise InputError(
+                "divides_by_table is for counts that leave no remainder to keep; allowed with "
+                "fire=multi, divider_bits above 0, and reset=value or decay=0"
+            )
+        if self.quotients.rows > MOST_QUOTIENTS:
+            raise InputError(
+                f"a lane's table would have {self.quotients.rows:,} rows; allowed: at most "
+                f"{MOST_QUOTIENTS:,}. Lower divider_bits, or leave out divides_by_table"
+            )
 
     @cached_property
     def constants(self) -> dict[str, tuple[int, ...]]:
@@ -237,6 +262,9 @@ class NeuronLayerSpec(SignedLayerSpec):
         used = {name: x for name, x in self.constants.items() if CONSTANTS[name].is_used(self)}
         if self.fire == "multi":
             used["quiet"] = quiet = tuple(each - 1 for each in used.pop("threshold"))
+        if self.divides_by_table:
+            turns = range(lcm(self.lanes, len(quiet)))
+            used["turn"] = tuple(n // self.lanes for n in turns)
         if self.keeps_room:
             floors = used.pop("floor")
             used["most_room"] = tuple(
@@ -256,7 +284,7 @@ class NeuronLayerSpec(SignedLayerSpec):
 
     @property
     def has_large_table(self) -> bool:
-        return self.table_words > WORDS_IN_LOGIC
+        return self.table_words > WORDS_IN_LOGIC or self.constants_in_ram
 
     @property
     def queues_restless(self) -> bool:
@@ -339,6 +367,27 @@ class NeuronLayerSpec(SignedLayerSpec):
         """Of a count: those that have a stage of long division."""
         bits = bits_for(self.spike_range) * (self.fire == "multi")
         return bits if self.divider_bits is None else min(bits, self.divider_bits)
+
+    def thresholds_of(self, lane: int) -> tuple[int, ...]:
+        """Those that the lane meets, in turn."""
+        period = len(self.threshold)
+        return tuple(
+            self.threshold[n % period] for n in range(lane, lcm(self.lanes, period), self.lanes)
+        )
+
+    @cached_property
+    def quotients(self) -> Quotients:
+        """The shape of a lane's table, with `divides_by_table`."""
+        thresholds, bits = self.extents["threshold"], self.divided_bits
+        most = min(self.potentials.summed[-1], self.state_range[-1], (thresholds[-1] << bits) - 1)
+        is_plain = not (self.states or any(self.bias) or any(self.rest))
+        # Repeated subtraction takes off multiples of 2**bits.
+        zeros = min(
+            self.fraction_bits * is_plain, bits if self.most_repeats else self.fraction_bits
+        )
+        zeros *= self.potentials.summed[-1] <= self.state_range[-1]
+        turns = lcm(self.lanes, len(self.threshold)) // self.lanes
+        return Quotients.of(most, zeros, thresholds[0], bits, turns)
 
     @property
     def most_repeats(self) -> int:

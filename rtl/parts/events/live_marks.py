@@ -16,15 +16,15 @@ from snnrtl.spec.event_neuron_layer import mark_levels
 
 
 @block
-def _with_bit(digit: Wire, word: Wire, marked: Wire, was_set: Wire) -> Instances:
-    """Tests a bit, and sets it."""
+def _with_bit(digit: Wire, word: Wire, marked: Wire) -> Instances:
+    """Sets a bit."""
     width = len(word)
 
     @always_comb
     def drive() -> None:
         marked.next = word | (intbv(1)[width:] << digit)
 
-    return drive, pick_lane(digit, word, was_set)
+    return drive
 
 
 @block
@@ -40,7 +40,7 @@ def _root(clk: Wire, clear: Wire, visit: Wire, digit: Wire, was_set: Wire) -> In
         elif visit:
             word.next = marked
 
-    return store, _with_bit(digit, word, marked, was_set)
+    return store, _with_bit(digit, word, marked), pick_lane(digit, word, was_set)
 
 
 @block
@@ -49,10 +49,13 @@ def _level(
 ) -> Instances:
     """A word `counts` only if the level above had its bit set."""
     word, known, marked = (unsigned(1 << len(digit)) for _ in range(3))
+    bit = flag()
     return (
         wrapped_ram(clk, visit, above, marked, above, word),
         gate(counts, word, known),
-        _with_bit(digit, known, marked, was_set),
+        _with_bit(digit, known, marked),
+        pick_lane(digit, word, bit),
+        gate(counts, bit, was_set),
     )
 
 

@@ -13,9 +13,14 @@ from snnrtl.rtl.parts.instance import tie
 from snnrtl.rtl.parts.layers.sums import Addend, summed
 from snnrtl.rtl.parts.signals import Bundle, Instances, Reset, Wire, counter, flag, unsigned
 from snnrtl.rtl.parts.stream import Stream, handshake
-from snnrtl.rtl.parts.wiring import ignore, join, split
+from snnrtl.rtl.parts.wiring import cut, ignore, join, split
 from snnrtl.rtl.parts.wrapped_memory import as_word, file_rom
-from snnrtl.spec.shared.constants import table_columns, table_words, varying_columns
+from snnrtl.spec.shared.constants import (
+    rows_for_block_ram,
+    table_columns,
+    table_words,
+    varying_columns,
+)
 from snnrtl.spec.shared.shift_add import digits_of
 from snnrtl.spec.values import product_range, span
 
@@ -32,11 +37,18 @@ def wires_for(ranges: Mapping[str, range]) -> Bundle:
 
 @block
 def looked_up(
-    clk: Wire, read: Wire, address: Wire, words: int, lists: Lists, lanes: Sequence[Bundle]
+    clk: Wire,
+    read: Wire,
+    address: Wire,
+    words: int,
+    lists: Lists,
+    lanes: Sequence[Bundle],
+    in_ram: bool = False,
 ) -> Instances:
     """Gives each lane its own entry of each list, a cycle after the address.
 
     A bit that is the same in every word needs no table, and bits that are always equal share one.
+    `in_ram` pads it until synthesis takes block RAM.
     """
     fields = {name: table_columns(values, len(lanes), words) for name, values in lists.items()}
     varying = varying_columns(fields.values())
@@ -50,8 +62,10 @@ def looked_up(
         joins += [join([wires[x] for x in own], lanes[n][name]) for n, own in enumerate(columns)]
     if not varying:
         return joins, ties, ignore([address])
-    entry = unsigned(len(varying))
-    table = file_rom(clk, read, address, [as_word(x, 1) for x in zip(*varying, strict=True)], entry)
+    entry, contents = unsigned(len(varying)), [as_word(x, 1) for x in zip(*varying, strict=True)]
+    contents += [0] * (rows_for_block_ram(len(entry)) * in_ram - words)
+    row = counter(len(contents))
+    table = cut(address, 0, row), file_rom(clk, read, row, contents, entry)
     return joins, ties, table, split(entry, [wires[column] for column in varying])
 
 

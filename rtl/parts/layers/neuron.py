@@ -12,6 +12,7 @@ from snnrtl.rtl.parts.layers.spike_count import (
     Stalling,
     complement,
     divided,
+    looked_up_quotient,
     remainders_of,
     repeated,
 )
@@ -51,9 +52,10 @@ class Neuron:
         constants: Mapping[str, Value],
         notes_clips: bool,
         stalling: Stalling | None,
+        thresholds: Sequence[int],
     ) -> None:
         self.flow, self.spec, self._constants = flow, spec, dict(constants)
-        self._notes_clips, self._stalling = notes_clips, stalling
+        self._notes_clips, self._stalling, self._thresholds = notes_clips, stalling, thresholds
         self.clipped, self.stirring = list[Value](), list[Value]()
         self.seen: dict[str, Value] = {}
 
@@ -61,7 +63,8 @@ class Neuron:
         """The output, and each state for the next step. `old` has those that the spec keeps."""
         flow, spec, new = self.flow, self.spec, dict[str, Value]()
         self.seen["input"] = value
-        value = flow.delayed_to(latest(value, *old.values()), value)
+        if "bias" not in spec.varying:
+            value = flow.delayed_to(latest(value, *old.values()), value)
         drive, levels = [Addend(value, spec.fraction_bits)], ["bias", "rest"]
         if spec.synapse_decay:
             current = self._sum("current", old.get("current"), "synapse_decay", drive, ["bias"])
@@ -275,8 +278,18 @@ class Neuron:
             remainder = flow.apply("excess", complement, remainders_of(quiet), room)
         elif can_pass:
             too_many = is_greater(flow, "overflow", remainder, quiet)
-        shorts, remainder = divided(flow, remainder, dividend, bits, quiet)
         if high and not bits:
             return high, remainder, too_many
-        low = flow.apply("digits", complement, unsigned_range(bits), flow.joined("shorts", shorts))
+        if spec.divides_by_table:
+            if high:
+                left = flow.subtract("left", quiet, flow.sized(room, span(0, quiet.values[-1])))
+                left = flow.sized(left, span(0, quiet.values[-1])).within(span(0, quiet.values[-1]))
+                dividend = appended(flow, "rest", flow.held(left), dividend, bits)
+            turn = self._constants.get("turn")
+            low = looked_up_quotient(flow, dividend, turn, spec.quotients, self._thresholds)
+        else:
+            shorts, remainder = divided(flow, remainder, dividend, bits, quiet)
+            low = flow.apply(
+                "digits", complement, unsigned_range(bits), flow.joined("shorts", shorts)
+            )
         return appended(flow, "count", high, low, bits) if high else low, remainder, too_many

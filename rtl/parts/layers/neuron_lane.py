@@ -37,13 +37,14 @@ def _step(
     stored: Bundle,
     stalling: Stalling | None,
     notes_clips: bool,
+    thresholds: Sequence[int] = (),
 ) -> Outline:
     # Block RAM is slow to answer, so a register follows each memory that may be one.
     constants = {}
     for name, values in spec.varying.items():
         entry = flow.apply(name, connect, extent(values), Value(table[name], extent(values), 1))
         constants[name] = flow.held(entry, spec.has_large_table)
-    neuron = Neuron(flow, spec, constants, notes_clips, stalling)
+    neuron = Neuron(flow, spec, constants, notes_clips, stalling, thresholds)
     taken = flow.held(Value(value, spec.input_range, 0, "value"))
     old = {name: Value(stored[name], values, 1, name) for name, values in spec.stored.items()}
     is_kept = Value(flag() if goes_on is None else goes_on, BIT, 1, "goes_on")
@@ -72,7 +73,7 @@ def lane_outline(spec: NeuronLayerSpec) -> Outline:
     """What a lane will be like, for those who must know beforehand. It builds no hardware."""
     table = wires_for({name: extent(values) for name, values in spec.varying.items()})
     wires = wire_for(spec.input_range), table, flag(), wires_for(spec.stored)
-    return _step(Dataflow(flag(), None), spec, *wires, Stalling(reset(), flag(), flag()), True)
+    return _step(Dataflow(flag(), flag()), spec, *wires, Stalling(reset(), flag(), flag()), True)
 
 
 @block
@@ -98,19 +99,23 @@ def neuron_lane(
     restless: Wire | None,
     busy: Wire | None,
     spec: NeuronLayerSpec,
+    thresholds: tuple[int, ...],
 ) -> Instances:
     """Takes one neuron in each cycle through a step: decay, integrate, fire and reset.
 
     Its `constant`s and `stored` states come a stage after its input `value`. So does `goes_on`,
     which is low if the states stand for zero. `clips` says that something saturated for this
     `result`, and `restless` that the neuron may change without input. A lane that subtracts
-    repeatedly knows when a value is `offered`, and while it is `busy` must not `advance`.
+    repeatedly knows when a value is `offered`, and while it is `busy` must not `advance`. One that
+    divides by a table is made for its own `thresholds`.
     """
     flow = Dataflow(clk, advance)
     stalling = (
         None if rst is None or offered is None or busy is None else Stalling(rst, offered, busy)
     )
-    step = _step(flow, spec, value, constant, goes_on, stored, stalling, clips is not None)
+    step = _step(
+        flow, spec, value, constant, goes_on, stored, stalling, clips is not None, thresholds
+    )
     return (
         named("", built(flow)),
         connect(step.result, result),

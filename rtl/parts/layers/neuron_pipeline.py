@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from myhdl import always_comb, block
+from myhdl import always, always_comb, block
 
 from snnrtl.rtl.parts.dataflow import wire_for
 from snnrtl.rtl.parts.instance import tie
@@ -46,11 +46,13 @@ def neuron_pipeline(
     spec: NeuronLayerSpec,
     clips: Wire | None,
     restless: Wire | None = None,
+    has_stalled: Wire | None = None,
 ) -> Instances:
     """Takes each beat's neurons through a step. No word may enter while it is still in here.
 
     `tlast` and `tuser` go along. With a result, `clips` says that a state or a count has saturated,
-    and `restless` that a neuron may change without input.
+    `restless` that a neuron may change without input, and `has_stalled` that a lane has subtracted
+    again since the pipeline last moved.
     """
     lanes, fields, outline, advance = (
         range(spec.lanes),
@@ -93,6 +95,7 @@ def neuron_pipeline(
             stirred[n] if stirred else None,
             busy[n] if busy else None,
             spec,
+            spec.thresholds_of(n) if spec.divides_by_table else (),
         )
         for n in lanes
     ]
@@ -108,6 +111,13 @@ def neuron_pipeline(
         join(outputs, results.tdata),
         named("busy", any_flag(busy, stalls)) if busy else tie(0, stalls),
     ]
+    if has_stalled is not None:
+
+        @always(clk.posedge)
+        def remember() -> None:
+            has_stalled.next = stalls or (has_stalled and not advance)
+
+        instances.append(remember)
     if restless is not None:
         instances.append(named("stirred", any_flag(stirred, restless)))
     if clips is not None and clipped:
@@ -123,9 +133,10 @@ def neuron_pipeline(
     if extents:
         words = spec.table_words
         address = counter(words)
+        table = looked_up(clk, advance, address, words, spec.varying, tables, spec.constants_in_ram)
         instances += [
             cut(places.entry, 0, address) if words > 1 else tie(0, address),
-            named("table", looked_up(clk, advance, address, words, spec.varying, tables)),
+            named("table", table),
         ]
     if fields:
         old_word = unsigned(sum(len(own[name]) for own in old for name in fields))

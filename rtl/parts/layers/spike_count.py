@@ -1,8 +1,9 @@
-"""How many thresholds a potential holds: by repeated subtraction, and by long division.
+"""How many thresholds a potential holds: by repeated subtraction, long division or a table.
 
-Both take the threshold as `quiet`, the highest potential that fires no spike: one less.
+The first two take the threshold as `quiet`, the highest potential that fires no spike: one less.
 """
 
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from myhdl import always, always_comb, always_seq, block, concat, intbv
@@ -10,11 +11,15 @@ from myhdl import always, always_comb, always_seq, block, concat, intbv
 from snnrtl.rtl.parts.arithmetic import subtract
 from snnrtl.rtl.parts.dataflow import Dataflow, Value, covering, latest, wire_for
 from snnrtl.rtl.parts.instance import tie
+from snnrtl.rtl.parts.layers.comparison import is_greater
+from snnrtl.rtl.parts.layers.sums import appended
 from snnrtl.rtl.parts.selection import choose
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, flag, like, named, unsigned
 from snnrtl.rtl.parts.stages import Stages, delayed_valid
 from snnrtl.rtl.parts.wiring import cut, extract
-from snnrtl.spec.values import BIT, signed_range, span
+from snnrtl.rtl.parts.wrapped_memory import file_rom
+from snnrtl.spec.shared.quotients import Quotients
+from snnrtl.spec.values import BIT, signed_range, span, unsigned_range
 
 
 class Stalling(NamedTuple):
@@ -184,3 +189,35 @@ def divided(
         remainder = flow.held(flow.apply(f"remainder{place}", _division_stage, values, *operands))
         found.append(flow.low_bits(remainder, len(remainder.wire) - 1, 1))
     return found[::-1], remainder
+
+
+def _entries(shape: Quotients, threshold: int) -> Iterator[int]:
+    """For each bucket. A count that does not fit is never used."""
+    places = 1 << shape.place_bits
+    for bucket in range(1 << shape.bucket_bits):
+        count = (bucket * places << shape.zeros) // threshold
+        last = ((count + 1) * threshold - 1 >> shape.zeros) - bucket * places
+        yield min(last, places - 1) << shape.quotient_bits | count % (1 << shape.quotient_bits)
+
+
+def looked_up_quotient(
+    flow: Dataflow, dividend: Value, turn: Value | None, shape: Quotients, thresholds: Sequence[int]
+) -> Value:
+    """Divides by the threshold whose `turn` it is, with one read of a ROM."""
+    clk, advance, _ = flow.stage
+    assert advance is not None
+    address = flow.low_bits(dividend, shape.zeros + shape.place_bits, shape.bucket_bits)
+    if turn:
+        address = appended(flow, "row", turn, address, shape.bucket_bits)
+    words = [entry for each in thresholds for entry in _entries(shape, each)]
+    entry = Value(unsigned(shape.width), unsigned_range(shape.width), address.stage, "entry")
+    flow.calls.append(("quotients", file_rom, (clk, advance, address.wire, words, entry.wire)))
+    flow.wires["entry"] = entry.wire
+    entry = flow.held(entry._replace(stage=(address.stage or 0) + 1))
+    count = flow.low_bits(entry, 0, shape.quotient_bits)
+    if not shape.place_bits:
+        return count
+    place = flow.low_bits(dividend, shape.zeros, shape.place_bits)
+    last = flow.low_bits(entry, shape.quotient_bits, shape.place_bits)
+    rises = flow.held(is_greater(flow, "rises", place, last))
+    return flow.held(flow.low_bits(flow.add("quotient", count, rises), 0, shape.quotient_bits))

@@ -1,6 +1,7 @@
 """Sums of shifted values of either sign, whose low bits may be dropped."""
 
 from collections.abc import Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 from myhdl import block
@@ -57,6 +58,14 @@ def _merged(flow: Dataflow, name: str, one: Addend, other: Addend) -> Addend:
     return Addend(total, place, one.is_negative)
 
 
+def _price(one: Addend, other: Addend) -> int:
+    """In LUTs. Bits below the higher term pass the adder, unless they must be negated."""
+    low, high = sorted((one, other), key=lambda term: term.place)
+    top = max(term.place + len(term.value.wire) for term in (one, other))
+    gap = high.place - low.place  # it widens the sum, and so a later adder
+    return top - high.place + gap * (1 + (low.is_negative and not high.is_negative))
+
+
 def summed(
     flow: Dataflow, name: str, addends: Sequence[Addend], constant: int = 0, shift: int = 0
 ) -> Value:
@@ -65,9 +74,10 @@ def summed(
     if constant or all(term.is_negative for term in terms):
         terms = _with_constant(flow, name, terms, constant)
     while len(terms) > 1:
-        # The earliest go first, and among them the lowest, whose low bits can then be dropped.
-        earliest = min(term.value.stage for term in terms if term.value.stage is not None)
-        one, other, *terms = sorted(terms, key=lambda x: (x.value.stage or earliest, x.place))
+        ready = sorted(term.value.stage or 0 for term in terms)[1]
+        early = [n for n, term in enumerate(terms) if (term.value.stage or 0) <= ready]
+        pair = min(combinations(early, 2), key=lambda ns: _price(*(terms[n] for n in ns)))
+        one, other = (terms.pop(n) for n in reversed(pair))
         total = _merged(flow, f"{name}_part" if terms else name, one, other)
         idle = min([shift, *(term.place for term in terms)]) - total.place
         if idle > 0 and not total.is_negative:

@@ -37,7 +37,11 @@ def area(spec: EventNeuronLayerSpec) -> Area:
     beats, given = spec.input.beats, spec.output
     number = bits_to_count(beats)
     total = neuron_layer.pipeline_area(spec) + delay_line(number, lane_of(spec).stages)
-    total += logic(given.lanes * given.bits / 5 + number / 2 + 4 * bool(spec.states), 2)
+    total += logic(number / 2 + 4 * bool(spec.states), 2)
+    if spec.keeps_room:
+        total += logic(3, beat_bits(given) + 3)
+    else:
+        total += skid_buffer(beat_bits(given) + 1) + logic(given.lanes * given.bits / 4)
     if spec.marks_words:
         total += _live_marks(number)
     if spec.visits_without_input:

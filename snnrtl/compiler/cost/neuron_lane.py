@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from snnrtl.compiler.cost.parts import adder, delay_line, register
-from snnrtl.compiler.cost.resources import Area, logic
+from snnrtl.compiler.cost.resources import Area, logic, rom
 from snnrtl.spec.neuron_layer import NeuronLayerSpec
 from snnrtl.spec.shared.neuron_ranges import calm, clipped
 from snnrtl.spec.shared.shift_add import digits_of
@@ -35,7 +35,7 @@ class _Tally:
         self.area += delay_line(self.varying_bits(constant) * self.variety, stages)
 
     def compare(self, bits: int, constant: str) -> None:
-        self.area += logic(0.35 * bits + 0.75 * self.varying_bits(constant))
+        self.area += logic(0.4 * bits + 0.6 * self.varying_bits(constant))
 
     def integrate(self, state: str, decay: str, bits: int, others: int) -> None:
         """Sums a decayed state and some `others`."""
@@ -65,18 +65,32 @@ class _Tally:
         self.carry("quiet", 2)
         self.stage += 1
 
+    def look_up(self, threshold_bits: int) -> None:
+        spec, shape = self.spec, self.spec.quotients
+        self.area += rom(shape.width, shape.rows) + register(shape.width + 2 * shape.quotient_bits)
+        self.area += logic(1 + 0.7 * shape.place_bits)
+        self.area += delay_line(shape.place_bits, 2 + bool(spec.most_repeats))
+        if spec.most_repeats:
+            self.area += adder(threshold_bits) + delay_line(spec.most_repeats.bit_length(), 5)
+        self.stage += 4 + bool(spec.most_repeats)
+
     def fire_many(self, bits: int) -> None:
         spec, width = self.spec, self.bits("quiet") + 1
         self.area += logic(2, bits)
-        self.carry("quiet", self.stage)
+        if spec.most_repeats or not spec.divides_by_table:
+            self.carry("quiet", self.stage)
         self.stage += 1
         if spec.most_repeats:
             self.repeat(bits - spec.divided_bits)
-        for n in range(spec.divided_bits):
-            self.area += adder(width) + delay_line(1, n) + delay_line(1, n + 1)
-            self.carry("quiet", 1)
-        self.stage += spec.divided_bits + spec.is_capped
-        self.area += logic(6, spec.output.bits) * spec.is_capped
+        if spec.divides_by_table:
+            self.look_up(width)
+        else:
+            for n in range(spec.divided_bits):
+                self.area += adder(width) + delay_line(1, n) + delay_line(1, n + 1)
+                self.carry("quiet", 1)
+            self.stage += spec.divided_bits
+        self.stage += spec.is_capped
+        self.area += logic(4, spec.output.bits) * spec.is_capped
         if spec.uses_final_potential:
             self.area += delay_line(bits, spec.divided_bits + 2) + register(bits)
             if spec.reset == "soft":

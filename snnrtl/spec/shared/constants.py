@@ -8,6 +8,7 @@ from snnrtl.errors import InputError
 from snnrtl.spec.values import bits_for, span, wholes
 
 MOST_PRODUCT_BITS = 62  # the models then stay exact in 64-bit numbers
+_BITS_OF_1024_ROWS = 18
 
 Column = bytes  # one bit of each word of a table
 
@@ -42,3 +43,8 @@ def varying_columns(fields: Iterable[list[list[Column]]]) -> list[Column]:
     """Those that a table must hold, each once."""
     columns = dict.fromkeys(column for lanes in fields for column in chain(*lanes))
     return [column for column in columns if 0 in column and 1 in column]
+
+
+def rows_for_block_ram(width: int) -> int:
+    """Those of the fewest blocks that are so wide. Synthesis takes none for a table far shorter."""
+    return 1024 if width <= _BITS_OF_1024_ROWS else 512
