@@ -1,7 +1,10 @@
 """What lies between layers and around them: converters, queues, forks, and the two ports."""
 
-from functools import cache
+from collections.abc import Callable
+from functools import cache, reduce
 from math import gcd
+
+import numpy as np
 
 from snnrtl.compiler.cost.parts import (
     beat_bits,
@@ -13,6 +16,7 @@ from snnrtl.compiler.cost.parts import (
     width_converter,
 )
 from snnrtl.compiler.cost.resources import Area, logic
+from snnrtl.compiler.cost.traffic import Cycles
 from snnrtl.spec.shared.layer import Steps
 
 
@@ -21,10 +25,24 @@ def carried(offered: Steps, wanted: Steps) -> Steps:
     return offered._replace(sparse=offered.sparse or wanted.sparse)
 
 
-def passed_formats(offered: Steps, wanted: Steps) -> list[Steps]:
+def _passed_formats(offered: Steps, wanted: Steps) -> list[Steps]:
     """Those behind the link's queue. Each takes a cycle for a beat, and all work at once."""
     queued = carried(offered, wanted)
     return [queued, queued._replace(lanes=gcd(offered.lanes, wanted.lanes)), wanted]
+
+
+def link_cycles(
+    offered: Steps, wanted: Steps, beats: Callable[[Steps], Cycles], has_queue: bool = True
+) -> Cycles:
+    """`beats` counts the values in a format. A dense stream waits while events change width."""
+    queued, common, _ = formats = _passed_formats(offered, wanted)
+    cycles = reduce(np.maximum, map(beats, formats))
+    if queued.sparse and not wanted.sparse:
+        waiting = beats(common) - beats(wanted._replace(sparse=True))
+        cycles = np.maximum(cycles, beats(wanted) + waiting)
+    if queued.sparse and not (offered.sparse or has_queue):
+        cycles = np.maximum(cycles, beats(offered) + beats(common) - beats(queued))
+    return cycles
 
 
 def _narrowed_events(wide: Steps, narrow: Steps) -> Area:
@@ -42,7 +60,7 @@ def _widened_events(narrow: Steps, wide: Steps) -> Area:
 
 @cache
 def converters_area(offered: Steps, wanted: Steps) -> Area:
-    queued, common, _ = passed_formats(offered, wanted)
+    queued, common, _ = _passed_formats(offered, wanted)
     regrouped, data = queued._replace(lanes=wanted.lanes), offered.lanes * offered.bits
     if not queued.sparse:
         if offered.lanes == wanted.lanes:

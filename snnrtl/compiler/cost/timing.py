@@ -8,13 +8,13 @@ buys cycles wherever the busiest layer is not always the same one.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from snnrtl.compiler.cost import held_steps, layer_cycles, queued_steps
-from snnrtl.compiler.cost.links import carried, passed_formats
+from snnrtl.compiler.cost.links import carried, link_cycles
 from snnrtl.compiler.cost.traffic import Cycles, Values
 from snnrtl.compiler.cost.workload import Workload
 from snnrtl.spec.shared.graph import PORT, ByInput, Edge, Graph
@@ -142,8 +142,15 @@ class Timer:
         ends = np.clip((np.linspace(0, 1, self._parts + 1) - start) / (later - start), 0, 1)
         return np.outer(head.reshape(-1, self._parts).sum(axis=1), np.diff(ends)).ravel()
 
-    def _stage(self, graph: Graph, n: int, stages: dict[int, _Stage], tied: list[Edge]) -> _Stage:
-        """`tied` are the edges into it that have no queue."""
+    def _stage(
+        self,
+        graph: Graph,
+        n: int,
+        stages: dict[int, _Stage],
+        tied: list[Edge],
+        depths: Sequence[int],
+    ) -> _Stage:
+        """`tied` are the edges into it that have no room for beats; `depths` are the queues'."""
         layer, holds = graph.layers[n], held_steps(graph.layers[n])
         starts = [stages[each].start if each < n else 0 for each in graph.sources[n]]
         start = 0 if holds else max(starts)
@@ -152,8 +159,9 @@ class Timer:
         for edge, begins in zip(graph.into(n), starts, strict=True):
             offered, taken = graph.stream(edge.source), graph.taken(edge)
             if (offered.lanes, offered.sparse) != (taken.lanes, taken.sparse):
-                for stream in passed_formats(offered, taken):
-                    work = np.maximum(work, self._beats(edge.source, stream, begins * (not holds)))
+                beats = partial(self._beats, edge.source, start=begins * (not holds))
+                has_queue = bool(depths[edge.place])
+                work = np.maximum(work, link_cycles(offered, taken, beats, has_queue))
         if n == len(graph.layers) - 1:
             leaving = self.leaving or layer.output._replace(sparse=False)
             work = np.maximum(work, self._beats(n, leaving, later))
@@ -219,7 +227,7 @@ class Timer:
             has_room = held_steps(layer) or queued_steps(layer)
             tied[n] = [e for e in edges if not queues[n][e.place] and not has_room]
             loose += [edge for edge in edges if edge not in tied[n]]
-            stages[n] = self._stage(graph, n, stages, tied[n])
+            stages[n] = self._stage(graph, n, stages, tied[n], queues[n])
             lags[n] = max((lags[e.source] for e in edges), default=0) + self._stored_slices(
                 graph, n
             )
@@ -236,12 +244,21 @@ class Timer:
             runs = self.workload.streams[n].values.shape[1] / self.workload.steps
             for edge in tied[n]:
                 stalls[edge.source] = stalls[n] + _pauses(graph.layers[n])[1] * runs / self._parts
+        # A dense stream that meets events without a queue shares their bursts.
+        with_events = (
+            e
+            for own in tied.values()
+            for e in own
+            if graph.stream(e.source).sparse != graph.taken(e).sparse
+        )
+        bursting = {n for edge in with_events for n in edge[:2]}
+        bursting |= {n for n, layer in enumerate(graph.layers) if layer.follows_events}
         groups = {group: place for place, group in enumerate(dict.fromkeys(group_of.values()))}
         steady, bursts = np.zeros((2, len(groups), len(port)))
         for n, work in works.items():
             place, work = groups[group_of[n]], np.roll(work, lags[group_of[n]])
             steady[place] = np.maximum(steady[place], work + stalls[n])
-            if n != PORT and graph.layers[n].follows_events:
+            if n in bursting:
                 bursts[place] += work**_NORM_OF_BURSTS
         links = [
             (

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from copy import copy
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from snnrtl.compiler.cost import costs_of, layer_area, layer_cycles
-from snnrtl.compiler.cost.links import converters_area, exit_area, intake_area, passed_formats
+from snnrtl.compiler.cost.links import converters_area, exit_area, intake_area, link_cycles
 from snnrtl.compiler.cost.mesh import packet_areas, sending_cycles
 from snnrtl.compiler.cost.parts import divisors
 from snnrtl.compiler.cost.resources import Area
@@ -70,7 +70,7 @@ def _distinct(formats: Sequence[Steps]) -> tuple[list[Steps], NDArray[np.intp]]:
 class Menu:
     def __init__(self, network: NetworkSpec, workload: Workload, goal: Goal) -> None:
         self.network, self.workload, self.goal = network, workload, goal
-        self._known_beats: dict[tuple[int, int, bool], float] = {}
+        self._known_beats: dict[tuple[int, int, bool], Amounts] = {}
         self.choices = {n: self._of_layer(n) for n in range(len(network.layers))}
         self.choices[PORT] = self._of_port()
         self.links = {edge: self._link(edge) for edge in network.graph.edges}
@@ -93,10 +93,10 @@ class Menu:
         other.links = self.links | {e: other._link(e) for e in self.network.graph.out_of[PORT]}
         return other
 
-    def _beats(self, source: int, stream: Steps) -> float:
+    def _beats(self, source: int, stream: Steps) -> Amounts:
         if (key := (source, stream.lanes, stream.sparse)) not in self._known_beats:
             beats = self.workload.streams[source].beats(stream)
-            self._known_beats[key] = self.workload.a_step(beats)
+            self._known_beats[key] = np.array(self.workload.a_step(beats))
         return self._known_beats[key]
 
     def _of_layer(self, n: int) -> Choices:
@@ -108,7 +108,7 @@ class Menu:
         outputs = [layer.output for layer in layers]
         if n == len(graph.layers) - 1:
             areas = [area + exit_area(each) for area, each in zip(areas, outputs, strict=True)]
-            leaving = [self._beats(n, each._replace(sparse=False)) for each in outputs]
+            leaving = [float(self._beats(n, each._replace(sparse=False))) for each in outputs]
             cycles = list(map(max, cycles, leaving))
         resources = np.array([area.on(family) for area in areas], float)
         return Choices(layers, outputs, resources, np.array(cycles))
@@ -131,8 +131,6 @@ class Menu:
         offered, rows = _distinct(self.choices[edge.source].outputs)
         taken, columns = _distinct(self._taken(edge))
         resources = [[_converters(a, b, self.goal.family) for b in taken] for a in offered]
-        cycles = [
-            [max(self._beats(edge.source, each) for each in passed_formats(a, b)) for b in taken]
-            for a in offered
-        ]
+        beats = partial(self._beats, edge.source)
+        cycles = [[link_cycles(a, b, beats) for b in taken] for a in offered]
         return Link(rows, columns, np.array(resources, float), np.array(cycles))

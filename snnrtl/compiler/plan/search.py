@@ -208,7 +208,7 @@ class Search:
         edges = [
             edge
             for edge in (graph.edges if depth else ())
-            if graph.layers[edge.taker].follows_events
+            if carried(graph.stream(edge.source), graph.taken(edge)).sparse
             or (isinstance(graph.layers[edge.taker], MapLayerSpec) and graph.taken(edge).bits < 4)
         ]
         return draft._replace(queues=frozenset((edge, depth) for edge in edges))
