@@ -1,9 +1,12 @@
 """Streams of events: their format, the port that takes them, and the numbers' arithmetic."""
 
+from random import Random
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support import design, failure_of, plant, verilog
 
 from snnrtl.errors import InputError
 from snnrtl.flows.bulk.run import run
@@ -78,3 +81,28 @@ def test_an_event_port_gives_the_dense_port_s_outputs(lanes):
 def test_lanes_that_do_not_divide_the_input_are_refused():
     with pytest.raises(InputError, match="input_lanes is 5; allowed: a divisor of the input's 12"):
         NetworkSpec.from_settings({"layers": DENSE, "input_lanes": 5})
+
+
+@pytest.mark.parametrize(
+    ("pattern", "replacement", "test", "message"),
+    [
+        (r"s_axis_tuser >= \w+_least", "1'b1", "faults", ""),
+        (r"\(!\w+_is_beyond\)", "1'b1", "faults", ""),
+        (r"\(\w+_taken && \(!\w+_fits\)\)", "1'b0", "faults", "status_framing"),
+        (r"part1_held <= 0;", "part1_held <= part1_held;", "patterns", "layer 1"),
+        (r"is_due \? source_tdata : 0", "source_tdata", "patterns", "layer 3"),
+        (r"\(without_zero_beats_at_end \|\| (\(source_tdata != 0\))\)", r"\1", "corners", ""),
+    ],
+)
+def test_the_bench_catches_a_fault_in_the_port_or_a_converter(pattern, replacement, test, message):
+    faulty = plant(verilog("network", "events"), pattern, replacement)
+    assert message in str(failure_of("network", faulty, "events", [test]))
+
+
+def test_a_large_network_on_events_gets_thinned_steps_and_says_so():
+    conv = {"height": 64, "width": 64, "channels": 2, "kernels": 4, "parallel": 4, "max_input": 3}
+    large = design("network", layers=[("event_conv_layer", conv)])
+    bench = large.bench()
+    assert "no step had more than" in bench.caveat
+    assert 0 < max(np.count_nonzero(bench.random_step(Random(n))) for n in range(20)) < 1000
+    assert design("network", "events").bench().caveat is None
