@@ -392,7 +392,7 @@ _BLOCKS = (
             ),
             "events": "input_lanes=2 "
             + _layers(
-                "event_conv_layer height=2 width=3 channels=1 kernel=1x2 weights=2,-1,1,3",
+                "event_conv_layer height=2 width=3 channels=1 kernel=1x2 weights=2,-2,0,3",
                 "event_neuron_layer neurons=8 lanes=2 threshold=2 reset=soft decay=16 state_bits=5",
                 "event_pool_layer height=2 width=2 channels=2 lanes=2",
                 "scale_layer size=2 factors=2",

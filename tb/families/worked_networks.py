@@ -114,11 +114,11 @@ WORKED = (
         [[1, 1, 2], [0, 1, 0], [1, 0, 1]],
         ((-1,), (6,), (1,), (0, 2), (3,), (4,), (5,), (-1,), (4, 7)),
     ),
-    # Sums and potentials: 2, 1, -1, 3, -1, 3, 1, 4. So the pool counts 0, 3, which doubles to 0, 6.
+    # Sums and potentials: 2, 0, -2, 3, -2, 3, 0, 3. So the pool counts 0, 3, which doubles to 0, 6.
     # Nothing leaks or fires in the empty step. Then the first neuron reaches 4, which gives 2, 0.
     Worked(
         [
-            "event_conv_layer height=2 width=3 channels=1 kernel=1x2 weights=2,-1,1,3",
+            "event_conv_layer height=2 width=3 channels=1 kernel=1x2 weights=2,-2,0,3",
             "event_neuron_layer neurons=8 lanes=2 threshold=2 reset=soft decay=16 state_bits=5",
             "event_pool_layer height=2 width=2 channels=2 lanes=2",
             "scale_layer size=2 factors=2",
