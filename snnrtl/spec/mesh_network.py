@@ -1,6 +1,7 @@
 """A network placed on the cores of a mesh."""
 
 from bisect import bisect_right
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -166,9 +167,10 @@ class MeshNetworkSpec(SharingSpec, GridSpec, NetworkSpec):
         (first, *others), takes_port = network.layers, network.graph.sources[0] == (PORT,)
         takes_port &= not received.sparse
         if takes_port and isinstance(first, DenseLayerSpec) and received.lanes % first.input_lanes:
-            # Lanes with no common factor would be regrouped one by one.
-            first = replace(first, input_lanes=received.lanes)
-            network = replace(network, layers=(first, *others), queues=None)
+            # Lanes with no common factor would be regrouped one by one. Banks may forbid others.
+            with suppress(InputError):
+                first = replace(first, input_lanes=received.lanes)
+                network = replace(network, layers=(first, *others), queues=None)
         shares = received, share.inputs, self._sent(stage.result, network.output), share.outputs
         return Core(node, network, stage.numbers, stage.source, *shares)
 

@@ -4,7 +4,6 @@ Only a chain is split. Layers that treat each value alone are split along with w
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import fields
 from math import gcd
 from typing import Any, NamedTuple
 
@@ -56,7 +55,7 @@ class Splitter:
             return self._stage
         layers: list[LayerSpec] = []
         for layer, changes in zip(self._stage.layers, share.changes, strict=True):
-            settings = {item.name: getattr(layer, item.name) for item in fields(layer)}
+            settings = {each.name: getattr(layer, each.name) for each in layer.parameters()}
             before = [each.output for each in layers[-1:]]
             layers.append(build_layer(kind_of(layer), settings | changes, before))
         return NetworkSpec(layers=tuple(layers))
