@@ -91,7 +91,7 @@ def test_a_delay_takes_only_the_memory_that_it_needs():
     ("block", "config", "pattern", "replacement"),
     [
         ("dense_layer", "counts", r"(\w*in_step) <= \(\1 \| (\w+)\)", r"\1 <= \2"),
-        ("dense_layer", "default", r"\(\w*hand_over \|\| rst\)", "rst"),
+        ("dense_layer", "default", r"(\w*orders_clear <= ).*;", r"\g<1>rst;"),
         ("conv_layer", "grouped", r"(\w*marked_tlast = )\(\w+ && \w+\)", r"\g<1>1'b0"),
         ("pool_layer", "signed", r"(\w*due_tvalid) \|\| \(!\w+\)", "1'b1"),
         ("pool_layer", "max_padded", r"(outside = 8'h)aa", r"\g<1>00"),
