@@ -74,15 +74,18 @@ def cycles(spec: ConvLayerSpec, traffic: Traffic) -> Cycles:
     raster, store = spec.raster, spec.window_store
     work = traffic.input.derived(_windows, raster)
     rows = summing_cycles(dense, work, store.rotations if store else (0,)).sum(axis=3)
-    # The scan goes on to the next row while the last window is summed.
-    spare = rows / raster.shape[1] - dense.input.beats
+    # The scan goes on while a window is summed, and to the next row while the last two are.
+    each = rows / raster.shape[1]
+    spare, at_the_end = each - dense.input.beats, min(2, raster.shape[1]) * each - dense.input.beats
     if store:
         rows += np.maximum(0, CYCLES_BETWEEN_ROWS - spare)
         return np.asarray(np.maximum(rows, spec.input.beats / raster.shape[0]))
     within = (raster.columns.stride - 1) * (raster.shape[1] - 1)
     between = (raster.padded_pixels - raster.windows) / raster.shape[0] - within
     skips = np.maximum(0, raster.columns.stride - 1 - spare) * (raster.shape[1] - 1)
-    return np.asarray(rows + skips + np.maximum(0, between - spare))
+    rows += skips + np.maximum(0, between - at_the_end)
+    scan = raster.padded_pixels / raster.shape[0] + raster.shape[1] * (dense.input.beats - 1)
+    return np.asarray(np.maximum(rows, scan))
 
 
 def queued_steps(spec: ConvLayerSpec) -> float:
