@@ -76,7 +76,10 @@ def event_conv_layer(
     """Convolves each step's events with fixed kernels, in cycles that follow the spikes."""
     events = Stream(s_axis.tdata, tuser=s_axis.tuser)
     results = Stream(like(m_axis.tdata), tuser=like(m_axis.tuser))
+    late = not spec.raster.leaves_pixels
     return (
         named("datapath", convolved_events(clk, rst, events, results, spec)),
-        pass_sample_ends(clk, rst, s_axis, events, results, m_axis, spec, STEPS_IN_FLIGHT),
+        pass_sample_ends(
+            clk, rst, s_axis, events, results, m_axis, spec, STEPS_IN_FLIGHT, finishes_late=late
+        ),
     )

@@ -51,5 +51,7 @@ def event_dense_layer(
     results = Stream(like(m_axis.tdata), tuser=like(m_axis.tuser))
     return (
         named("datapath", weighted_events(clk, rst, events, results, spec)),
-        pass_sample_ends(clk, rst, s_axis, events, results, m_axis, spec, STEPS_IN_FLIGHT),
+        pass_sample_ends(
+            clk, rst, s_axis, events, results, m_axis, spec, STEPS_IN_FLIGHT, finishes_late=True
+        ),
     )
