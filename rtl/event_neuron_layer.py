@@ -112,7 +112,7 @@ def _visited_neurons(
     events = held.branch() if spec.states else held
     visits = inputs.twin() if merges else events
     stepped = results.carrying(results.tdata, tuser=results.tuser, tlast=flag())
-    at_end, step_left, first, goes_on, taken, forget = *(flag() for _ in range(5)), reset()
+    at_end, step_left, first, goes_on, forget = flag(), flag(), flag(), flag(), reset()
     restless = flag() if spec.queues_restless else None
 
     @always_comb
@@ -147,8 +147,7 @@ def _visited_neurons(
         def end_sample() -> None:
             forget.next = rst or (step_left and stepped.tlast)
 
-        marks = live_marks(clk, forget, taken, visits.tuser, goes_on)
-        instances += [end_sample, handshake(visits, taken), named("live", marks)]
+        instances += [end_sample, named("live", live_marks(clk, forget, visits, goes_on))]
     else:
         instances.append(inverse(first, goes_on))
     if restless is not None or not spec.marks_words:

@@ -9,12 +9,17 @@ from snnrtl.spec.shared.layer import Steps
 
 CYCLES_BETWEEN_STEPS = 8  # beside the pipeline's
 _BITS_A_LEVEL = 2
+_MOST_LEAF_BITS = 5
+_LEAF_ADDRESS_BITS = 8  # a deeper LUT RAM is slow, so the lowest level grows wider
 
 
 def mark_levels(address_bits: int) -> list[int]:
     """The address bits that each level of live marks deals with, from the root down."""
-    below = max(0, address_bits - 2) // _BITS_A_LEVEL
-    return [address_bits - below * _BITS_A_LEVEL] + [_BITS_A_LEVEL] * below
+    leaf = min(max(_BITS_A_LEVEL, address_bits - _LEAF_ADDRESS_BITS), _MOST_LEAF_BITS)
+    if address_bits < leaf + _BITS_A_LEVEL:
+        return [address_bits]
+    levels, odd = divmod(address_bits - leaf, _BITS_A_LEVEL)
+    return [_BITS_A_LEVEL + odd, *[_BITS_A_LEVEL] * (levels - 1), leaf]
 
 
 @dataclass(frozen=True, kw_only=True)

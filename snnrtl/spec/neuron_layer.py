@@ -318,6 +318,11 @@ class NeuronLayerSpec(SignedLayerSpec):
         )
 
     @cached_property
+    def floor_mirrors_threshold(self) -> bool:
+        """Then `most_room` has the bits of `quiet`, and shares its table and registers."""
+        return self.floor == tuple(-each for each in self.threshold)
+
+    @cached_property
     def stored(self) -> dict[str, range]:
         """The fields of a neuron's word in the RAM."""
         if not self.keeps_room:

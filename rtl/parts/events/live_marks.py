@@ -10,9 +10,12 @@ from myhdl import always, always_comb, block, intbv
 
 from snnrtl.rtl.parts.selection import gate, pick_lane
 from snnrtl.rtl.parts.signals import Instances, Wire, flag, like, named, unsigned
-from snnrtl.rtl.parts.wiring import cut, extract
+from snnrtl.rtl.parts.stream import Stream, handshake
+from snnrtl.rtl.parts.wiring import cut, extract, join, split
 from snnrtl.rtl.parts.wrapped_memory import wrapped_ram
 from snnrtl.spec.event_neuron_layer import mark_levels
+
+_SHALLOW_BITS = 9  # of an address whose marks no synthesis would put in block RAM
 
 
 @block
@@ -60,10 +63,25 @@ def _level(
 
 
 @block
-def live_marks(clk: Wire, clear: Wire, visit: Wire, address: Wire, is_live: Wire) -> Instances:
-    """A `visit` marks the address. `is_live` says whether an earlier one did, since `clear`."""
+def _apart_from_its_register(visits: Stream, address: Wire) -> Instances:
+    """Synthesis would draw an address's register into a block RAM, which answers too late here."""
+    low, top, gated = unsigned(len(address) - 1), flag(), flag()
+    return (
+        split(visits.tuser, [low, top]),
+        gate(visits.tvalid, top, gated),
+        join([low, gated], address),
+    )
+
+
+@block
+def live_marks(clk: Wire, clear: Wire, visits: Stream, is_live: Wire) -> Instances:
+    """Each beat marks its `tuser`. `is_live` says whether an earlier one did, since `clear`."""
+    visit, is_deep = flag(), len(visits.tuser) > _SHALLOW_BITS
+    address = like(visits.tuser) if is_deep else visits.tuser
     sizes = mark_levels(len(address))
-    found, instances = [*(flag() for _ in sizes[1:]), is_live], list[Instances]()
+    found = [*(flag() for _ in sizes[1:]), is_live]
+    instances: list[Instances] = [handshake(visits, visit)]
+    instances += [_apart_from_its_register(visits, address)] if is_deep else []
     for n, (bits, used) in enumerate(zip(sizes, accumulate(sizes), strict=True)):
         digit, low = unsigned(bits), len(address) - used
         instances.append(extract(address, low, digit))

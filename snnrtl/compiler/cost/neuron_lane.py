@@ -49,6 +49,7 @@ class _Tally:
         drive = spec.input.bits + spec.fraction_bits
         self.area += adder(bits) * min(1, terms) * (others > 0)
         self.area += adder(min(bits, drive)) * max(0, others - 1)
+        self.area += register(drive) * (terms > 2)
         self.stage += max(0, terms + others - 1).bit_length() + extra * (terms > 3)
 
     def saturate(self, reached: range) -> None:
@@ -113,7 +114,7 @@ def _by_room(lane: _Tally) -> None:
     bits, room = bits_for(spec.potentials.summed), lane.bits("most_room")
     lane.repeat(bits)
     lane.compare(bits, "most_room")
-    lane.carry("most_room", 2)
+    lane.carry("most_room", 2 * (not spec.floor_mirrors_threshold))
     lane.area += logic(room)
 
 
@@ -125,6 +126,7 @@ def _by_potential(lane: _Tally) -> None:
         lane.integrate("current", "synapse_decay", bits_for(spec.currents.summed), 1 + has_bias)
         lane.saturate(spec.currents.summed)
         has_bias = False
+    current_is_ready = lane.stage
     summed = spec.potentials.summed
     bits = bits_for(clipped(summed, spec.state_range))
     lane.integrate("potential", "decay", bits_for(summed), 1 + has_bias + has_rest + owes)
@@ -146,6 +148,8 @@ def _by_potential(lane: _Tally) -> None:
         lane.area += logic(lane.varying_bits("floor"), 2 * bits)
         lane.carry("floor", lane.stage)
         lane.stage += 2
+    if "current" in spec.states:
+        lane.area += delay_line(bits_for(spec.states["current"]), lane.stage - current_is_ready - 1)
     if spec.queues_restless:
         lane.area += logic(sum(0.5 * bits_for(spec.states[name]) for name in calm(spec)))
 
@@ -153,5 +157,6 @@ def _by_potential(lane: _Tally) -> None:
 def lane_of(spec: NeuronLayerSpec) -> Lane:
     lane = _Tally(spec)
     lane.area += register(lane.stage * spec.input.bits + sum(map(bits_for, spec.stored.values())))
+    lane.area += register(sum(map(lane.varying_bits, spec.varying)) * spec.has_large_table)
     (_by_room if spec.keeps_room else _by_potential)(lane)
     return Lane(lane.area, lane.stage)

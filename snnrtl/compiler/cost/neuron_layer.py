@@ -21,8 +21,8 @@ _EXCESS_LUTS = 3  # for each bit of a long table in logic, which synthesis maps 
 
 def _table(spec: NeuronLayerSpec) -> Area:
     lists, words = dict(spec.varying), spec.table_words
-    if spec.keeps_room and spec.floor == tuple(-each for each in spec.threshold):
-        lists.pop("most_room", None)  # it has the bits of `quiet`
+    if spec.keeps_room and spec.floor_mirrors_threshold:
+        lists.pop("most_room", None)
     if spec.divides_by_table and not spec.most_repeats:
         lists.pop("quiet", None)
     width = spec.lanes * sum(bits_for(span(min(each), max(each))) for each in lists.values())
