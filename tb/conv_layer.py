@@ -7,7 +7,7 @@ from snnrtl.models.line_buffer import windows
 from snnrtl.spec.conv_layer import ConvLayerSpec
 from snnrtl.spec.ports import DATA_OUT
 from snnrtl.tb.common.arrays import Array
-from snnrtl.tb.common.bench import Stimulus
+from snnrtl.tb.common.bench import Deadline, Stimulus
 from snnrtl.tb.common.plan import Point, parameter_point
 from snnrtl.tb.common.stimulus import alone, draw_max_count, some_lanes
 from snnrtl.tb.dense_layer import bank_points, draw_banks, draw_weights
@@ -16,6 +16,7 @@ from snnrtl.tb.families.layers import LayerBench, Step, by_sign, draw_divisor
 from snnrtl.tb.pool_layer import raster_points, taps_on
 
 _KERNELS_AT_THEIR_ENDS = 4
+_REGISTERS = 7  # that a window passes, beside the tables' stages
 
 
 def draw_kernels(
@@ -77,6 +78,22 @@ class Bench(LayerBench[ConvLayerSpec]):
                     if (pixel := pixels[tap // spec.channels]) >= 0:
                         step[pixel * spec.channels + tap % spec.channels] = count
                 yield step
+
+    def deadlines(self, rng: Random) -> Iterable[Deadline]:
+        """On lookup units, a window takes only the digits that its largest count has."""
+        spec = self.spec
+        if spec.parallel or spec.digits.places == 1:
+            return
+        size, beats = spec.input.size, spec.kernels // spec.output.lanes
+        for place in some_lanes(rng, spec.digits.places)[: 1 + 500 // spec.step_cycles]:
+            count = 1 << place * spec.digits.bits
+            steps = [[count] * size, alone(size, rng.randrange(size), count), [0] * size]
+            cycles = len(steps) * spec.raster.padded_pixels + spec.lookup_stages + _REGISTERS
+            for step in steps:
+                largest = [max(pixel) for pixel in in_rows(step, spec.channels)]
+                for window in windows(spec.raster, in_rows(largest, spec.width), 0):
+                    cycles += max(place + 1 if any(window) else 1, beats) - 1
+            yield Deadline([self.sample(steps)], cycles)
 
     def plan(self) -> list[Point]:
         spec = self.spec

@@ -2,14 +2,15 @@
 
 from math import gcd
 
-from myhdl import always_comb, block
+from myhdl import always_comb, always_seq, block
 
 from snnrtl.rtl.parts.counters import cycle_ahead
 from snnrtl.rtl.parts.integration.accumulate import gather
 from snnrtl.rtl.parts.memory import register, shift_register
 from snnrtl.rtl.parts.selection import pick_lane
-from snnrtl.rtl.parts.signals import Instances, Reset, Wire, counter, flag, named, unsigned
+from snnrtl.rtl.parts.signals import Instances, Reset, Wire, counter, flag, like, named, unsigned
 from snnrtl.rtl.parts.stream import Stream, check_payloads, handshake, mark_last
+from snnrtl.rtl.parts.wiring import join, split
 
 
 @block
@@ -33,6 +34,38 @@ def _narrow(clk: Wire, rst: Reset, source: Stream, sink: Stream) -> Instances:
         sink.tlast.next = source.tlast and at_end
 
     return flow, end, instances
+
+
+@block
+def stored_in_parts(clk: Wire, rst: Reset, source: Stream, sink: Stream) -> Instances:
+    """Stores each beat, and gives it in parts with no gap. `source.tready` is a register.
+
+    The last part leaves from a register of its own, while the next beat enters.
+    """
+    parts = len(source.tdata) // len(sink.tdata)
+    stored, last_part, word = like(source.tdata), like(sink.tdata), like(source.tdata)
+    first_parts, waiting = unsigned(len(stored) - len(last_part)), like(last_part)
+    part, taken, at_end, is_early, is_full = counter(parts), flag(), flag(), flag(), flag()
+    before_last = parts - 2
+
+    @always_comb
+    def flow() -> None:
+        source.tready.next = not is_full
+        sink.tvalid.next = is_full or at_end
+        is_early.next = not at_end
+
+    @always_seq(clk.posedge, reset=rst)
+    def control() -> None:
+        is_full.next = not (taken and part == before_last) if is_full else source.tvalid
+
+    return (
+        [flow, control, handshake(sink, taken), cycle_ahead(clk, rst, taken, parts, part, at_end)],
+        register(clk, source.tready, source.tdata, stored),
+        split(stored, [first_parts, waiting]),
+        register(clk, is_early, waiting, last_part),
+        join([first_parts, last_part], word),
+        pick_lane(part, word, sink.tdata),
+    )
 
 
 @block

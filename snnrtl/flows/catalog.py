@@ -195,7 +195,7 @@ _BLOCKS = (
             "banks": "height=3 width=2 channels=4 kernels=2 kernel=2x2 padding=1 stride=2x1 "
             "weight_bits=3 parallel=2 input_lanes=2 output_lanes=2 banks=2 packing=xc7",
         },
-        graded=("default", "grouped"),
+        graded=("default", "in_ram", "grouped"),
     ),
     Block(
         "dense_layer",

@@ -14,8 +14,8 @@ from snnrtl.rtl.parts.lookup.window_digits import window_digits
 from snnrtl.rtl.parts.selection import complement
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, like, named, signed, unsigned
 from snnrtl.rtl.parts.stages import Stages
-from snnrtl.rtl.parts.stream import Stream, conveyor, skid_buffer, stage
-from snnrtl.rtl.parts.width_converter import width_converter
+from snnrtl.rtl.parts.stream import Stream, conveyor, skid_buffer
+from snnrtl.rtl.parts.width_converter import stored_in_parts, width_converter
 from snnrtl.rtl.parts.wiring import connect, join
 from snnrtl.rtl.parts.wrapped_memory import wrapped_ram
 from snnrtl.spec.conv_layer import ConvLayerSpec
@@ -85,17 +85,15 @@ def lookup_convolution(
     if digits.places == 1:
         planes, totals = planes.without("tlast"), [signed(bits) for _ in range(spec.kernels)]
         summing = [conveyor(clk, rst, planes, sums, depth), join(totals, sums.tdata)]
-        leaving = sums
     else:
         ranges = (sums_of(_for_each_bit(weights, digits.bits)) for weights in spec.rows.tolist())
         totals = [signed(signed_bits(values)) for values in ranges]
         summing = [shift_add(clk, rst, planes, depth, totals, sums, digits)]
-        # The accumulators go on to the next window while these sums leave.
-        leaving = sums if is_whole else sums.twin()
+    # The accumulators go on to the next window while the sums leave.
+    narrowing = stored_in_parts if digits.places > 1 else width_converter
     return (
         _planes(clk, rst, pixels, planes, spec),
         named("", _weighed(planes.tdata, Stages(clk, planes.tready, depth), totals, spec)),
         summing,
-        [] if leaving is sums else [named("leaving", stage(clk, rst, sums, leaving))],
-        [] if is_whole else [width_converter(clk, rst, leaving, results)],
+        [] if is_whole else [named("leaving", narrowing(clk, rst, sums, results))],
     )

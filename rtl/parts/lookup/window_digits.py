@@ -1,5 +1,7 @@
 """A sliding window of counts, one digit at a time. It starts at the highest that is not zero."""
 
+from collections.abc import Sequence
+
 from myhdl import always, always_comb, block
 
 from snnrtl.rtl.line_buffer import scanned_columns, sliding_columns
@@ -41,19 +43,43 @@ def _digits_in_use(counts: Wire, digits: Digits, used: Wire) -> Instances:
 
 
 @block
+def _in_any(words: Sequence[Wire], found: Wire) -> Instances:
+    """ORs several pixels' or columns' flags, digit by digit."""
+    width, every = len(found), unsigned(sum(map(len, words)))
+    bits, lowest = [flag() for _ in range(width)], sum(1 << n for n in range(0, len(every), width))
+    return (
+        join(words, every),
+        [named(f"digit{n}", any_of(every, bits[n], lowest << n)) for n in range(width)],
+        join(bits, found),
+    )
+
+
+@block
+def _judged_columns(
+    clk: Wire, rst: Reset, pixels: Stream, columns: Stream, raster: Raster, digits: Digits
+) -> Instances:
+    """Gives each column with the digits that it uses, as `tuser`. Those of a pixel stay with it."""
+    used, rows = like(columns.tuser), range(raster.rows.kernel)
+    judged = pixels.carrying(unsigned(len(pixels.tdata) + len(used)))
+    scanned = columns.carrying(unsigned(len(judged.tdata) * len(rows)), tlast=columns.tlast)
+    counts, flags = ([like(wire) for _ in rows] for wire in (pixels.tdata, used))
+    return (
+        named("pixel", _digits_in_use(pixels.tdata, digits, used)),
+        join([pixels.tdata, used], judged.tdata),
+        scanned_columns(clk, rst, judged, scanned, raster, wrapped_ram),
+        split(scanned.tdata, [wire for row in rows for wire in (counts[row], flags[row])]),
+        join(counts, columns.tdata),
+        _in_any(flags, columns.tuser),
+    )
+
+
+@block
 def _in_latest(clk: Wire, step: Wire, newest: Wire, columns: int, found: Wire) -> Instances:
     """ORs the flags of the column that enters a window with those of the columns that stay."""
     if columns == 1:
         return connect(newest, found)
-    width = len(newest)
-    older, every = unsigned(width * (columns - 1)), unsigned(width * columns)
-    bits, lowest = [flag() for _ in range(width)], sum(1 << width * n for n in range(columns))
-    return (
-        shift_register(clk, step, newest, older),
-        join([older, newest], every),
-        [named(f"digit{n}", any_of(every, bits[n], lowest << n)) for n in range(width)],
-        join(bits, found),
-    )
+    older = unsigned(len(newest) * (columns - 1))
+    return shift_register(clk, step, newest, older), _in_any([older, newest], found)
 
 
 @module
@@ -65,8 +91,8 @@ def window_digits(
     The digits are picked from the window's own register. A register ahead of it holds the next
     column, so that the first digit is known as the window begins.
     """
-    scanned = Stream(unsigned(len(pixels.tdata) * raster.rows.kernel), tlast=flag())
-    judged = scanned.carrying(**scanned.payload, tuser=unsigned(digits.places - 1))
+    column = unsigned(len(pixels.tdata) * raster.rows.kernel)
+    judged = Stream(column, tuser=unsigned(digits.places - 1), tlast=flag())
     columns, windows = judged.twin(), Stream(unsigned(len(pixels.tdata) * raster.taps))
     slides, used, due = flag(), like(judged.tuser), unsigned(digits.places)
     digit, first, before_last = counter(digits.places), counter(digits.places), digits.places - 2
@@ -89,8 +115,7 @@ def window_digits(
     return (
         flow,
         next_digit,
-        scanned_columns(clk, rst, pixels, scanned, raster, wrapped_ram),
-        named("column", _digits_in_use(scanned.tdata, digits, judged.tuser)),
+        named("column", _judged_columns(clk, rst, pixels, judged, raster, digits)),
         named("ahead", stage(clk, rst, judged, columns)),
         handshake(columns, slides),
         sliding_columns(clk, rst, columns, windows, raster),

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from snnrtl.compiler.cost.parts import counter, divisors, mux, register, skid_buffer
-from snnrtl.compiler.cost.resources import Area, logic, rom
+from snnrtl.compiler.cost.resources import Area, logic, ram, rom
 from snnrtl.compiler.cost.traffic import Cycles, Traffic, Values
 from snnrtl.spec.conv_layer import RADIXES, ConvLayerSpec
 from snnrtl.spec.shared.arrangement import AUTO_GROUP_TAPS
@@ -51,7 +51,9 @@ def _digit_by_digit(spec: ConvLayerSpec) -> Area:
     """`window_digits`, the buffer behind it, and the accumulators."""
     digits, (rows, columns) = spec.digits, spec.raster
     column, plane = rows.kernel * spec.channels * spec.input.bits, spec.window_size * digits.bits
-    ahead = logic(column / 5 + 3 * digits.places, column + columns.kernel * digits.places)
+    judging = spec.channels * spec.input.bits / 5 + 4 * digits.places
+    ahead = logic(judging, column + columns.kernel * digits.places)
+    ahead += ram((digits.places - 1) * (rows.kernel - 1), columns.padded_size, False, True)
     picking = (
         mux(plane, digits.places + 1) + counter(digits.places) + logic(plane / 2, 2 * plane, 0)
     )
@@ -65,7 +67,8 @@ def area(spec: ConvLayerSpec) -> Area:
     total += mux(spec.output.lanes * spec.output.bits, beats) + counter(beats)
     total += register(spec.lookup_stages * (1 + takes_turns))
     if takes_turns:
-        total += _digit_by_digit(spec) + register(spec.kernels * spec.output.bits * (beats > 1))
+        leaving = (spec.kernels + spec.output.lanes) * spec.output.bits * (beats > 1)
+        total += _digit_by_digit(spec) + register(leaving)
     return total
 
 
