@@ -63,7 +63,7 @@ def each_set_bit(
     `keep_empty` place 0.
     """
     waiting, bits, later = (like(masks.tdata) for _ in range(3))
-    is_not_last = flag()
+    two_wait, two_come = flag(), flag()
     lowest, moves, has_more, any_mask = (
         like(places.tdata),
         flag(),
@@ -91,7 +91,10 @@ def each_set_bit(
     def control() -> None:
         if moves:
             places.tvalid.next = has_more or (masks.tvalid and (any_mask or masks.tdata != 0))
-            has_more.next = (has_more or masks.tvalid) and is_not_last
+            has_more.next = two_wait if has_more else masks.tvalid and two_come
 
-    finding = without_lowest(bits, later), has_two_ones(bits, is_not_last)
-    return decode, room, progress, control, finding, lowest_set(bits, lowest)
+    return (
+        [decode, room, progress, control],
+        [without_lowest(bits, later), lowest_set(bits, lowest)],
+        [has_two_ones(waiting, two_wait), has_two_ones(masks.tdata, two_come)],
+    )
