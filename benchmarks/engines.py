@@ -100,7 +100,7 @@ ROWS = {
     "conv-clock": Row(
         "`sinabs_conv` in count mode",
         COUNTS,
-        "",
+        "--cycles 1870",
         COUNTING,
         target="ecp5",
     ),
@@ -167,10 +167,10 @@ def _named(row: Row) -> list[str]:
 
 def _clock(commands: Commands) -> Iterator[tuple[str, Table]]:
     commands.compile()
-    area = commands.synth().record
+    area = commands.synth("--seeds", "1").record
     cells = [*_named(commands.row), f"{area['fmax_mhz']:.0f}", *area_cells(area)]
     header = "network", "options", "ECP5 MHz", *_AREA_HEADER
-    yield "engine clocks", Table(header, [cells], True, "The median of three routes.")
+    yield "engine clocks", Table(header, [cells], True, "From one route.")
 
 
 def _cost(commands: Commands) -> Iterator[tuple[str, Table]]:
