@@ -18,7 +18,7 @@ PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 # Each is a module whose `tables` yields its tables by name.
 PARTS = (
     *("lookup", "integration", "aggregation", "blocks", "scaling", "checking", "speed"),
-    *("networks", "compiling", "meshes", "engines", "peer", "frameworks"),
+    *("networks", "estimates", "compiling", "meshes", "engines", "peer", "frameworks"),
 )
 
 

@@ -46,6 +46,7 @@ def test_python_examples_run():
         ("commands.md", "out.npz"),
         ("synthesis.md", "build/synth/integrator"),
         ("tutorial.md", "out.npz"),
+        ("planning.md", "build/net/network.v"),
         ("mesh.md", "build/mesh/network_chip1.v"),
     ],
 )

@@ -187,6 +187,7 @@ def test_a_part_is_timed_at_its_own_speed_grade():
         ("LFE5U-45F-6", "--45k --package CABGA381 --speed 6"),
         ("LFE5U-25F-CABGA256", "--25k --package CABGA256 --speed 8"),
         ("iCE40HX8K-CB132", "--hx8k --package cb132"),
+        ("iCE40UP5K-SG48I", "--up5k --package sg48"),
     ],
 )
 def test_nextpnr_is_told_the_grade_and_the_package(name, options):

@@ -101,7 +101,8 @@ def _repeats(inputs: Values, raster: Raster, multiples: int) -> Cycles:
 def _pass(inputs: Values, raster: Raster, banks: int, multiples: int) -> tuple[Cycles, Cycles]:
     """The reads and the rounds of a pass over each window."""
     spikes = inputs.derived(_windows, raster).spikes
-    dealt = np.pad(spikes, ((0, 0), (0, -spikes.shape[1] % banks))).reshape(len(spikes), -1, banks)
+    dealt = np.pad(spikes, ((0, 0), (0, -spikes.shape[1] % banks)))
+    dealt = dealt.reshape(len(spikes), dealt.shape[1] // banks, banks)
     in_turn = np.take_along_axis(dealt, np.argsort(dealt == 0, axis=1, kind="stable"), axis=1)
     rounds, repeats = in_turn.max(axis=2), inputs.derived(_repeats, raster, multiples)
     reads = rounds.sum(axis=1)

@@ -1,7 +1,6 @@
 """What a mesh adds to its layers: routers, senders and receivers, and links between chips."""
 
 from collections import defaultdict
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -149,10 +148,9 @@ def _core_cycles(core: Core, workload: Workload) -> float:
     taking = workload.a_step(Values(inputs).beats(core.input))
     if not core.network:
         return taking
-    form = "events" if core.input.sparse else "dense"
-    network = replace(core.network, input_stream=form, input_lanes=core.input.lanes)
-    own = Workload.of(network, inputs)
-    return max(taking, network_cycles(network, own, core.output) * own.steps / workload.steps)
+    own = Workload.of(core.network, inputs)
+    cycles = network_cycles(core.network, own, core.input, core.output)
+    return max(taking, cycles * own.steps / workload.steps)
 
 
 def mesh_cycles(mesh: MeshNetworkSpec, workload: Workload) -> float:

@@ -1,5 +1,7 @@
 """What a whole network costs: its layers, what lies between them, and its ports."""
 
+from dataclasses import replace
+
 from snnrtl.compiler.cost import layer_area
 from snnrtl.compiler.cost.links import (
     converters_area,
@@ -51,7 +53,13 @@ def timer_for(network: NetworkSpec, workload: Workload, most_slices: int) -> Tim
     return Timer(workload, network.graph.sources, has_maps, most_slices)
 
 
-def network_cycles(network: NetworkSpec, workload: Workload, leaving: Steps | None = None) -> float:
+def network_cycles(
+    network: NetworkSpec,
+    workload: Workload,
+    arriving: Steps | None = None,
+    leaving: Steps | None = None,
+) -> float:
+    """On a core of a mesh, its streams arrive and leave in other forms than its ports'."""
     timer = timer_for(network, workload, _SLICES_TO_FOLLOW)
     timer.leaving = leaving
-    return timer.time(network.graph, network.queue_depths)
+    return timer.time(replace(network.graph, port=arriving or network.input), network.queue_depths)
