@@ -67,7 +67,7 @@ ROWS = {
     "snn7": Row(
         "SNN7, an image",
         _snn7,
-        "--packing xc7 --device xc7k410t --cycles 12000",
+        "--packing xc7 --device xc7k410t --cycles 12400",
         needs=(SNN7, "spikingjelly"),
         per_image=True,
         is_timed=True,

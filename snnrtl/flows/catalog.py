@@ -195,7 +195,7 @@ _BLOCKS = (
             "banks": "height=3 width=2 channels=4 kernels=2 kernel=2x2 padding=1 stride=2x1 "
             "weight_bits=3 parallel=2 input_lanes=2 output_lanes=2 banks=2 packing=xc7",
         },
-        graded=("default", "in_ram", "grouped"),
+        graded=("default", "in_ram", "grouped", "banks"),
     ),
     Block(
         "dense_layer",
@@ -207,7 +207,7 @@ _BLOCKS = (
             "banks=3 packing=xc7",
             "tables": "inputs=16 input_lanes=8 outputs=3 weight_bits=4 banks=2 table_inputs=2",
         },
-        graded=("default", "counts"),
+        graded=("default", "counts", "tables", "one_beat"),
     ),
     Block(
         "event_conv_layer",

@@ -103,9 +103,15 @@ class DenseLayerSpec(BankedSpec, LayerSpec):
         return Steps(self.outputs, self.output_lanes, weighted_range(self.rows, self.max_input))
 
     def cycles_for(self, reads: int) -> int:
-        """Of a step whose busiest banks have so many. It takes one in while it sums another."""
-        reading = self.accumulators // self.output_lanes
-        return max(self.input.beats, self.passes * max(reads, reading + 1)) + 1
+        """The most for a step whose busiest banks have so many.
+
+        A short one waits both for the next to enter and for the totals before it to leave. These
+        overlap, but for the pipeline between them.
+        """
+        entering = max(0, self.input.beats - self.passes * reads)
+        leaving = self.passes * max(0, self.accumulators // self.output_lanes + 1 - reads)
+        waits = max(entering, leaving) + min(entering, leaving, CYCLES_AROUND_A_PASS)
+        return self.passes * reads + waits + 1
 
     @property
     def pass_cycles(self) -> int:

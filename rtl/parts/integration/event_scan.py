@@ -27,7 +27,7 @@ from snnrtl.rtl.parts.signals import (
     unsigned,
 )
 from snnrtl.rtl.parts.stream import Stream, conveyor, handshake
-from snnrtl.rtl.parts.wiring import connect, extract, join, split
+from snnrtl.rtl.parts.wiring import connect, extract, ignore, join, split
 from snnrtl.rtl.parts.wrapped_memory import wrapped_ram
 from snnrtl.spec.shared.digits import Digits
 from snnrtl.spec.shared.layer import Steps
@@ -256,7 +256,7 @@ def stored_masks(
     if now.ends_pass is not None:
         seen = planes if whole is None else like(whole)
         instances += [
-            [] if whole is None else [transpose(whole, Digits(bits), seen)],
+            [] if whole is None else [transpose(whole, Digits(bits), seen), ignore([seen])],
             _planes_in_use(clk, rst, beats, seen, step, next_plane, plane, is_final, spec),
             connect(is_final, now.ends_pass),
         ]
