@@ -14,7 +14,6 @@ from snnrtl.rtl.parts.module import module
 from snnrtl.rtl.parts.selection import choose, gate, inverse
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, flag, like, named, reset
 from snnrtl.rtl.parts.stream import Stream, conveyor, handshake, skid_buffer, stage, stream_gate
-from snnrtl.rtl.parts.wiring import ignore
 from snnrtl.spec.event_neuron_layer import EventNeuronLayerSpec
 
 
@@ -89,8 +88,8 @@ def _restless_words(
         noted.tvalid.next = results.tvalid and results.tready and (restless or at_end)
 
     return (
-        [note, is_step_end(results.tuser, beats, at_end), ignore([noted.tready])],
-        named("queue", queue(clk, forget, noted, queued, max(2, beats - 1))),
+        [note, is_step_end(results.tuser, beats, at_end)],
+        named("queue", queue(clk, forget, noted, queued, max(2, beats - 1), can_fill=False)),
         skid_buffer(clk, forget, queued, due),
     )
 

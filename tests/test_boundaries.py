@@ -81,6 +81,15 @@ BOUNDARIES = [
     "global_pool_layer pixels=2 channels=32 lanes=32 min_input=-1",
     "delay_layer size=12 lanes=3 delays=0,1,0,7,2,0 max_input=5",
     "scale_layer factors=0 offset=3",
+    "scale_layer factors=2 offset=1 shift=0",
+    "scale_layer factors=-2 offset=0 shift=0",
+    # Each end of the potential's range is just passed, and just not.
+    *(
+        f"neuron_layer neurons=1 decay=0 fire=never reset=none min_input={low} max_input={high}"
+        for low, high in ((-129, 127), (-128, 128))
+    ),
+    "event_neuron_layer reset=soft adaptation_step=16,9 adaptation_decay=12,8",
+    *(f"event_neuron_layer neurons={n} reset=value decay=16" for n in (512, 513)),
     "neuron_layer state_bits=2 decay_bits=7 decay=233 threshold=1",
     f"network {layers(*UNEVEN_LANES)}",
     f"network {layers(*LOOP)} sources=[[2],[-1,0],[1]] queues=[[1],[1,0],[0]]",

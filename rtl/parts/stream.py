@@ -11,6 +11,7 @@ from myhdl import always_comb, always_seq, block
 
 from snnrtl.errors import CheckError
 from snnrtl.rtl.parts.counters import every_nth, next_in_ring
+from snnrtl.rtl.parts.instance import tie
 from snnrtl.rtl.parts.memory import Ram, ram, register
 from snnrtl.rtl.parts.selection import choose, inverse
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, counter, flag, like, named, unsigned
@@ -148,9 +149,18 @@ def skid_buffer(clk: Wire, rst: Reset, source: Stream, sink: Stream) -> Instance
 
 @block
 def fifo(
-    clk: Wire, rst: Reset, source: Stream, sink: Stream, depth: int, memory: Ram = ram
+    clk: Wire,
+    rst: Reset,
+    source: Stream,
+    sink: Stream,
+    depth: int,
+    memory: Ram = ram,
+    can_fill: bool = True,
 ) -> Instances:
-    """Holds at least `depth` beats. Both its handshake outputs are registers."""
+    """Holds at least `depth` beats. Both its handshake outputs are registers.
+
+    Unless it `can_fill`, it is always ready, and the source must never give it more.
+    """
     check_payloads("fifo", source, sink)
     head, tail = counter(depth + 1, initial=1), counter(depth + 1, initial=1)
     after_head, after_tail, push, pop, is_full = like(head), like(tail), flag(), flag(), flag()
@@ -169,7 +179,11 @@ def fifo(
         for name, wire in source.payload.items()
     ]
     return (
-        [pointers, inverse(is_full, source.tready), memories],
+        [
+            pointers,
+            inverse(is_full, source.tready) if can_fill else tie(1, source.tready),
+            memories,
+        ],
         [handshake(source, push), handshake(sink, pop)],
         [next_in_ring(head, after_head), next_in_ring(tail, after_tail)],
     )

@@ -88,14 +88,14 @@ def product_terms(
 ) -> list[Addend]:
     """Their sum is value * factor, which is one of the `factors`; None if all are the same."""
     terms, always, multiples = [], reduce(and_, factors), {1: value}
-    for digit, place in digits_of(factors):
-        if (size := abs(digit)) not in multiples:
-            parts = [Addend(value, n, sign < 0) for sign, n in digits_of([size])]
+    for digit in digits_of(factors):
+        if (size := abs(digit.multiple)) not in multiples:
+            parts = [Addend(value, each.place, each.is_negative) for each in digits_of([size])]
             multiples[size] = summed(flow, f"{name}_times{size}", parts)
-        term = multiples[size]
+        term, place = multiples[size], digit.place
         if factor and not always >> place & 1:
             term = flow.gate(f"{name}_part{place}", flow.low_bits(factor, place, 1), value)
-        terms.append(Addend(term, place, digit < 0))
+        terms.append(Addend(term, place, digit.is_negative))
     return terms
 
 

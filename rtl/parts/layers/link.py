@@ -16,13 +16,15 @@ from snnrtl.spec.shared.layer import Steps
 
 
 @block
-def queue(clk: Wire, rst: Reset, source: Stream, sink: Stream, depth: int) -> Instances:
+def queue(
+    clk: Wire, rst: Reset, source: Stream, sink: Stream, depth: int, can_fill: bool = True
+) -> Instances:
     """Holds more than `depth` beats, in a memory that is read as block RAM is."""
     words = source.carrying(unsigned(sum(map(len, source.payload.values()))))
     queued, is_read = Stream(like(words.tdata)), flag()
     return (
         join(list(source.payload.values()), words.tdata),
-        fifo(clk, rst, words, queued, depth, partial(wrapped_ram, read=is_read)),
+        fifo(clk, rst, words, queued, depth, partial(wrapped_ram, read=is_read), can_fill),
         handshake(queued, is_read),
         conveyor(clk, rst, queued, sink, 1),
         split(queued.tdata, list(sink.payload.values())),

@@ -144,10 +144,10 @@ class Neuron:
             state = (old if name == "adaptation" else new)[name]
             state = flow.sized(state, self.spec.states[name]).within(self.spec.states[name])
             ends = []
-            if state.values[0] < calm[0]:
+            if state.values[0] not in calm:
                 least = flow.constant(f"least_calm_{name}", calm[0])
                 ends.append(is_greater(flow, f"{name}_rises", least, state))
-            if state.values[-1] > calm[-1]:
+            if state.values[-1] not in calm:
                 most = flow.constant(f"most_calm_{name}", calm[-1])
                 ends.append(is_greater(flow, f"{name}_falls", state, most))
             causes.append(flow.test(f"{name}_moves", either, ends[0], ends[-1]))
@@ -190,7 +190,8 @@ class Neuron:
         """There is logic only for those ends of the range that the rules can pass."""
         flow, limits = self.flow, self.spec.state_range
         kept = neuron_ranges.clipped(reached, limits)
-        if kept == reached:
+        ends = [limits[end] for end in (0, -1) if reached[end] not in limits]
+        if not ends:
             return flow.sized(value, reached).within(reached)
         wide = flow.sized(value, covering(reached, limits))
         sign = self.spec.state_bits - 1
@@ -200,11 +201,11 @@ class Neuron:
             is_used = flow.test(f"{name}_is_used", inverse, discarded)
             clipped = flow.test(f"{name}_matters", gate, is_used, clips)
         self.clipped += [clipped] * self._notes_clips
-        if reached[0] < limits[0] and reached[-1] > limits[-1]:
+        if ends[1:]:
             flow.drop(clips)
             return flow.held(flow.apply(name, saturate, limits, wide))
         # With one end, the flip-flops' own set and reset inputs do it.
-        end = flow.constant(f"{name}_end", limits[0] if reached[0] < limits[0] else limits[-1])
+        end = flow.constant(f"{name}_end", ends[0])
         return flow.held(flow.choose(name, clips, flow.sized(wide, kept).within(kept), end))
 
     def _is_over(self, name: str, potential: Value) -> Value:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from myhdl import block
 
-from snnrtl.rtl.parts.dataflow import Dataflow, Value
+from snnrtl.rtl.parts.dataflow import Dataflow, Value, covering
 from snnrtl.rtl.parts.signals import Instances, Wire
 from snnrtl.rtl.parts.wiring import join
-from snnrtl.spec.values import span
+from snnrtl.spec.values import bits_for, span
 
 
 class Addend(NamedTuple):
@@ -28,9 +28,9 @@ def _side_by_side(low: Wire, high: Wire, word: Wire) -> Instances:
 def appended(flow: Dataflow, name: str, high: Value, low: Value, bits: int) -> Value:
     """`high`, followed by the `bits` of `low`. That takes no adder."""
     values = span(high.values[0] << bits, (high.values[-1] + 1 << bits) - 1)
-    word = flow.sized(high, values)
-    top = flow.low_bits(word, 0, len(word.wire) - bits)
-    return flow.apply(name, _side_by_side, values, flow.low_bits(low, 0, bits), top)
+    held = covering(values, span(0, 1 << bits))
+    top = flow.low_bits(high, 0, bits_for(held) - bits)
+    return flow.apply(name, _side_by_side, held, flow.low_bits(low, 0, bits), top).within(values)
 
 
 def _with_constant(flow: Dataflow, name: str, terms: list[Addend], constant: int) -> list[Addend]:
@@ -38,9 +38,7 @@ def _with_constant(flow: Dataflow, name: str, terms: list[Addend], constant: int
     place = max(0, (constant & -constant).bit_length() - 1)
     value = flow.constant(f"{name}_constant", constant >> place)
     hosts = [
-        n
-        for n, term in enumerate(terms)
-        if 0 < constant < 1 << term.place and not term.is_negative and term.value.values != range(1)
+        n for n, term in enumerate(terms) if 0 < constant < 1 << term.place and not term.is_negative
     ]
     if not hosts:
         return [*terms, Addend(value, place)]

@@ -16,6 +16,10 @@ class Digit(NamedTuple):
     multiple: int
     place: int
 
+    @property
+    def is_negative(self) -> bool:
+        return self.multiple < 0
+
 
 def _signed_digits(number: int) -> list[Digit]:
     """The fewest powers of two that give it."""
