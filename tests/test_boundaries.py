@@ -78,6 +78,7 @@ BOUNDARIES = [
     "chip_link flit_bits=15",
     "pool_layer height=2 width=2 channels=33 mode=max min_input=-1",
     "event_pool_layer height=2 width=2 min_input=-1",
+    "event_conv_layer height=1 width=4 channels=1 kernel=1x2",
     "global_pool_layer pixels=2 channels=32 lanes=32 min_input=-1",
     "delay_layer size=12 lanes=3 delays=0,1,0,7,2,0 max_input=5",
     "scale_layer factors=0 offset=3",

@@ -23,7 +23,7 @@ _OVERLAP = 6  # the stages work at once, so a step takes this norm of their cycl
 def _division(most: int, divisor: int) -> Area:
     """`divided`. A power of two is free."""
     odd = bits_to_count(most // (divisor & -divisor)) * (divisor.bit_count() > 1)
-    return logic(7 * odd, 9 * odd) * (most > divisor)
+    return logic(6 * odd, 6 * odd) * (most > divisor)
 
 
 def area(spec: EventConvLayerSpec) -> Area:
@@ -34,11 +34,9 @@ def area(spec: EventConvLayerSpec) -> Area:
     total += queue(pixel + length + 1, spec.backlog)
     if rows > 1:
         kept = length * (rows - 1)
-        total += logic(12 + 4 * pixel + kept, 8 + 2 * (pixel + kept)) + queue(
-            pixel + kept, spec.width
-        )
+        total += logic(3 * pixel + kept, 2 * (pixel + kept)) + queue(pixel + kept, spec.width)
     total += logic(
-        25 + 2 * pixel + rows * length * (1 + columns / 5), rows * length * (columns + 2)
+        10 + 1.5 * pixel + rows * length * (1 + columns / 5), rows * length * (columns + 3)
     )
     total += logic(shape.number_bits, 20 + 2 * (pixel + shape.place_bits + shape.number_bits))
     for places, stride in zip(spec.swept, spec.stride, strict=True):

@@ -29,7 +29,7 @@ def sums_area(spec: GatherSpec) -> Area:
     row, turn = bits_to_count(shape.rounds), shape.surplus_bits - shape.multiple_bits
     shared = shape.place_bits + SECTION_BITS + 2
     bank = logic(
-        run + 2 * shape.place_bits + turn + 6 + 3 * shape.rounds * (shape.rounds > 1),
+        run + shape.place_bits + turn + 3 * shape.rounds * (shape.rounds > 1),
         run + 2 * spike + shape.place_bits + 2 * row + shape.rounds + 6,
     )
     bank += mux(run, shape.rounds) + ram(spike, 1 << shape.list_bits)
@@ -37,7 +37,7 @@ def sums_area(spec: GatherSpec) -> Area:
     total += fifo(shared + shape.banks * (run + 2 + row), WAITING_ROUNDS)
     total += fifo(shape.number_bits + 1, WAITING_ROUNDS)
     total += logic(
-        30 + 2 * shape.surplus_bits + shape.number_bits + shape.place_bits * (shape.passes > 1),
+        28 + 2 * shape.surplus_bits + shape.number_bits + shape.place_bits * (shape.passes > 1),
         30 + spike + shape.list_bits + shared + turn + 2 * shape.number_bits,
     )
     total += counter(shape.passes) + counter(shape.beats) + logic(0, shape.lanes * spec.output.bits)
