@@ -7,7 +7,6 @@ from snnrtl.rtl.parts.events.gathered_sums import gathered_sums
 from snnrtl.rtl.parts.events.records import Record, short_queue
 from snnrtl.rtl.parts.events.rounds import Windows
 from snnrtl.rtl.parts.events.spike_list import sliding_run, spike_stream, take_events
-from snnrtl.rtl.parts.instance import tie
 from snnrtl.rtl.parts.layers.sample_ends import pass_sample_ends
 from snnrtl.rtl.parts.module import module
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, flag, like, named, unsigned
@@ -36,8 +35,6 @@ def weighted_events(
         conveyor(clk, rst, queued, windows, 1),
         handshake(queued, shift),
         sliding_run(clk, rst, shift, queued.length, windows.runs[0], 1),
-        tie(0, windows.number),
-        tie(0, windows.edge),
         named("sums", gathered_sums(clk, rst, spikes, windows, results, spec)),
     )
 

@@ -47,6 +47,7 @@ class EventConvLayerSpec(GatherSpec, ConvLayerSpec):
             rows=rows,
             run=columns * self.channels,
             windows=self.raster.windows,
+            slides=True,
             outputs=self.kernels,
             lanes=self.output_lanes,
             parallel=self.parallel,

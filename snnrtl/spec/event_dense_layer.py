@@ -22,6 +22,7 @@ class EventDenseLayerSpec(GatherSpec, DenseLayerSpec):
             rows=1,
             run=self.inputs,
             windows=1,
+            slides=False,
             outputs=self.outputs,
             lanes=self.output_lanes,
             parallel=self.parallel,

@@ -21,7 +21,17 @@ from snnrtl.rtl.parts.events.rounds import (
 from snnrtl.rtl.parts.events.spike_list import list_tail
 from snnrtl.rtl.parts.integration.accumulator_bank import Reads, Sums, accumulator_bank
 from snnrtl.rtl.parts.memory import rom
-from snnrtl.rtl.parts.signals import Instances, Reset, Wire, counter, flag, like, named, unsigned
+from snnrtl.rtl.parts.signals import (
+    Instances,
+    Reset,
+    Wire,
+    constant,
+    counter,
+    flag,
+    like,
+    named,
+    unsigned,
+)
 from snnrtl.rtl.parts.stages import Stages, delayed_valid
 from snnrtl.rtl.parts.stream import Stream, handshake, stage
 from snnrtl.rtl.parts.wiring import connect, join, split
@@ -78,6 +88,22 @@ def _pass_start(clk: Wire, rst: Reset, reads: Record, start: Wire, places: int) 
     return decode, move
 
 
+def _value(name: str, wire: Wire, stage: int = 0) -> Value:
+    return Value(wire, unsigned_range(len(wire)), stage, name)
+
+
+def _among_weights(
+    flow: Dataflow, place: Value, starts: list[Value], edges: list[Value], places: range
+) -> Value:
+    """A spike's place less its window's edge, plus the starts of its pass and its row, if any."""
+    place = flow.delayed_to(_LIST_STAGES, place)
+    if not starts:
+        return flow.apply("place", subtract, places, place, *edges) if edges else place
+    origin = flow.apply("start", add, places, *starts) if starts[1:] else starts[0]
+    origin = flow.apply("origin", subtract, places, flow.held(origin), *edges) if edges else origin
+    return flow.apply("place", add, places, place, origin)
+
+
 @block
 def _weight_places(
     clk: Wire,
@@ -92,23 +118,19 @@ def _weight_places(
     """Reads spikes from each bank's copy of the list, and finds the `place` of their weights."""
     flow, places = Dataflow(clk, reads.tready), unsigned_range(shape.place_bits)
     written, writes = unsigned(sum(map(len, spikes.payload.values()))), flag()
-    start, instances = like(reads.edge), list[Instances]()
-
-    def value(name: str, wire: Wire, stage: int = 0) -> Value:
-        return Value(wire, unsigned_range(len(wire)), stage, name)
-
-    origin = flow.apply(
-        "origin", subtract, places, value("start", start), value("edge", reads.edge)
-    )
+    passes = [_value("pass_start", like(spikes.place))] if shape.passes > 1 else []
+    edges = [_value("edge", reads.edge)] if shape.slides else []
+    instances: list[Instances] = [
+        _pass_start(clk, rst, reads, start.wire, shape.rounds * shape.run) for start in passes
+    ]
     for n, results in enumerate(found):
-        own, entry, spike = of_bank(reads, n), like(written), spikes.twin()
-        starts = [row * shape.run for row in range(max(2, len(shape.rows_of(n))))]
-        row = flow.held(value(f"row{n}", own.row))
-        row = flow.apply(f"row_start{n}", partial(_look_up, starts), places, row)
-        first = flow.apply(f"first{n}", add, places, origin, row)
-        fields = {name: value(f"{name}{n}", wire, 1) for name, wire in spike.payload.items()}
-        fields["place"] = flow.apply(f"place{n}", add, places, flow.held(first), fields["place"])
-        fields["is_used"] = value(f"is_used{n}", own.is_used)
+        own, entry, spike, starts = of_bank(reads, n), like(written), spikes.twin(), passes
+        if "row" in own.payload:
+            table = partial(_look_up, [row * shape.run for row in range(len(shape.rows_of(n)))])
+            starts = [*passes, flow.apply(f"row_start{n}", table, places, _value("row", own.row))]
+        fields = {name: _value(f"{name}{n}", wire, 1) for name, wire in spike.payload.items()}
+        fields["place"] = _among_weights(flow, fields["place"], starts, edges, places)
+        fields["is_used"] = _value(f"is_used{n}", own.is_used)
         late = [flow.at(_LIST_STAGES, fields[name]) for name in results.payload]
         memory = wrapped_ram(clk, writes, tail, written, own.address, entry, reads.tready)
         instances += [
@@ -116,12 +138,11 @@ def _weight_places(
             split(entry, list(spike.payload.values())),
             [connect(*ends) for ends in zip(late, results.payload.values(), strict=True)],
         ]
-    late_end = flow.at(_LIST_STAGES, value("ends_pass", reads.ends_pass))
+    late_end = flow.at(_LIST_STAGES, _value("ends_pass", reads.ends_pass))
     return (
         instances,
         handshake(spikes, writes),
         join(list(spikes.payload.values()), written),
-        _pass_start(clk, rst, reads, start, shape.rounds * shape.run % len(places)),
         named("pipe", built(flow)),
         connect(late_end, ends_pass),
     )
@@ -140,6 +161,7 @@ def _numbered(
     """Numbers the sums of each window from its tag. A blank tag gives a step's last beat."""
     moves, taken, is_first, is_last = flag(), flag(), flag(True), flag()
     position, last_number = counter(shape.beats), shape.windows * shape.beats - 1
+    first_number = tags.number if shape.slides else constant(0, shape.number_bits)
 
     @always_comb
     def room() -> None:
@@ -164,7 +186,7 @@ def _numbered(
             results.tuser.next = last_number
         elif moves and sums.tvalid:
             results.tdata.next = sums.tdata
-            results.tuser.next = tags.number if is_first else results.tuser + 1
+            results.tuser.next = first_number if is_first else results.tuser + 1
 
     return (
         (room, take, control, fill),
@@ -180,7 +202,7 @@ def gathered_sums(
     """Lists the spikes, and gives the numbered sums of each window. They may be zeros."""
     shape = spec.gathering
     rounds, queued, reads = round_stream(shape), round_stream(shape), read_stream(shape)
-    tags = Record(number=like(windows.number), is_blank=flag())
+    tags = Record(is_blank=flag(), **({"number": like(windows.number)} if shape.slides else {}))
     queued_tags, due = tags.twin(), tags.twin()
     oldest, tail, sums = (
         like(rounds.section),

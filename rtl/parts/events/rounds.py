@@ -4,6 +4,8 @@ In a round, each bank reads the run under one of its rows. A pass has as many ro
 has rows with spikes, and a window has a pass for each group of outputs.
 """
 
+from string import digits
+
 from myhdl import always, always_comb, always_seq, block
 
 from snnrtl.rtl.parts.counters import cycle
@@ -18,13 +20,15 @@ from snnrtl.rtl.parts.stream import Stream
 from snnrtl.rtl.parts.wiring import connect, cut, join
 from snnrtl.spec.shared.gathering import SECTION_BITS, Gathering
 
+_KEPT_FOR_A_ROUND = "section", "is_last_pass", "edge", "row"
+
 
 class Windows(Stream):
     """The windows that have spikes. One with none ends a step whose last window had none.
 
-    `number` is that of its first output beat, and `edge` the place of its first value in a row.
-    The first run's start is the oldest address in use, even between windows. `tready` is the
-    enable of its registers.
+    Of one that slides, `number` is its first output beat's, and `edge` its first value's place in
+    a row. The first run's start is the oldest address in use, even between windows. `tready` is
+    the enable of its registers.
     """
 
     def __init__(self, shape: Gathering) -> None:
@@ -35,14 +39,15 @@ class Windows(Stream):
 
 
 def _shared_fields(shape: Gathering) -> dict[str, Wire]:
-    flags = {"ends_pass": flag(), "is_last_pass": flag()}
-    return {"edge": unsigned(shape.place_bits), "section": unsigned(SECTION_BITS), **flags}
+    wires = {"section": unsigned(SECTION_BITS), "ends_pass": flag()}
+    wires |= {"is_last_pass": flag()} if shape.passes > 1 else {}
+    return wires | ({"edge": unsigned(shape.place_bits)} if shape.slides else {})
 
 
 def _bank_fields(shape: Gathering, bank: int, **more: int) -> dict[str, Wire]:
-    """`row` counts the bank's own rows."""
-    wires = {"address": unsigned(shape.list_bits), "is_used": flag()}
-    wires |= {"row": counter(len(shape.rows_of(bank)))}
+    """`row` counts the bank's own rows, if it has several."""
+    wires, rows = {"address": unsigned(shape.list_bits), "is_used": flag()}, shape.rows_of(bank)
+    wires |= {"row": counter(len(rows))} if rows[1:] else {}
     wires |= {name: unsigned(bits) for name, bits in more.items()}
     return {f"{name}{bank}": wire for name, wire in wires.items()}
 
@@ -61,8 +66,8 @@ def read_stream(shape: Gathering) -> Record:
 
 def of_bank(stream: Record, bank: int) -> Record:
     """A bank's own fields, under their plain names."""
-    own = {name.rstrip("0123456789"): wire for name, wire in stream.payload.items()}
-    return Record(**{k: stream.payload[f"{k}{bank}"] for k in own if k not in stream.payload})
+    named_wires = ((name, name.rstrip(digits), wire) for name, wire in stream.payload.items())
+    return Record(**{stem: wire for name, stem, wire in named_wires if name == f"{stem}{bank}"})
 
 
 @block
@@ -103,7 +108,6 @@ def _first_run(waiting: Wire, runs: list[Run], chosen: Record) -> Instances:
             connect(runs[0].start, chosen.address),
             connect(runs[0].final, chosen.final),
             connect(waiting, chosen.is_used),
-            tie(0, chosen.row),
         )
     starts, finals = (unsigned(len(runs) * len(each)) for each in (chosen.address, chosen.final))
     return (
@@ -139,6 +143,7 @@ def into_rounds(
     has_more, more = [flag() for _ in range(shape.banks)], unsigned(shape.banks)
     used, position = unsigned(shape.rows), counter(shape.passes)
     is_begun, moves, ends_pass = flag(), flag(), flag()
+    is_last_pass = rounds.payload.get("is_last_pass", flag())
 
     @always_comb
     def decode() -> None:
@@ -151,7 +156,7 @@ def into_rounds(
         tags.tvalid.next = moves and not is_begun
         rounds.tvalid.next = moves and not tags.is_blank
         windows.tready.next = not windows.tvalid or (
-            moves and rounds.ends_pass and (rounds.is_last_pass or tags.is_blank)
+            moves and rounds.ends_pass and (is_last_pass or tags.is_blank)
         )
 
     @always_comb
@@ -169,10 +174,11 @@ def into_rounds(
         [named(f"bank{n}", bank) for n, bank in enumerate(banks)],
         join(has_more, more),
         join([run.has_spikes for run in windows.runs], used),
-        named("pass", cycle(clk, rst, ends_pass, shape.passes, position, rounds.is_last_pass)),
+        named("pass", cycle(clk, rst, ends_pass, shape.passes, position, is_last_pass)),
         section_of(windows.runs[0].start, rounds.section),
-        connect(windows.edge, rounds.edge),
-        connect(windows.number, tags.number),
+        [connect(windows.edge, rounds.edge), connect(windows.number, tags.number)]
+        if shape.slides
+        else [],
     )
 
 
@@ -194,7 +200,6 @@ def _cursor(
             if begins:
                 read.address.next = run.address
                 read.is_used.next = run.is_used
-                read.row.next = run.row
                 final.next = run.final
                 has_more.next = run.is_used and first_low != run.final
             else:
@@ -210,6 +215,7 @@ def into_reads(clk: Wire, rst: Reset, rounds: Record, reads: Record, banks: int)
     """Gives a round's addresses, one for each bank in each cycle. `reads` goes to a register."""
     has_more, more = [flag() for _ in range(banks)], unsigned(banks)
     begins, is_last_round = flag(), flag()
+    kept = [name for name in reads.payload if name.startswith(_KEPT_FOR_A_ROUND)]
 
     @always_comb
     def decode() -> None:
@@ -234,8 +240,5 @@ def into_reads(clk: Wire, rst: Reset, rounds: Record, reads: Record, banks: int)
         [named(f"bank{n}", cursor) for n, cursor in enumerate(cursors)],
         join(has_more, more),
         register(clk, rounds.tready, rounds.ends_pass, is_last_round),
-        [
-            register(clk, rounds.tready, rounds.payload[name], reads.payload[name])
-            for name in ("edge", "section", "is_last_pass")
-        ],
+        [register(clk, rounds.tready, rounds.payload[name], reads.payload[name]) for name in kept],
     )

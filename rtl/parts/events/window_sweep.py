@@ -167,7 +167,7 @@ def _placed(flow: Dataflow, window: Record, spec: EventConvLayerSpec) -> dict[st
         found[name] = flow.test(name, partial(_on_grid, places=ends), place, phase)
         terms.append((index, factor))
         first += ends[0] // ends.step * factor
-    found["number"] = weighted(flow, "number", terms, -first, shape.number_bits)
+    found["number"] = weighted(flow, "number", terms[::-1], -first, shape.number_bits)
     found["edge"] = weighted(flow, "edge", [(beyond, spec.channels)], -shape.run, shape.place_bits)
     return found
 

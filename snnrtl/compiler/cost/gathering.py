@@ -27,15 +27,15 @@ def sums_area(spec: GatherSpec) -> Area:
     shape = spec.gathering
     run, spike = shape.list_bits + shape.run_bits, shape.place_bits + shape.surplus_bits
     row, turn = bits_to_count(shape.rounds), shape.surplus_bits - shape.multiple_bits
-    shared = shape.place_bits + SECTION_BITS + 2
+    shared = shape.place_bits * shape.slides + SECTION_BITS + 2
     bank = logic(
         run + shape.place_bits + turn + 3 * shape.rounds * (shape.rounds > 1),
         run + 2 * spike + shape.place_bits + 2 * row + shape.rounds + 6,
     )
     bank += mux(run, shape.rounds) + ram(spike, 1 << shape.list_bits)
     total = bank * shape.banks + logic(run, run + 1) * shape.rows
-    total += fifo(shared + shape.banks * (run + 2 + row), WAITING_ROUNDS)
-    total += fifo(shape.number_bits + 1, WAITING_ROUNDS)
+    total += fifo(shared + shape.banks * (run + 1 + row), WAITING_ROUNDS)
+    total += fifo(shape.number_bits * shape.slides + 1, WAITING_ROUNDS)
     total += logic(
         28 + 2 * shape.surplus_bits + shape.number_bits + shape.place_bits * (shape.passes > 1),
         30 + spike + shape.list_bits + shared + turn + 2 * shape.number_bits,

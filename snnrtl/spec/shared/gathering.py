@@ -40,6 +40,7 @@ class Gathering(NamedTuple):
     rows: int  # of a window
     run: int  # the values under one row
     windows: int
+    slides: bool  # or else a window is the whole step
     outputs: int  # of a window
     lanes: int
     parallel: int
