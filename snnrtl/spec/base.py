@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import MISSING, dataclass, field, fields
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple, Self
 
 from snnrtl.errors import InputError
@@ -56,6 +56,7 @@ class Spec(ABC):
         return {}
 
     @classmethod
+    @cache
     def parameters(cls) -> list[Parameter]:
         return [
             Parameter(

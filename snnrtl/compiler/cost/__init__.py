@@ -31,6 +31,7 @@ A module may also have:
 function that `Values.derived` remembers.
 """
 
+from functools import cache
 from importlib import import_module
 from types import ModuleType
 
@@ -42,6 +43,7 @@ from snnrtl.spec.shared.kinds import kind_of
 from snnrtl.spec.shared.layer import LayerSpec
 
 
+@cache
 def costs_of(kind: str) -> ModuleType:
     return import_module(f"{__name__}.{kind}")
 

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 
 from snnrtl.compiler.cost import held_steps
+from snnrtl.compiler.cost.timing import depth
 from snnrtl.compiler.cost.workload import Workload
 from snnrtl.spec.shared.graph import PORT, Graph
 from snnrtl.spec.shared.map_layer import MapLayerSpec
-
-_CYCLES_THROUGH_A_LAYER = 12
 
 
 def filling_cycles(graph: Graph, workload: Workload, own: Sequence[float], pace: float) -> float:
@@ -18,7 +17,7 @@ def filling_cycles(graph: Graph, workload: Workload, own: Sequence[float], pace:
     stepping = 0.0
     for n, layer in enumerate(graph.layers):
         earlier = [times[source] for source in graph.sources[n] if source < n] or [(0.0, 0.0)]
-        begin, end = (max(each) + _CYCLES_THROUGH_A_LAYER for each in zip(*earlier, strict=True))
+        begin, end = (max(each) + depth(layer) for each in zip(*earlier, strict=True))
         runs = max(steps[n], steps[graph.sources[n][0]])
         work, stepping = own[n] * workload.steps / runs, max(stepping, own[n] * (runs > 1))
         if held_steps(layer):

@@ -8,7 +8,7 @@ buys cycles wherever the busiest layer is not always the same one.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -17,13 +17,16 @@ from snnrtl.compiler.cost import held_steps, layer_cycles, queued_steps
 from snnrtl.compiler.cost.links import carried, link_cycles
 from snnrtl.compiler.cost.traffic import Cycles, Values
 from snnrtl.compiler.cost.workload import Workload
+from snnrtl.spec.join_layer import JoinLayerSpec
 from snnrtl.spec.shared.graph import PORT, ByInput, Edge, Graph
+from snnrtl.spec.shared.kinds import plain_kind
 from snnrtl.spec.shared.layer import LayerSpec, Steps
 from snnrtl.spec.shared.map_layer import MapLayerSpec
 
 _PARTS_OF_A_MAP = 8
 _STEPS_IN_A_RUN = 16  # where only some steps are followed, so many in a row
-_CYCLES_THROUGH_A_LAYER = 7  # in a loop, where nothing hides them
+_DEPTHS = {"dense_layer": 3, "conv_layer": 8, "neuron_layer": 6, "recurrent_layer": 7}
+_SHALLOW, _DEEPER_ON_EVENTS = 2, 4
 # Events come in clusters. Layers that share them without a queue take this norm of their cycles.
 _NORM_OF_BURSTS = 3
 
@@ -45,6 +48,16 @@ def _head(layer: LayerSpec) -> float:
         return 0
     rows = layer.raster.rows
     return max(0, 1 - rows.windows * rows.stride / rows.size)
+
+
+def depth(layer: LayerSpec) -> int:
+    """About the cycles from the arrival of a beat to its result."""
+    return _DEPTHS.get(plain_kind(layer), _SHALLOW) + _DEEPER_ON_EVENTS * layer.follows_events
+
+
+def _converts(graph: Graph, edge: Edge) -> bool:
+    offered, taken = graph.stream(edge.source), graph.taken(edge)
+    return (offered.lanes, offered.sparse) != (taken.lanes, taken.sparse)
 
 
 def _pauses(layer: LayerSpec) -> tuple[float, float]:
@@ -156,12 +169,18 @@ class Timer:
         start = 0 if holds else max(starts)
         later = 0 if holds else start + (1 - start) * _head(layer)
         work = self._work(n, layer, start, later)
-        for edge, begins in zip(graph.into(n), starts, strict=True):
-            offered, taken = graph.stream(edge.source), graph.taken(edge)
-            if (offered.lanes, offered.sparse) != (taken.lanes, taken.sparse):
-                beats = partial(self._beats, edge.source, start=begins * (not holds))
-                has_queue = bool(depths[edge.place])
-                work = np.maximum(work, link_cycles(offered, taken, beats, has_queue))
+        takes_turns = isinstance(layer, JoinLayerSpec) and layer.takes_turns
+        links = [
+            link_cycles(
+                graph.stream(edge.source),
+                graph.taken(edge),
+                partial(self._beats, edge.source, start=begins * (not holds)),
+                has_queue=depths[edge.place] > 0,
+            )
+            for edge, begins in zip(graph.into(n), starts, strict=True)
+            if takes_turns or _converts(graph, edge)
+        ]
+        work = reduce(np.maximum, [np.sum(links, axis=0)] if takes_turns else links, work)
         if n == len(graph.layers) - 1:
             leaving = self.leaving or layer.output._replace(sparse=False)
             work = np.maximum(work, self._beats(n, leaving, later))
@@ -184,15 +203,15 @@ class Timer:
         times = {first: (np.zeros(len(self._followed)), by_step(stages[first].work))}
         for n in range(first + 1, graph.sources[first][0] + 1):
             if before := [times[each] for each in graph.sources[n] if each in times]:
-                begin, end = np.max(before, axis=0) + _CYCLES_THROUGH_A_LAYER
+                begin, end = np.max(before, axis=0) + depth(graph.layers[n])
                 work, layer = by_step(stages[n].work), graph.layers[n]
                 if held_steps(layer):
                     taking = by_step(self._beats(graph.sources[n][0], layer.input, 0))
-                    begin = np.maximum(end, begin + taking) + work + _CYCLES_THROUGH_A_LAYER
+                    begin = np.maximum(end, begin + taking) + work
                     work = by_step(self._beats(n, layer.output, 0))
                 times[n] = begin, np.maximum(end, begin + work)
         _, end = times.get(graph.sources[first][0], times[first])
-        return np.repeat((end + _CYCLES_THROUGH_A_LAYER) / self._parts, self._parts)
+        return np.repeat((end + depth(graph.layers[first])) / self._parts, self._parts)
 
     def _slices(self, source: int) -> int:
         """In one step of this stream, which may stand for a whole sample."""
@@ -204,12 +223,12 @@ class Timer:
         stores = bool(held_steps(graph.layers[n])) and graph.sources[n][0] < n
         return stores * self._slices(graph.sources[n][0])
 
-    def _reach(self, graph: Graph, edge: Edge, depth: int, start: float, lag: int) -> Cycles:
+    def _reach(self, graph: Graph, edge: Edge, queued: int, start: float, lag: int) -> Cycles:
         """For each slice: how many the taker must have finished, before the source begins it."""
         stream = carried(graph.stream(edge.source), graph.taken(edge))
         beats = np.roll(self._beats(edge.source, stream, start), lag)
         sent = np.concatenate([[0], np.cumsum(beats + 1e-6)])
-        reach: Cycles = np.interp(sent - depth, sent, np.arange(len(sent)))[:-1]
+        reach: Cycles = np.interp(sent - queued, sent, np.arange(len(sent)))[:-1]
         stored = self._stored_slices(graph, edge.taker)
         reach = np.maximum(
             reach - queued_steps(graph.layers[edge.taker]) * self._slices(edge.source), 0

@@ -41,6 +41,10 @@ class Workload(NamedTuple):
             streams[n] = Values(_narrow(output.values))
         return cls(streams, len(stream), max(each.values.shape[1] for each in streams.values()))
 
+    @property
+    def is_assumed(self) -> bool:
+        return self.run_steps == inf
+
     def traffic(self, source: int, n: int) -> Traffic:
         return Traffic(self.streams[source], self.streams[n])
 

@@ -128,7 +128,13 @@ class _Planner:
         """Where the input is sparse, it plans again for an event port of no more area."""
         port, workload = plan.network.input, self._workloads[0]
         events = workload.a_step(workload.streams[PORT].events())
-        if port.sparse or plan.network.repeats or events * _MUCH_FASTER > port.beats:
+        may_limit = port.beats * _MUCH_FASTER**2 >= plan.estimate.cycles
+        if (
+            port.sparse
+            or workload.is_assumed
+            or events * _MUCH_FASTER > port.beats
+            or not may_limit
+        ):
             return []
         most = price(plan.estimate.resources)
         other = _Planner(self._menu.with_event_port(), self._workloads)

@@ -5,7 +5,7 @@ ladder of designs from the smallest to the fastest, the timer judges those that 
 winner is then changed a layer or a queue at a time.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -88,7 +88,8 @@ class Search:
         fitted = fitting(room, score)
         found = [self._best_at(_Market(PRICES), score)]
         if found[0].resources @ RAM > self._fewest_rams + _FEW_RAMS:
-            found.append(self._best_at(_Market(PRICES * np.where(RAM, _DEARER, 1)), score))
+            dear_ram = _Market(PRICES * np.where(RAM, _DEARER, 1))
+            found.append(self._best_at(dear_ram, score, [found[0].draft]))
         if room and room.excess(found[0].resources).any():
             found.append(self._best_at(_Market(PRICES, room), fitted))
         return min(found, key=lambda each: fitted(*each[1:]))
@@ -98,7 +99,9 @@ class Search:
         port = {"input_stream": self._menu.goal.input_stream, "input_lanes": graph.port.lanes}
         return replace(self._menu.network, layers=graph.layers, queues=queues, **port)  # type: ignore[arg-type]
 
-    def _best_at(self, market: _Market, score: Score) -> Costed:
+    def _best_at(self, market: _Market, score: Score, refined: Collection[Draft] = ()) -> Costed:
+        """It ends early if no rung beats a design that is `refined` already."""
+
         def rank(costed: Costed) -> tuple[float, ...]:
             return score(costed.resources, costed.cycles)
 
@@ -116,7 +119,7 @@ class Search:
                 break
             for depth in _QUEUE_DEPTHS[:3]:
                 best = better(best, self._with_queues(rung.draft, depth))
-        for _ in range(_ROUNDS):
+        for _ in range(0 if best.draft in refined else _ROUNDS):
             start = best
             for n in sorted(range(self._count), key=lambda n: -self._price_of(start, n)):
                 if self._effort < _EFFORT:

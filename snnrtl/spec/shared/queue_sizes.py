@@ -173,6 +173,8 @@ def _branch(graph: Graph, path: list[Edge], need: _Skew) -> Branch:
 
 def branches(graph: Graph) -> Iterator[Branch]:
     """Of every join."""
+    if all(len(own) == 1 for own in graph.sources):
+        return
     skews = {_START: _Skew(), PORT: _Skew()}
     # A bit for each source that lies on every way to a layer.
     dominators = {_START: 1, PORT: 3}
