@@ -79,8 +79,8 @@ def test_the_estimate_of_cycles_is_within_a_tenth(block, settings):
     ("config", "pattern", "replacement"),
     [
         ("default", r"(\w*forget = \(rst) \|\| .*;", r"\1);"),
-        ("default", r"(least_calm_potential = \d+'h)\w+", r"\g<1>4"),
-        ("default", r"(most_calm_potential = \d+'h)\w+", r"\g<1>5"),
+        ("default", r"(assign potential_rises = ).*;", r"\g<1>0;"),
+        ("default", r"(most_calm_potential = \d+'h)\w+", r"\g<1>7"),
         ("repeating", r"(\w*is_open <= ).*\|\|.*;", r"\g<1>1;"),
     ],
     ids=["keeps its marks", "rests too low", "rests too high", "overlaps steps"],
