@@ -111,20 +111,20 @@ def merged(clk: Wire, rst: Reset, events: Stream, flits: Stream, spec: MergerSpe
 
 @block
 def _from_bitmaps(clk: Wire, rst: Reset, flits: Stream, first: Wire, events: Stream) -> Instances:
-    """Sends an event for each 1 of a bitmap packet. A marker passes as a bitmap of one bit."""
-    masks, bits = (
-        flits.carrying(like(flits.tdata)),
-        events.carrying(counter(FLIT_BITS), tlast=flag()),
-    )
+    """Sends an event for each 1 of a bitmap packet. A marker passes as an empty bitmap."""
+    masks, bits = Stream(like(flits.tdata)), events.carrying(counter(FLIT_BITS), tlast=flag())
+    masks.tready = flits.tready
     base, marker, code = unsigned(BASE_BITS), flag(), unsigned(AXON_BITS)
     awaited, place, next_place = like(code), counter(WORDS_A_PAGE), counter(WORDS_A_PAGE)
 
     @always_comb
     def decode() -> None:
         if first:
-            masks.tdata.next = 1 if code == 0 else 0
+            masks.tdata.next = 0
+            masks.tvalid.next = flits.tvalid and code == 0
         else:
             masks.tdata.next = flits.tdata
+            masks.tvalid.next = flits.tvalid and flits.tdata != 0
 
     @always(clk.posedge)
     def follow() -> None:
@@ -144,7 +144,7 @@ def _from_bitmaps(clk: Wire, rst: Reset, flits: Stream, first: Wire, events: Str
         cut(flits.tdata, BASE_BITS + 1, code),
         ignore([bits.tlast]),
         lowest_set(awaited, next_place),
-        named("walk", each_set_bit(clk, rst, masks, bits)),
+        named("walk", each_set_bit(clk, rst, masks, bits, keep_empty=True)),
         join([base, marker, bits.tdata, place], events.tdata),
     )
 

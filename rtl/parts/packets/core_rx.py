@@ -40,18 +40,16 @@ def _half(
     is_full: Wire,
     word: Wire,
     last: Wire,
-    was_set: Wire,
     beats: int,
 ) -> Instances:
     """Holds one step's spikes. Reading clears it, and it starts full to get that done."""
     write, address, marked, value = flag(), like(store.read_beat), like(word), like(word)
-    has_room, is_set = flag(), flag()
+    has_room = flag()
 
     @always_comb
     def decode() -> None:
         has_room.next = not is_full
         marked.next = word | store.spike
-        is_set.next = (word & store.spike) != 0
         write.next = (store.reads and store.reading == own) or (
             store.marks and store.filling == own
         )
@@ -67,7 +65,6 @@ def _half(
         decode,
         track,
         register(clk, has_room, store.ends_sample, last),
-        register(clk, None, is_set, was_set),
         choose(is_full, store.spike_beat, store.read_beat, address),
         gate(has_room, marked, value),
         wrapped_ram(clk, write, address, value, address, word, None, beats),
@@ -80,14 +77,16 @@ def _stored(
 ) -> Instances:
     """Fills one step while the one before is read. `was_set`: the last spike was a repeat."""
     full, lasts = [flag(initial=True), flag(initial=True)], [flag(), flag()]
-    words, repeats = [like(store.spike), like(store.spike)], [flag(), flag()]
+    words = [like(store.spike), like(store.spike)]
     has_step, is_taken, at_end, last, is_clean = flag(), flag(), flag(), flag(), flag()
-    word_read = like(store.spike)
+    word_read, word_filled, repeated, was_repeated = (like(store.spike) for _ in range(4))
     lanes, bits = range(steps.lanes), range(steps.bits)
 
     @always_comb
     def decode() -> None:
         has_room.next = is_clean and not is_taken
+        repeated.next = word_filled & store.spike
+        was_set.next = was_repeated != 0
         beats.tvalid.next = has_step and is_clean
         beats.tlast.next = last and at_end
         store.reads.next = has_step and (beats.tready or not is_clean)
@@ -108,7 +107,7 @@ def _stored(
         [decode, finish, take_turns],
         [
             named(f"half{n}", _half(clk, rst, store, bool(n), *own, steps.beats))
-            for n, own in enumerate(zip(full, words, lasts, repeats, strict=True))
+            for n, own in enumerate(zip(full, words, lasts, strict=True))
         ],
         cycle(clk, rst, store.reads, steps.beats, store.read_beat, at_end),
         [
@@ -116,7 +115,8 @@ def _stored(
             for halves, chosen in ((full, has_step), (lasts, last), (words, word_read))
         ],
         choose(store.filling, full[0], full[1], is_taken),
-        choose(store.filling, repeats[0], repeats[1], was_set),
+        choose(store.filling, words[0], words[1], word_filled),
+        register(clk, None, repeated, was_repeated),
         join([word_read(bit * steps.lanes + lane) for lane in lanes for bit in bits], beats.tdata),
     )
 
@@ -161,13 +161,13 @@ def core_rx(
     def act() -> None:
         store.marks.next = events.tvalid and not marker and exists
         store.filled.next = ends and is_last_source
-        dropped.next = was_spike and (was_set or not had_axon)
 
     @always_seq(clk.posedge, reset=rst)
     def follow() -> None:
         credit.next = events.tvalid and marker and page == is_credit
         was_spike.next = events.tvalid and not marker
         had_axon.next = exists
+        dropped.next = was_spike and (was_set or not had_axon)
         if ends:
             asked.next = False
             plane.next = 0

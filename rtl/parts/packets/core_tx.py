@@ -8,6 +8,7 @@ from snnrtl.rtl.parts.counters import cycle
 from snnrtl.rtl.parts.dataflow import Dataflow, Value, built
 from snnrtl.rtl.parts.integration.accumulate import track_first
 from snnrtl.rtl.parts.integration.event_scan import Place, Scan, event_number, event_scan
+from snnrtl.rtl.parts.layers.link import queue
 from snnrtl.rtl.parts.signals import (
     Instances,
     Reset,
@@ -18,9 +19,8 @@ from snnrtl.rtl.parts.signals import (
     named,
     unsigned,
 )
-from snnrtl.rtl.parts.stream import Stream, conveyor, fifo, handshake, skid_buffer, stream_gate
+from snnrtl.rtl.parts.stream import Stream, conveyor, handshake, skid_buffer, stream_gate
 from snnrtl.rtl.parts.wiring import connect
-from snnrtl.rtl.parts.wrapped_memory import wrapped_ram
 from snnrtl.spec.fan_out_table import FanOutTableSpec
 from snnrtl.spec.merger import MergerSpec
 from snnrtl.spec.ports import DATA_OUT
@@ -128,7 +128,7 @@ def core_tx(
         named("table", fixed_table(clk, rst, rows, targets, table)),
         named("events", skid_buffer(clk, rst, targets, events)),
         named("merger", merged(clk, rst, events, made, sharing)),
-        fifo(clk, rst, made, queued, FLITS_READY, wrapped_ram),
+        named("ready", queue(clk, rst, made, queued, FLITS_READY)),
         named("flits", skid_buffer(clk, rst, queued, waiting)),
         _on_credit(clk, rst, waiting, flits, credit, table.fan_out),
     )
