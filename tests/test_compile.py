@@ -150,7 +150,7 @@ def test_a_file_of_the_nir_library_with_a_subgraph():
 
 
 def test_more_speed_takes_fewer_cycles_and_gives_the_same():
-    path, x, runs = write(small_mlp(inputs=40, outputs=48)), spikes(2, 4, 40), []
+    path, x, runs = write(small_mlp(inputs=120, outputs=96)), spikes(2, 4, 120), []
     for speed in (0.1, 1, 4):
         unchecked(path, "net", framework="snntorch", speed=speed)
         runs.append(snnrtl.run(Path("net"), {"x": x}))
@@ -187,10 +187,14 @@ def test_a_loss_past_the_tolerance_fails_and_leaves_the_earlier_folder(cli, comp
 
 
 @pytest.mark.parametrize("on", ["icarus", "verilator"])
-def test_a_wrong_weight_is_traced_to_its_layer(cli, compiled, on):
-    [weights] = (p for p in compiled.glob("*.hex") if len(p.read_text().split()) == 6)
+def test_a_wrong_weight_is_traced_to_its_layer(cli, monkeypatch, on):
+    a_row_a_word = {"input_lanes": 1, "output_lanes": 1, "parallel": 3}
+    monkeypatch.setattr("snnrtl.compiler.cost.dense_layer.options", lambda *_: [a_row_a_word])
+    monkeypatch.setattr("snnrtl.compiler.plan.menu.EVENT_TYPES", {})
+    unchecked(small_mlp(), framework="snntorch")
+    [weights] = (p for p in Path("net").glob("*.hex") if len(p.read_text().split()) == 6)
     words = weights.read_text().split()
-    words[4] = "00" + words[4][2:]
+    words[4] = words[4][:-2] + "00"
     weights.write_text("\n".join(words) + "\n")
     x = np.zeros((2, 30, 6))
     x[1, 2:, [0, 4]] = 1
@@ -375,7 +379,7 @@ def test_a_folder_means_the_same_whatever_later_defaults_and_passes_say(monkeypa
         own = {p.name for p in LAYER_TYPES[layer["kind"]].parameters() if not p.is_hardware}
         assert set(layer["function"]) == own - {"weights"}
     plan = json.loads(Path("net/plan.json").read_text())
-    assert [set(each) for each in plan["layers"]] == [set(s.values(True)) for s in stored.layers]
+    assert [*map(set, plan["layers"])] == [{"block", *s.values(True)} for s in stored.layers]
     monkeypatch.setattr("snnrtl.spec.mesh_network.default_placement", None)
     assert plan["mesh"]["queues"] and plan["mesh"]["placement"]
     assert read_folder(Path("net")).spec.seats == stored.seats

@@ -31,6 +31,18 @@ def parameter(default: object, rule: Rule, meaning: str, hardware: bool = False)
     return field(default=default, metadata=metadata)
 
 
+@cache
+def _parameters(spec_type: Any) -> tuple[Parameter, ...]:
+    return tuple(
+        Parameter(
+            item.name,
+            item.default if item.default_factory is MISSING else item.default_factory(),
+            **item.metadata,
+        )
+        for item in fields(spec_type)
+    )
+
+
 @dataclass(frozen=True, kw_only=True)
 class Spec(ABC):
     def __post_init__(self) -> None:
@@ -56,16 +68,8 @@ class Spec(ABC):
         return {}
 
     @classmethod
-    @cache
     def parameters(cls) -> list[Parameter]:
-        return [
-            Parameter(
-                item.name,
-                item.default if item.default_factory is MISSING else item.default_factory(),
-                **item.metadata,
-            )
-            for item in fields(cls)
-        ]
+        return list(_parameters(cls))
 
     @classmethod
     def from_settings(cls, settings: Mapping[str, object]) -> Self:
