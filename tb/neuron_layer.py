@@ -13,7 +13,7 @@ from snnrtl.tb.common.arrays import Array
 from snnrtl.tb.common.bench import NeuronSite, Stimulus
 from snnrtl.tb.common.plan import Point, Seen, parameter_point, point
 from snnrtl.tb.common.stimulus import draw, draw_max_count, ends
-from snnrtl.tb.families.layers import LayerBench, draw_divisor, values_in
+from snnrtl.tb.families.layers import LayerBench, Step, draw_divisor, values_in
 from snnrtl.tb.families.neuron_report import neuron_report
 
 NeuronT = TypeVar("NeuronT", bound=NeuronLayerSpec)
@@ -146,15 +146,20 @@ class NeuronBench(LayerBench[NeuronT]):
     def patterns(self, rng: Random) -> Stimulus:
         """Spikes hide the state's low bits: an error there shows only at the threshold."""
         yield from super().patterns(rng)
-        for steps in (2, 3, LONG_RUN):
+        for steps in (2, 3, 4, LONG_RUN):
             yield from self.near_thresholds(rng, steps)
 
     def near_thresholds(self, rng: Random, steps: int, pause: int = 0) -> Stimulus:
         """Samples of so many random steps, then empty ones, of which the last is changed."""
         count = 1 + SEARCH_CYCLES // (2 * (steps + pause) * self.spec.step_cycles)
-        samples = np.array([[self.random_step(rng) for _ in range(steps)] for _ in range(count)])
+        kinds = [(self.random_step, self._strong_step)[n % 2] for n in range(count)]
+        samples = np.array([[step(rng) for _ in range(steps)] for step in kinds])
         samples = np.pad(samples, ((0, 0), (0, pause), (0, 0)))
         return map(self.sample, self._at_the_threshold(samples).tolist())
+
+    def _strong_step(self, rng: Random) -> Step:
+        """Spikes in a row build up an adaptation, and bring the resets into play."""
+        return draw(rng, span(self.spec.max_input // 2, self.spec.max_input), self.spec.neurons)
 
     def _at_the_threshold(self, samples: Array) -> Array:
         """Each sample twice: its last step just misses each threshold, and just hits it."""

@@ -10,7 +10,7 @@ from snnrtl.rtl.parts.lookup.xc7 import column_adder
 from snnrtl.rtl.parts.signals import Instances, Wire, is_signed, like, named, signed
 from snnrtl.rtl.parts.stages import Stages
 from snnrtl.rtl.parts.tree import tree
-from snnrtl.rtl.parts.wiring import ignore, resize
+from snnrtl.rtl.parts.wiring import resize
 from snnrtl.spec.values import bits_for, signed_bits, signed_range, span, unsigned_range
 
 
@@ -56,9 +56,6 @@ def _add_pair(terms: Sequence[Term], result: Term) -> Instances:
         operands.append(like(term.wire, len(term.wire) + lift) if lift else term.wire)
         if lift:
             placing.append(resize(term.wire, operands[-1], lift))
-        # Terms of unlike signs can have a sum that is narrower than one of them.
-        if len(operands[-1]) > len(result.wire):
-            placing.append(ignore([operands[-1]]))
     return placing, add(operands[0], operands[1], result.wire)
 
 

@@ -24,7 +24,7 @@ from snnrtl.spec.values import signed_range
 
 def _operand(value: Wire, total: Wire) -> Wire:
     """What an adder may safely read: the value, or a wire of the total's kind to resize it into."""
-    fits = is_signed(value) == is_signed(total) and 0 <= len(total) - len(value) <= 1
+    fits = is_signed(value) == is_signed(total) and len(total) - len(value) in (0, 1)
     return value if fits else like(total)
 
 

@@ -58,6 +58,8 @@ def _step(
     result = flow.sized(result, spec.output.values)
     new = {name: flow.sized(new[name], values) for name, values in spec.stored.items()}
     latency = latest(result, *new.values(), *restless, *neuron.clipped, *neuron.seen.values())
+    # A lane that reports no clips must keep step with the outline, which does.
+    latency = latency if notes_clips else lane_outline(spec).latency
     assert latency
     return Outline(
         latency,
