@@ -20,10 +20,10 @@ def _leaky(*shape: int) -> Any:
     return nir.LIF(1e-3 * ones, 10 * ones, 0 * ones, ones)
 
 
-def network() -> Any:
+def network(side: int = SHAPE[1]) -> Any:
     """Three 3x3 convolutions of stride 2, a 4x4 sum pool and a dense layer. None has a bias."""
     rng, nodes = np.random.default_rng(0), []
-    channels, side, _ = SHAPE
+    channels = SHAPE[0]
     for gain in _GAINS[:3]:
         weights = rng.normal(0, gain / np.sqrt(9 * channels), (CHANNELS, channels, 3, 3))
         weights -= weights.mean(axis=(1, 2, 3), keepdims=True)

@@ -1,10 +1,14 @@
 """The mesh: link bits beside one packet for each target, load and latency, area, and faults."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from unittest.mock import patch
 
+import event_camera
+import nir
 import numpy as np
 from inputs import EXAMPLE, SINABS_CONV, fan_out_targets
 from matplotlib.figure import Figure
@@ -26,6 +30,7 @@ LOADS = np.arange(1, 17) / 20
 CYCLES, WARM_UP = 12_000, 2_000
 LENGTHS = (1, 4)
 SAMPLES = 20
+CAMERA_SIDE = 32
 SPIKES = 1_000_000
 _SERIAL_BITS = 20
 
@@ -96,6 +101,29 @@ def networks() -> Table:
     return Table(
         ("network", "wires", *bits, "cycles a step, T = 1", "merged", "times the samples"), rows
     )
+
+
+def _camera_on_mesh(x: Array, on_events: bool) -> list[str]:
+    with TemporaryDirectory() as folder:
+        path, built = Path(folder, "camera.nir"), Path(folder, "built")
+        nir.write(path, event_camera.network(CAMERA_SIDE))
+        options = {"framework": "snntorch", "layout": "samples-first", "packing": "xc7"}
+        options |= {"mesh": "3x2", "input_stream": "events" if on_events else "dense"}
+        planned, unseen = {"x": x[: len(x) // 2]}, {"x": x[len(x) // 2 :]}
+        with nullcontext() if on_events else patch("snnrtl.compiler.plan.menu.EVENT_TYPES", {}):
+            snnrtl.compile(path, built, check=planned, verilog_samples=0, unchecked=True, **options)
+        run = snnrtl.run(built, unseen, on="verilator", layout="samples-first")
+        area = snnrtl.synth(built, check=False, seeds=0, build=folder)
+    steps = len(unseen["x"]) * x.shape[1]
+    figures = (amount / steps for amount in (run.cycles, run.link_bits, run.unicast_bits) if amount)
+    cells = (f"{each:,.0f}" for each in (area["luts"], area["ffs"], area["bram18"], *figures))
+    return ["events" if on_events else "dense", *cells]
+
+
+def events(rng: np.random.Generator) -> Table:
+    x = event_camera.noise(rng, 16)[..., :CAMERA_SIDE, :CAMERA_SIDE]
+    header = ("cores", "LUTs", "FFs", "RAMB18", "cycles a step", "link bits a step", "with T = 1")
+    return Table(header, [_camera_on_mesh(x, on_events) for on_events in (False, True)], plain=True)
 
 
 def _packets(starts: Array, sinks: Array, first: int, length: int) -> Flits:
@@ -196,3 +224,4 @@ def tables(rng: np.random.Generator) -> Iterator[tuple[str, Table]]:
     yield "mesh faults", faults(rng)
     yield "mesh area", area()
     yield "networks on a mesh", networks()
+    yield "events on a mesh", events(rng)
