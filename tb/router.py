@@ -76,7 +76,7 @@ class Bench(RoutingBench[RouterSpec]):
     @staticmethod
     def proofs() -> Iterator[Proof]:
         blocks = {"router": {"depth": 1, "flit_bits": 30}}
-        loses = Bug(r"\(\w*after_tail != \w*head\)", "1'b1")
+        loses = Bug(r"\(\w*after_tail == \w*head\)", "1'b0")
         for n, side in enumerate(SIDES):
             name = f"no flit from {side} is lost, repeated or reordered"
             yield Proof(name, "router.v", blocks, {"WATCHED": n}, loses)

@@ -103,7 +103,7 @@ def test_a_delay_takes_only_the_memory_that_it_needs():
         ("neuron_layer", "default", r"(\w*has_room = ).*;", r"\g<1>1'b1;"),
         ("neuron_layer", "readout", r"(\w*inside_frame <= )\(!\w+\)", r"\g<1>1"),
         ("recurrent_layer", "default", r"(\w*pipe_counts = )\(!\w+\)", r"\g<1>1'b1"),
-        ("network", "maps", r"\(\w*queue\w*after_tail != \w+\)", "1'b1"),
+        ("network", "maps", r"\(\w*queue\w*after_tail == \w+\)", "1'b0"),
     ],
 )
 def test_each_layers_bench_catches_a_fault(block, config, pattern, replacement):

@@ -59,7 +59,7 @@ def test_stream_checks(fault, message):
         ("aggregator", "default", r"_slot15_base == \w+", "_slot15_base == 0", "corners"),
         ("aggregator", "default", r"\w+limit_first \? (\w+) : \w+", r"\1", "random"),
         ("deaggregator", "default", r"s_axis_tdata\[49\]", "1'b1", "examples"),
-        ("pipeline", "small", r"(fifo_after_tail) != fifo_head", r"\1 == \1", "backed_up"),
+        ("pipeline", "small", r"(fifo_after_tail) == fifo_head", r"\1 != \1", "backed_up"),
         ("aggregator", "default", r"\(\w+_base == \w+_target_base\)", "1'b0", "examples"),
         ("integrator", "lookup", r"(?<=filling && )s_axis_weights_tvalid", "1'b1", "corner"),
         (
