@@ -194,7 +194,7 @@ def test_a_wrong_weight_is_traced_to_its_layer(cli, monkeypatch, on):
     unchecked(small_mlp(), framework="snntorch")
     [weights] = (p for p in Path("net").glob("*.hex") if len(p.read_text().split()) == 6)
     words = weights.read_text().split()
-    words[4] = words[4][:-2] + "00"
+    words[4] = words[4][:2] + "00" + words[4][4:]  # the first byte is the weights' offset
     weights.write_text("\n".join(words) + "\n")
     x = np.zeros((2, 30, 6))
     x[1, 2:, [0, 4]] = 1

@@ -142,6 +142,8 @@ class Check:
                 culprit, advice = "quantisation", "raise --weight-bits or --state-bits"
             elif self._counting:
                 culprit, advice = "count mode", "use --mode step"
+            if overall.error is None and overall.same_predictions == overall.samples - 1:
+                advice = f"that is one sample of {overall.samples}, so check with more; {advice}"
             raise CheckError(
                 f"the integer network loses {overall.loss:.1f} {overall.loss_unit}, mostly to "
                 f"{culprit}, and the tolerance is {tolerance:g}; {advice}, or raise --tolerance. "
