@@ -316,10 +316,11 @@ _BLOCKS = (
         "a network's neurons, with their spikes fed back",
         RecurrentLayerSpec,
         {
-            "multi": "neurons=4 lanes=2 parallel=2 banks=2 fire=multi reset=soft max_count=3 "
+            "multi": "neurons=4 lanes=2 parallel=2 fire=multi reset=soft max_count=3 "
             "threshold=20,31 synapse_decay=6",
             "passes": "neurons=4 parallel=1 weight_bits=4 threshold=9,6 state_bits=6 decay=13 "
             "min_input=-16 max_input=15 weights=7,-8,3,5,-3,6,-7,1,2,4,-5,-8,-6,-1,7,4",
+            "banks": "neurons=12 lanes=6 parallel=6 banks=2 threshold=9 weight_bits=4",
         },
         graded=("passes",),
     ),

@@ -7,6 +7,7 @@ and reads a row for each group that has a bit set. The banks wait for each other
 from myhdl import always_comb, always_seq, block
 
 from snnrtl.rtl.parts.dataflow import Dataflow, Value, built, latest
+from snnrtl.rtl.parts.instance import tie
 from snnrtl.rtl.parts.integration.accumulator_bank import Reads
 from snnrtl.rtl.parts.integration.event_scan import Place, Scan, event_number, stored_masks
 from snnrtl.rtl.parts.memory import register
@@ -15,7 +16,7 @@ from snnrtl.rtl.parts.selection import any_of, gate, pick_lane
 from snnrtl.rtl.parts.set_bits import each_set_bit
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, counter, flag, like, named, unsigned
 from snnrtl.rtl.parts.stages import delayed_valid
-from snnrtl.rtl.parts.stream import Stream
+from snnrtl.rtl.parts.stream import Stream, conveyor
 from snnrtl.rtl.parts.wiring import connect, ignore, join, split
 from snnrtl.spec.dense_layer import DenseLayerSpec
 from snnrtl.spec.values import BIT, unsigned_range
@@ -70,17 +71,21 @@ def bank_scan(
             for name, wire in scanned.wires.items()
         ],
     ]
-    in_use = masks
+    in_use, count = masks, len(masks.tdata) // (1 if pattern is None else len(pattern))
+    if count == 1:
+        instances += [conveyor(clk, rst, masks, groups, 1), tie(0, groups.tdata)]
+        instances += [] if pattern is None else [register(clk, masks.tready, masks.tdata, pattern)]
+        return steer, wait, instances, tie(1, groups.tlast)
     if pattern is not None:
-        patterns = [like(pattern) for _ in range(len(masks.tdata) // len(pattern))]
+        patterns = [like(pattern) for _ in range(count)]
         are_set, mask = [flag() for _ in patterns], like(masks.tdata)
-        in_use = masks.carrying(unsigned(len(patterns)))
+        in_use = masks.carrying(unsigned(count))
         instances += [
             split(masks.tdata, patterns),
-            [any_of(patterns[n], are_set[n]) for n in range(len(patterns))],
+            [any_of(patterns[n], are_set[n]) for n in range(count)],
             join(are_set, in_use.tdata),
             register(clk, masks.tready, masks.tdata, mask),
-            pick_lane(groups.tdata, mask, pattern) if len(patterns) > 1 else connect(mask, pattern),
+            pick_lane(groups.tdata, mask, pattern),
         ]
     return steer, wait, instances, named("walk", each_set_bit(clk, rst, in_use, groups, True))
 
