@@ -121,7 +121,7 @@ class _Drawing:
         return self.conv(source) if on_maps else self.dense(source)
 
     def pool(self, source: int) -> int:
-        settings = self._raster(source) | {"mode": self.rng.choice(MODES)}
+        settings: dict[str, Any] = self._raster(source) | {"mode": self.rng.choice(MODES)}
         if self.rng.random() < 0.5:
             kernel = tuple(
                 min(side, self.rng.choice((1, 2, 2))) for side in self.shapes[source][:2]
