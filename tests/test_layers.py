@@ -92,7 +92,7 @@ def test_a_delay_takes_only_the_memory_that_it_needs():
     [
         ("dense_layer", "counts", r"(\w*in_step) <= \(\1 \| (\w+)\)", r"\1 <= \2"),
         ("dense_layer", "default", r"(\w*orders_clear <= ).*;", r"\g<1>rst;"),
-        ("conv_layer", "grouped", r"(\w*marked_tlast = )\(\w+ && \w+\)", r"\g<1>1'b0"),
+        ("conv_layer", "grouped", r"(\w*kept_tlast = )\(\w+ && \w+\)", r"\g<1>1'b0"),
         ("pool_layer", "signed", r"(\w*due_tvalid) \|\| \(!\w+\)", "1'b1"),
         ("pool_layer", "max_padded", r"(outside = 8'h)aa", r"\g<1>00"),
         ("global_pool_layer", "currents", r"(\w* = )\(\w*pixel == 0\);", r"\g<1>1'b0;"),

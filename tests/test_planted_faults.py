@@ -55,7 +55,7 @@ def test_stream_checks(fault, message):
         ("rate_integrator", "short_trains", r"\(loaded \|\| \(!first\)\)", "loaded", "throughput"),
         ("lut_conv", "4+4+1", r"(4'b1101: total = W0) \+ W2", r"\1", "patterns"),
         ("lut_conv", "4+5_loadable", r"\(s_axis_tvalid && loaded\)", "s_axis_tvalid", "throughput"),
-        ("line_buffer", "padded", r"\bin_image \? (\w+) : 0", r"\1", "examples"),
+        ("line_buffer", "padded", r"\w*in_image \? (\w+) : 0", r"\1", "examples"),
         ("aggregator", "default", r"_slot15_base == \w+", "_slot15_base == 0", "corners"),
         ("aggregator", "default", r"\w+limit_first \? (\w+) : \w+", r"\1", "random"),
         ("deaggregator", "default", r"s_axis_tdata\[49\]", "1'b1", "examples"),
@@ -99,7 +99,9 @@ def test_state_that_survives_a_reset_is_caught():
     ],
 )
 def test_a_buffer_that_survives_a_reset_is_caught(block, config, register):
-    stale = plant(verilog(block, config), rf" ({register}) <= 0;", r" if (^\1 === 1'bx) \1 <= 0;")
+    stale = plant(
+        verilog(block, config), rf" ({register}) <= (\d);", r" if (^\1 === 1'bx) \1 <= \2;"
+    )
     assert failure_of(block, stale, config, ["reset_while_stalled"]).test
 
 

@@ -10,7 +10,7 @@ from typing import Self
 from myhdl import always_comb, always_seq, block
 
 from snnrtl.errors import CheckError
-from snnrtl.rtl.parts.counters import every_nth, next_in_ring
+from snnrtl.rtl.parts.counters import cycle_ahead, next_in_ring
 from snnrtl.rtl.parts.instance import tie
 from snnrtl.rtl.parts.memory import Ram, ram, register
 from snnrtl.rtl.parts.selection import choose, inverse
@@ -264,5 +264,5 @@ def stream_gate(is_open: Wire, source: Stream, sink: Stream) -> Instances:
 @block
 def mark_last(clk: Wire, rst: Reset, stream: Stream, length: int, last: Wire) -> Instances:
     """`last` is high on every length-th beat."""
-    taken = flag()
-    return handshake(stream, taken), every_nth(clk, rst, taken, length, last)
+    position, taken = counter(length), flag()
+    return handshake(stream, taken), cycle_ahead(clk, rst, taken, length, position, last)

@@ -19,7 +19,7 @@ from snnrtl.rtl.parts.signals import (
 )
 from snnrtl.rtl.parts.stages import Stages, delayed
 from snnrtl.rtl.parts.stream import Stream, conveyor, handshake
-from snnrtl.rtl.parts.wiring import join, resize
+from snnrtl.rtl.parts.wiring import ignore, join, resize
 from snnrtl.spec.pipeline import PipelineSpec
 
 LOOKUP_CYCLES = 2
@@ -123,6 +123,7 @@ def fan_out(
         step,
         handshake(spikes, x.next_position),
         handshake(steps, x.next_window),
+        ignore([channels.tlast]),
         named("walk", each_set_bit(clk, rst, spikes, channels)),
         named("y_axis", walk_axis(rst, one_stage, y, spec, vertical=True)),
         named("x_axis", walk_axis(rst, one_stage, x, spec, vertical=False)),
