@@ -5,7 +5,6 @@ from myhdl import always_comb, always_seq, block
 from snnrtl.rtl.parts.counters import cycle
 from snnrtl.rtl.parts.events.live_marks import live_marks
 from snnrtl.rtl.parts.events.numbering import is_step_end, without_zero_beats
-from snnrtl.rtl.parts.instance import tie
 from snnrtl.rtl.parts.integration.accumulate import track_first
 from snnrtl.rtl.parts.layers.link import queue
 from snnrtl.rtl.parts.layers.neuron_pipeline import Places, neuron_pipeline
@@ -13,7 +12,7 @@ from snnrtl.rtl.parts.memory import register
 from snnrtl.rtl.parts.module import module
 from snnrtl.rtl.parts.selection import choose, gate, inverse
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, flag, like, named, reset
-from snnrtl.rtl.parts.stream import Stream, conveyor, handshake, skid_buffer, stage, stream_gate
+from snnrtl.rtl.parts.stream import Stream, handshake, skid_buffer, stage, stream_gate
 from snnrtl.spec.event_neuron_layer import EventNeuronLayerSpec
 
 
@@ -25,8 +24,8 @@ def _merged(
 
     Both rise, and both end each step with its last number; unless there are `none_due` in it.
     """
-    offer, has_event, has_due = Stream(like(events.tdata), tuser=like(events.tuser)), flag(), flag()
-    moves = flag()
+    offer = Stream(like(events.tdata), tuser=like(events.tuser), tlast=events.tlast)
+    has_event, has_due, moves = flag(), flag(), flag()
 
     @always_comb
     def compare() -> None:
@@ -43,10 +42,7 @@ def _merged(
         [compare, take, handshake(offer, moves)],
         gate(has_event, events.tdata, offer.tdata),
         choose(has_event, due.tuser, events.tuser, offer.tuser),
-        conveyor(clk, rst, offer, visits, 1),
-        register(clk, offer.tready, offer.tdata, visits.tdata),
-        register(clk, offer.tready, offer.tuser, visits.tuser),
-        register(clk, offer.tready, events.tlast, visits.tlast),
+        stage(clk, rst, offer, visits),
     )
 
 
@@ -67,11 +63,19 @@ def _one_step_at_a_time(
 @block
 def _every_word(clk: Wire, rst: Reset, events: Stream, visits: Stream, beats: int) -> Instances:
     """Visits all words in each step."""
-    due, at_end, never = Stream(tuser=like(events.tuser)), flag(), flag()
+    offer = Stream(like(events.tdata), tuser=like(events.tuser), tlast=events.tlast)
+    has_event, moves, at_end = flag(), flag(), flag()
+
+    @always_comb
+    def compare() -> None:
+        has_event.next = events.tuser == offer.tuser
+        offer.tvalid.next = events.tvalid
+
     return (
-        cycle(clk, rst, due.tready, beats, due.tuser, at_end),
-        [tie(1, due.tvalid), tie(0, never)],
-        _merged(clk, rst, events, due, never, visits),
+        [compare, handshake(offer, moves), gate(moves, has_event, events.tready)],
+        cycle(clk, rst, moves, beats, offer.tuser, at_end),
+        gate(has_event, events.tdata, offer.tdata),
+        stage(clk, rst, offer, visits),
     )
 
 
@@ -146,7 +150,7 @@ def _visited_neurons(
         def end_sample() -> None:
             forget.next = rst or (step_left and stepped.tlast)
 
-        instances += [end_sample, named("live", live_marks(clk, forget, visits, goes_on))]
+        instances += [end_sample, named("live", live_marks(clk, forget, visits, count, goes_on))]
     else:
         instances.append(inverse(first, goes_on))
     if restless is not None or not spec.marks_words:

@@ -2,14 +2,19 @@ from collections.abc import Iterable
 from random import Random
 from typing import ClassVar
 
+import numpy as np
+
 from snnrtl.spec.event_neuron_layer import CYCLES_BETWEEN_STEPS, EventNeuronLayerSpec
+from snnrtl.spec.ports import DATA_OUT
 from snnrtl.tb import neuron_layer
 from snnrtl.tb.common.bench import Deadline, Stimulus
 from snnrtl.tb.common.plan import Point, Seen, parameter_point, point
+from snnrtl.tb.common.stimulus import draw
 from snnrtl.tb.families.layers import Step, values_in
 from snnrtl.tb.neuron_layer import LONG_RUN, NeuronBench
 
 MOST_PAUSE = 30  # steps
+STAGES_BY_ROOM = 3
 
 
 class Bench(NeuronBench[EventNeuronLayerSpec]):
@@ -37,6 +42,18 @@ class Bench(NeuronBench[EventNeuronLayerSpec]):
         if not self.spec.sweeps:
             latency = self.spec.most_stages + CYCLES_BETWEEN_STEPS
             yield Deadline([self.sample([self._silence] * LONG_RUN)], LONG_RUN * latency)
+        if self.spec.keeps_room:
+            yield self._repeating_deadline(rng)
+
+    def _repeating_deadline(self, rng: Random) -> Deadline:
+        """A word takes a cycle, and one for each spike of its busiest neuron, or past the cap."""
+        spec = self.spec
+        steps = [draw(rng, spec.input_range, spec.neurons) for _ in range(3)]
+        counts = self.model(np.array([steps]))[DATA_OUT].reshape(-1, spec.lanes).max(axis=1)
+        capped = np.count_nonzero(counts == spec.max_count)
+        sample = self.sample(steps)
+        cycles = len(sample.beats) + counts.sum() + capped + len(steps) * STAGES_BY_ROOM
+        return Deadline([sample], int(cycles) + 2)
 
     def plan(self) -> list[Point]:
         spec = self.spec

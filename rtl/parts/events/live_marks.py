@@ -31,9 +31,9 @@ def _with_bit(digit: Wire, word: Wire, marked: Wire) -> Instances:
 
 
 @block
-def _root(clk: Wire, clear: Wire, visit: Wire, digit: Wire, was_set: Wire) -> Instances:
+def _root(clk: Wire, clear: Wire, visit: Wire, digit: Wire, bits: int, was_set: Wire) -> Instances:
     """The top level is a register."""
-    word = unsigned(1 << len(digit))
+    word = unsigned(bits)
     marked = like(word)
 
     @always(clk.posedge)
@@ -74,7 +74,7 @@ def _apart_from_its_register(visits: Stream, address: Wire) -> Instances:
 
 
 @block
-def live_marks(clk: Wire, clear: Wire, visits: Stream, is_live: Wire) -> Instances:
+def live_marks(clk: Wire, clear: Wire, visits: Stream, words: int, is_live: Wire) -> Instances:
     """Each beat marks its `tuser`. `is_live` says whether an earlier one did, since `clear`."""
     visit, is_deep = flag(), len(visits.tuser) > _SHALLOW_BITS
     address = like(visits.tuser) if is_deep else visits.tuser
@@ -90,5 +90,7 @@ def live_marks(clk: Wire, clear: Wire, visits: Stream, is_live: Wire) -> Instanc
             level = _level(clk, visit, above, digit, found[n - 1], found[n])
             instances += [cut(address, low + bits, above), named(f"level{n}", level)]
         else:
-            instances.append(named("root", _root(clk, clear, visit, digit, found[0])))
+            instances.append(
+                named("root", _root(clk, clear, visit, digit, (words - 1 >> low) + 1, found[0]))
+            )
     return instances

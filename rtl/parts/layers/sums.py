@@ -22,6 +22,7 @@ class Addend(NamedTuple):
 
 @block
 def _side_by_side(low: Wire, high: Wire, word: Wire) -> Instances:
+    """Joins two wires, with the arguments that `Dataflow.apply` gives."""
     return join([low, high], word)
 
 
