@@ -71,6 +71,7 @@ BOUNDARIES = [
     "aggregator targets_per_packet=2 capacity=2 chip_bits=1 core_bits=2",
     "pipeline height=4 width=4 max_count=1 threshold=1 fan_out=1 tile=1 axon_bits=1",
     "conv_layer height=3 width=3 max_input=3 channels=1 kernel=2",
+    "conv_layer height=3 width=2 max_input=7 kernel=2x1 kernels=3 output_lanes=1",
     "conv_layer height=2 width=2 kernel=1 parallel=1",
     "conv_layer height=3 width=3 parallel=1",
     "conv_layer height=1 width=2 kernel=1x2 parallel=1 input_lanes=2 table_inputs=2",
