@@ -121,12 +121,25 @@ def one_hot_place(bits: Wire, index: Wire) -> Instances:
 
 
 @block
+def _only_the_upper(bits: Wire, index: Wire) -> Instances:
+    """`lowest_set` of two bits, which needs no tree."""
+
+    @always_comb
+    def drive() -> None:
+        index.next = bits == 2
+
+    return drive
+
+
+@block
 def lowest_set(bits: Wire, index: Wire) -> Instances:
     """Finds the place of a word's lowest 1; zero if there is none.
 
     It is a tree: at each level a bit stands for a run twice as long, whose lower half wins.
     """
     width, levels = len(bits), len(index)
+    if (width, levels) == (2, 1):
+        return _only_the_upper(bits, index)
 
     @always_comb
     def scan() -> None:

@@ -7,8 +7,8 @@ import numpy as np
 
 from snnrtl.compiler.cost.links import converters_area, intake_area
 from snnrtl.compiler.cost.network import inner_area, network_cycles
-from snnrtl.compiler.cost.parts import beat_bits, mux, queue, skid_buffer
-from snnrtl.compiler.cost.resources import Area, logic, ram
+from snnrtl.compiler.cost.parts import beat_bits, bits_to_count, mux, queue, skid_buffer
+from snnrtl.compiler.cost.resources import Area, logic, ram, rom
 from snnrtl.compiler.cost.traffic import Cycles, Values
 from snnrtl.compiler.cost.workload import Workload
 from snnrtl.models.mesh_network import event_packets, received
@@ -16,9 +16,10 @@ from snnrtl.spec.merger import WORDS_A_PAGE, MergerSpec
 from snnrtl.spec.mesh_network import Core, MeshNetworkSpec
 from snnrtl.spec.shared.event_link import SEGMENTS_A_FLIT, value_bytes
 from snnrtl.spec.shared.graph import PORT
-from snnrtl.spec.shared.grid import AXON_BITS, FLIT_BITS, Node
+from snnrtl.spec.shared.grid import AXON_BITS, FLIT_BITS, Marker, Node
 
 _PAGE = 1 << AXON_BITS
+_FLITS_READY = 63
 _CYCLES_FOR_A_CREDIT = 12
 _CYCLES_FOR_A_HOP = 4  # there and back
 _CYCLES_BETWEEN_CHIPS = 22  # the same
@@ -27,27 +28,31 @@ _CYCLES_SAVED_BY_EVENTS = 6
 
 def _event_sender(mesh: MeshNetworkSpec, core: Core) -> Area:
     link, sinks = mesh.event_link_from(core), len(mesh.sinks(core))
-    pieces = logic(14 + 12 * value_bytes(core.output.bits), 16 + beat_bits(core.output) / 2)
-    packer = logic(60 + 8 * link.has_turns, 70) + queue(FLIT_BITS, link.sender_queue)
+    pieces = logic(8 + 8 * value_bytes(core.output.bits), 16 + beat_bits(core.output) / 2)
+    packer = logic(54 + 8 * link.has_turns, 80) + queue(FLIT_BITS, link.sender_queue)
     merging = mux(FLIT_BITS, sinks) + skid_buffer(FLIT_BITS) + logic(25, 3) * sinks
     return pieces + packer * sinks + merging * (sinks > 1)
 
 
 def _event_receiver(mesh: MeshNetworkSpec, core: Core) -> Area:
     link = mesh.event_links[core.source]
-    unpacking = logic(70 + 8 * link.has_turns, 105 + beat_bits(core.input) + link.bits)
+    unpacking = logic(62 + 8 * link.has_turns, 115 + beat_bits(core.input) + link.bits)
     return unpacking + queue(FLIT_BITS, link.queue)
 
 
 def _plane_sender(mesh: MeshNetworkSpec, core: Core) -> Area:
     sent = beat_bits(core.output)
-    merger = logic(20, 20) * mesh.sender(core).targets_per_packet
-    return logic(320 + 3 * sent, 450 + 2 * sent) + merger + ram(sent, 2 * core.output.beats)
+    merger = logic(26, 18) * mesh.sender(core).targets_per_packet
+    # Only the table's columns that vary are kept.
+    columns = sum(1 + bits_to_count(sink.input.size) for sink in mesh.sinks(core))
+    table = rom(columns, len(core.outputs) + len(Marker))
+    stores = ram(sent, 2 * core.output.beats) + queue(FLIT_BITS, _FLITS_READY) + table
+    return logic(350 + 3 * sent, 370 + 2 * sent) + merger + stores
 
 
 def _plane_receiver(mesh: MeshNetworkSpec, core: Core) -> Area:
     bits = beat_bits(core.input)
-    expander = logic(20, 20) * mesh.receiver(core).targets_per_packet
+    expander = logic(24, 16) * mesh.receiver(core).targets_per_packet
     store = ram(bits, core.input.beats, False, True) * 2
     return logic(200 + 2 * bits, 250) + expander + store
 
