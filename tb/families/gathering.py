@@ -2,19 +2,29 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import zip_longest
 from random import Random
 from typing import Any, TypeVar
 
-from snnrtl.spec.shared.gathering import CYCLES_A_STEP, CYCLES_THROUGH, MULTIPLES, GatherSpec
-from snnrtl.tb.common.bench import Deadline, Transaction
-from snnrtl.tb.common.plan import Point, parameter_point
+from snnrtl.spec.shared.gathering import (
+    CYCLES_A_STEP,
+    CYCLES_THROUGH,
+    MULTIPLES,
+    STEPS_IN_FLIGHT,
+    GatherSpec,
+)
+from snnrtl.tb.common.bench import Deadline, Stimulus, Transaction
+from snnrtl.tb.common.plan import CORNER, Point, Seen, parameter_point, point
+from snnrtl.tb.common.stimulus import alone
 from snnrtl.tb.families.images import in_rows
-from snnrtl.tb.families.layers import LayerBench, Step, draw_divisor
+from snnrtl.tb.families.layers import LayerBench, Step, draw_divisor, values_in
 
 GatherT = TypeVar("GatherT", bound=GatherSpec)
 
-_EMPTY_STEPS = 40
+_MANY_STEPS = 40
+_STEPS_AT_THE_OUTPUT = 3  # in the skid buffer, and before it
+_SMALL_STEP = 64  # values
 
 
 def draw_gathering(rng: Random, outputs: int, max_input: int) -> dict[str, Any]:
@@ -53,20 +63,38 @@ class GatherBench(LayerBench[GatherT]):
             total += sum(map(self._window_cycles, filter(any, self.windows_of(step))))
         return total
 
+    def corners(self, rng: Random) -> Stimulus:
+        """While the output waits, quiet steps fill the queues of tags and of samples' ends."""
+        yield from super().corners(rng)
+        if (size := self.spec.input.size) <= _SMALL_STEP:
+            yield self.sample([alone(size, 0, 1)] * _MANY_STEPS)
+            yield self.sample([[0] * size] * (STEPS_IN_FLIGHT + _STEPS_AT_THE_OUTPUT + 1))
+
     @property
     def trailing_cycles(self) -> int:
         return CYCLES_THROUGH
 
     def deadlines(self, rng: Random) -> Iterator[Deadline]:
-        for steps in ([[0] * self.spec.input.size] * _EMPTY_STEPS, [self.random_step(rng)]):
+        for steps in ([[0] * self.spec.input.size] * _MANY_STEPS, [self.random_step(rng)]):
             sample = self.sample(steps)
             yield Deadline([sample], self.cycles(sample) + CYCLES_THROUGH)
 
     def gathering_points(self) -> list[Point]:
         shape = self.spec.gathering
         is_repeated = shape.max_count > shape.multiples
+        corners, *others = LayerBench.plan(self)
+
+        def is_long(seen: Seen, spikes: int) -> bool:
+            steps = sum(self.ends_a_step(seen.beats))
+            return steps > STEPS_IN_FLIGHT and sum(values_in(seen.beats)) == spikes * steps
+
+        quiet = {
+            "long_silence": partial(is_long, spikes=0),
+            "lone_spikes": partial(is_long, spikes=1),
+        }
         return [
-            *LayerBench.plan(self),
+            point(CORNER, "corners", **dict(corners.bins), **quiet),
+            *others,
             self.range_point(),
             parameter_point("repeats", is_repeated, False, True),
             parameter_point("multiples", shape.multiples > 1, False, True),
