@@ -76,6 +76,7 @@ BOUNDARIES = [
     "conv_layer height=3 width=3 parallel=1",
     "conv_layer height=1 width=2 kernel=1x2 parallel=1 input_lanes=2 table_inputs=2",
     "dense_layer inputs=4 outputs=18 weight_bits=2 packing=xc7",
+    "dense_layer inputs=4 outputs=1 banks=2 max_input=2",
     "chip_link flit_bits=15",
     "pool_layer height=2 width=2 channels=33 mode=max min_input=-1",
     "event_pool_layer height=2 width=2 min_input=-1",
