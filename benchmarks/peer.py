@@ -3,18 +3,20 @@
 from collections.abc import Iterator
 
 import numpy as np
+from engines import ROWS, Commands
 from measuring import times
-from networks import MLP_STEPS, figures
 from spiker import measure_spiker
 
 from snnrtl.flows.reports.table import Table
 
 
 def tables(rng: np.random.Generator) -> Iterator[tuple[str, Table]]:
-    peer, own = measure_spiker(rng), figures(MLP_STEPS._replace(routed=False))
+    peer, own = measure_spiker(rng), Commands("mlp", ROWS["mlp"])
+    own.compile()
+    run, area = own.run(own.data.unseen).record, own.synth().record
     designs = {
         "Spiker+": (peer.luts, peer.bram18, peer.cycles_without_feedback_scan),
-        "snnrtl": (own.area["luts"], own.area["bram18"], own.cycles),
+        "snnrtl": (area["luts"], area["bram18"], run["cycles_per_result"]),
     }
     theirs = peer.luts * peer.cycles_without_feedback_scan
     rows = [
