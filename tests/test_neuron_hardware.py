@@ -81,9 +81,10 @@ def test_the_estimate_of_cycles_is_within_a_tenth(block, settings):
         ("default", r"(\w*forget = \(rst) \|\| .*;", r"\1);"),
         ("default", r"(assign potential_rises = ).*;", r"\g<1>0;"),
         ("default", r"(most_calm_potential = \d+'h)\w+", r"\g<1>7"),
+        ("leaky", r"(assign potential_falls = ).*;", r"\g<1>1;"),
         ("repeating", r"(\w*is_open <= ).*\|\|.*;", r"\g<1>1;"),
     ],
-    ids=["keeps its marks", "rests too low", "rests too high", "overlaps steps"],
+    ids=["keeps its marks", "rests too low", "rests too high", "never rests", "overlaps steps"],
 )
 def test_the_bench_catches_an_event_layer_that(config, pattern, replacement):
     planted = plant(verilog("event_neuron_layer", config), pattern, replacement)

@@ -307,9 +307,10 @@ _BLOCKS = (
         {
             "repeating": "neurons=64 lanes=2 fire=multi reset=soft decay=16 threshold=14,25,17,31 "
             "floor=-14,-25,-3,0 max_count=3 divider_bits=0",
+            "leaky": "neurons=96 decay=12",
             "biased": "neurons=9 reset=value bias=30,0,-2 decay=8",
         },
-        graded=("default", "repeating", "biased"),
+        graded=("biased", "repeating", "leaky"),
     ),
     Block(
         "recurrent_layer",
