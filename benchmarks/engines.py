@@ -20,8 +20,8 @@ from snnrtl.tb.common.arrays import Array
 
 FOLDER = BUILD.absolute() / "bench" / "engines"
 EMPTY_STEPS = 1000
-_AREA = ("luts", "ffs", "bram18")
-_AREA_HEADER = ("LUTs", "FFs", "RAMB18")
+AREA = ("luts", "ffs", "bram18")
+AREA_HEADER = ("LUTs", "FFs", "RAMB18")
 
 
 class Data(NamedTuple):
@@ -144,9 +144,9 @@ class Commands:
             options += ["--check", "seen.npz", "--verilog-samples", "0"]
         return self._call("compile", str(network), "-o", "net", *options)
 
-    def run(self, arrays: Mapping[str, Array]) -> Timed:
+    def run(self, arrays: Mapping[str, Array], on: str = "verilator") -> Timed:
         np.savez(self.folder / "unseen.npz", allow_pickle=False, **arrays)
-        words = "run net --input unseen.npz --output out.npz --on verilator"
+        words = f"run net --input unseen.npz --output out.npz --on {on}"
         done = self._call(*words.split(), *["--layout", "samples-first"] * bool(self.data.seen))
         with np.load(self.folder / "out.npz") as outputs:
             if "output" in arrays and not np.array_equal(outputs["output"], arrays["output"]):
@@ -158,7 +158,7 @@ class Commands:
 
 
 def area_cells(record: Mapping[str, Any]) -> list[str]:
-    return [f"{record[key]:,g}" for key in _AREA]
+    return [f"{record[key]:,g}" for key in AREA]
 
 
 def _named(row: Row) -> list[str]:
@@ -169,7 +169,7 @@ def _clock(commands: Commands) -> Iterator[tuple[str, Table]]:
     commands.compile()
     area = commands.synth("--seeds", "1").record
     cells = [*_named(commands.row), f"{area['fmax_mhz']:.0f}", *area_cells(area)]
-    header = "network", "options", "ECP5 MHz", *_AREA_HEADER
+    header = "network", "options", "ECP5 MHz", *AREA_HEADER
     yield "engine clocks", Table(header, [cells], True, "From one route.")
 
 
@@ -188,7 +188,7 @@ def _cost(commands: Commands) -> Iterator[tuple[str, Table]]:
         **dict(zip(("network", "options"), _named(row), strict=True)),
         "cycles": f"{cycles:,.0f}",
         "an empty step": empty,
-        **dict(zip(_AREA_HEADER, area_cells(area), strict=True)),
+        **dict(zip(AREA_HEADER, area_cells(area), strict=True)),
         "LUTs x cycles": f"{area['luts'] * cycles:,.0f}",
         "dense operations a cycle and LUT": (
             f"{run['dense_operations'] / an_image / area['luts']:.2f}"
@@ -200,10 +200,10 @@ def _cost(commands: Commands) -> Iterator[tuple[str, Table]]:
     actual = area | {"cycles": run["cycles_per_result"]}
     errors = [
         f"{100 * (estimate[key] / actual[key] - 1):+.0f} %" if actual[key] else ""
-        for key in ("cycles", *_AREA)
+        for key in ("cycles", *AREA)
     ]
     note = "The estimate that `compile` printed, against the table above."
-    header = "network", "cycles", *_AREA_HEADER
+    header = "network", "cycles", *AREA_HEADER
     yield "engine estimates", Table(header, [[row.title, *errors]], True, note)
 
     if row.is_timed:

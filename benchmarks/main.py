@@ -18,7 +18,8 @@ PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 # Each is a module whose `tables` yields its tables by name.
 PARTS = (
     *("lookup", "integration", "aggregation", "blocks", "scaling", "checking", "speed"),
-    *("networks", "estimates", "compiling", "meshes", "engines", "peer", "frameworks"),
+    *("networks", "estimates", "meshes", "engines", "techniques", "compiling"),
+    *("peer", "frameworks"),
 )
 
 
