@@ -31,7 +31,7 @@ from snnrtl.flows.network.trained import Trained
 from snnrtl.spec.mesh_network import MeshNetworkSpec
 from snnrtl.tb.common.arrays import Array
 
-CYCLES_TO_SIMULATE = 300_000
+CYCLES_TO_SIMULATE, LUTS_TO_SIMULATE = 300_000, 10_000  # a larger design gets fewer cycles
 _MOST_PLANS = 4
 
 Say = Callable[[str], None]
@@ -96,7 +96,8 @@ def compile_network(
         compiled = Compiled(design, plan.network, interface)
         if stream is None or evidence is None:
             break
-        _check_verilog(compiled, stream, ceil(plan.estimate.cycles), options, evidence)
+        work = plan.estimate.cycles * max(1, plan.estimate.resources.luts / LUTS_TO_SIMULATE)
+        _check_verilog(compiled, stream, ceil(work), options, evidence)
         say("\n".join(evidence.lines()))
         if not planning.is_too_slow(plan, evidence.verilog_samples, evidence.cycles_a_step):
             break
@@ -135,10 +136,10 @@ def _judge(check: Check, measured: Measured, options: Options, say: Say) -> None
 
 
 def _check_verilog(
-    compiled: Compiled, stream: Array, step_cycles: int, options: Options, evidence: Evidence
+    compiled: Compiled, stream: Array, step_work: int, options: Options, evidence: Evidence
 ) -> None:
     steps = stream.shape[1] * compiled.interface.repeats
-    usual = max(1, CYCLES_TO_SIMULATE // (steps * step_cycles))
+    usual = max(1, CYCLES_TO_SIMULATE // (steps * step_work))
     samples = usual if options.verilog_samples is None else options.verilog_samples
     if samples:
         stream = stream[:samples]

@@ -171,10 +171,11 @@ class Verilator(Simulator):
 def _compiled(
     toolchain: _Toolchain, folder: Path, units: Sequence[str], effort: str, flags: Sequence[str]
 ) -> list[str]:
-    """A large design's start-up code is compiled beside the rest, and is not optimised."""
+    """A large design is compiled in parts at once, and its start-up code is not optimised."""
     is_large = sum((folder / unit).stat().st_size for unit in units) > _MUCH_CODE
     slow = [unit for unit in units if is_large and unit.endswith("__Slow.cpp")]
-    parts = {"fast": (effort, [unit for unit in units if unit not in slow]), "slow": ("-O0", slow)}
+    fast, count = [unit for unit in units if unit not in slow], 2 if is_large else 1
+    parts = {f"fast{n}": (effort, fast[n::count]) for n in range(count)} | {"slow": ("-O0", slow)}
 
     def compiled(name: str) -> str:
         level, own = parts[name]
