@@ -74,12 +74,16 @@ def _judged_columns(
 
 
 @block
-def _in_latest(clk: Wire, step: Wire, newest: Wire, columns: int, found: Wire) -> Instances:
+def _in_latest(clk: Wire, columns: Stream, count: int, found: Wire) -> Instances:
     """ORs the flags of the column that enters a window with those of the columns that stay."""
-    if columns == 1:
-        return connect(newest, found)
-    older = unsigned(len(newest) * (columns - 1))
-    return shift_register(clk, step, newest, older), _in_any([older, newest], found)
+    if count == 1:
+        return connect(columns.tuser, found)
+    older, slides = unsigned(len(found) * (count - 1)), flag()
+    return (
+        handshake(columns, slides),
+        shift_register(clk, slides, columns.tuser, older),
+        _in_any([older, columns.tuser], found),
+    )
 
 
 @module
@@ -94,7 +98,7 @@ def window_digits(
     column = unsigned(len(pixels.tdata) * raster.rows.kernel)
     judged = Stream(column, tuser=unsigned(digits.places - 1), tlast=flag())
     columns, windows = judged.twin(), Stream(unsigned(len(pixels.tdata) * raster.taps))
-    slides, used, due = flag(), like(judged.tuser), unsigned(digits.places)
+    used, due = like(judged.tuser), unsigned(digits.places)
     digit, first, before_last = counter(digits.places), counter(digits.places), digits.places - 2
     word, lowest_is_due = unsigned(len(planes.tdata) * digits.places), constant_flag(True)
 
@@ -117,9 +121,8 @@ def window_digits(
         next_digit,
         named("column", _judged_columns(clk, rst, pixels, judged, raster, digits)),
         named("ahead", stage(clk, rst, judged, columns)),
-        handshake(columns, slides),
         sliding_columns(clk, rst, columns, windows, raster),
-        named("window", _in_latest(clk, slides, columns.tuser, raster.columns.kernel, used)),
+        named("window", _in_latest(clk, columns, raster.columns.kernel, used)),
         join([used, lowest_is_due], due),
         lowest_set(due, first),
         transpose(windows.tdata, digits, word),
