@@ -89,11 +89,11 @@ def test_the_estimate_is_printed_and_without_data_so_is_the_assumption(cli):
 def test_a_device_gets_a_design_that_fits_it():
     top, room = mlp(hidden=96), find_device("iCE40UP5K").holds
     fitted = compiled(top, device="iCE40UP5K", speed=1000)
-    free = compiled(top, device="iCE40HX8K", speed=1000)["estimate"]
+    free = compiled(top, speed=1000)["estimate"]
     found = fitted["estimate"]
     assert all(found[name] <= room[name] for name in ("luts", "ffs", "bram18"))
     assert found["target"] == "ice40" and remarks(fitted, "fits the iCE40UP5K")
-    assert free["luts"] > found["luts"] and free["cycles"] < found["cycles"]
+    assert free["cycles"] < found["cycles"] and free["ffs"] > room["ffs"]
 
 
 def test_a_device_that_is_too_small_is_told_what_is_short_and_what_would_fit():

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from snnrtl.compiler.cost.memories import Memory, mapped
 
-LUT4S_FOR_A_LUT6 = 1.6  # in control logic and multiplexers
+LUT4S_FOR_A_LUT6 = 1.4  # in control logic and multiplexers
 
 
 class Resources(NamedTuple):

@@ -34,17 +34,22 @@ class Room(NamedTuple):
     def amounts(self) -> Amounts:
         return np.array([self.holds[name] for name in Resources._fields], float)
 
+    @property
+    def _usable(self) -> Amounts:
+        """Without LUT RAM, it is less sure which small memories take a block."""
+        return self.amounts * (_FULLEST if self.holds["ram_luts"] else _FULLEST.min())
+
     def scaled(self, factors: Amounts | int) -> "Room":
         amounts = (self.amounts * factors).tolist()
         return self._replace(holds=dict(zip(Resources._fields, amounts, strict=True)))
 
     def shares(self, used: Amounts) -> Amounts:
         """Of what a plan may use."""
-        return np.asarray(used / np.maximum(self.amounts * _FULLEST, 1))
+        return np.asarray(used / np.maximum(self._usable, 1))
 
     def excess(self, used: ArrayLike, with_margin: bool = True) -> Amounts:
         """Of each resource, as a share of what there is."""
-        most = self.amounts * (_FULLEST if with_margin else 1)
+        most = self._usable if with_margin else self.amounts
         return np.asarray(np.maximum(used - most, 0) / np.maximum(most, 1))
 
 
