@@ -95,6 +95,7 @@ BOUNDARIES = [
     *(f"event_neuron_layer neurons={n} reset=value decay=16" for n in (512, 513)),
     "neuron_layer state_bits=2 decay_bits=7 decay=233 threshold=1",
     f"network {layers(*UNEVEN_LANES)}",
+    f"network {layers(UNEVEN_LANES[0])} input_stream=events input_lanes=3",
     f"network {layers(*LOOP)} sources=[[2],[-1,0],[1]] queues=[[1],[1,0],[0]]",
     f"mesh_network {layers(*LOOP, ONE_WEIGHT, ONE_WEIGHT, ONE_NEURON)} "
     "sources=[[3],[-1,0],[1],[2],[2],[4]] size=2x2",
