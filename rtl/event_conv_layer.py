@@ -40,9 +40,8 @@ def convolved_events(
             flow.sized(value, unsigned_range(bits))
             for value, bits in ((row, row_bits), (column, column_bits))
         )
-        return flow.apply(
-            "pixel", _pixel, unsigned_range(row_bits + column_bits), row, column
-        ), place
+        pixel = flow.apply("pixel", _pixel, unsigned_range(row_bits + column_bits), row, column)
+        return pixel, place
 
     length = spec.channels.bit_length()
     pixels = Record(
