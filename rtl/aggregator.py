@@ -5,6 +5,9 @@ of them are open to further targets. A packet is sealed, and may leave, when its
 is no longer among those.
 """
 
+from functools import reduce
+from operator import or_
+
 from myhdl import always_comb, always_seq, block
 
 from snnrtl.rtl.parts.integration.accumulate import track_first
@@ -31,18 +34,23 @@ def segment(
     lane: Wire,
     axon: Wire,
     index: int,
+    lanes: int,
     head: Wire,
     head_lane: Wire,
     valid: Wire | None,
     sent: Wire,
 ) -> Instances:
-    """Stores one address segment for every packet in the ring. An invalid one leaves as zeros."""
+    """Stores one address segment for every packet in the ring. An invalid one leaves as zeros.
+
+    An earlier lane's axon may land here too, as its own comes later. So it reads only the bits
+    that tell a later lane.
+    """
     write, stored = flag(), like(axon)
-    before = index - 1
+    before, of_later = index - 1, reduce(or_, range(index, lanes)) & ~index
 
     @always_comb
     def select() -> None:
-        write.next = taken and lane == index
+        write.next = taken and (lane & of_later) == 0
 
     if valid is None:
         return select, ram(clk, write, slot, axon, head, sent)
@@ -116,7 +124,7 @@ def packet_ring(
         segments.append(
             named(
                 f"segment{n}",
-                segment(clk, taken, slot, lane, axon, n, head, head_lane, valid, sent),
+                segment(clk, taken, slot, lane, axon, n, lanes, head, head_lane, valid, sent),
             )
         )
         if spec.has_valid_bit(n):

@@ -21,7 +21,7 @@ def marks(addresses: int, payload_bits: int) -> Area:
 
 
 def _numbering(spec: EventPoolLayerSpec) -> Area:
-    """A division or a product costs nothing where the constant is a power of two."""
+    """A division or a product costs nothing for the constant's factors of two."""
     rows, columns = spec.raster
     divisions = (
         (spec.input.beats, spec.pixel_beats),
@@ -31,7 +31,7 @@ def _numbering(spec: EventPoolLayerSpec) -> Area:
     )
     products = (spec.row_words, spec.pixel_beats), (spec.output.beats, spec.row_words)
     divided, multiplied = (
-        sum(bits_to_count(most) for most, by in pairs if by < most and by.bit_count() > 1)
+        sum(bits_to_count(n // (by & -by)) for n, by in pairs if by < n and by.bit_count() > 1)
         for pairs in (divisions, products)
     )
     carried = logic(1, 1) * (beat_bits(spec.input) * (divided > 0))
