@@ -35,9 +35,9 @@ class Room(NamedTuple):
         return np.array([self.holds[name] for name in Resources._fields], float)
 
     @property
-    def _usable(self) -> Amounts:
+    def usable(self) -> Amounts:
         """Without LUT RAM, it is less sure which small memories take a block."""
-        return self.amounts * (_FULLEST if self.holds["ram_luts"] else _FULLEST.min())
+        return np.asarray(self.amounts * (_FULLEST if self.holds["ram_luts"] else _FULLEST.min()))
 
     def scaled(self, factors: Amounts | int) -> "Room":
         amounts = (self.amounts * factors).tolist()
@@ -45,12 +45,12 @@ class Room(NamedTuple):
 
     def shares(self, used: Amounts) -> Amounts:
         """Of what a plan may use."""
-        return np.asarray(used / np.maximum(self._usable, 1))
+        return np.asarray(used / np.maximum(self.usable, 1))
 
     def excess(self, used: ArrayLike, with_margin: bool = True) -> Amounts:
         """Of each resource, as a share of what there is."""
-        most = self._usable if with_margin else self.amounts
-        return np.asarray(np.maximum(used - most, 0) / np.maximum(most, 1))
+        most = self.usable if with_margin else self.amounts
+        return np.asarray(np.maximum(np.asarray(used) - most, 0) / np.maximum(most, 1))
 
 
 class Goal(NamedTuple):
