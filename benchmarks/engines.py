@@ -93,7 +93,7 @@ ROWS = {
     "counts": Row(
         "`sinabs_conv` in count mode, an image",
         COUNTS,
-        "--packing xc7",
+        "--packing xc7 --cycles 1000",
         COUNTING,
         per_image=True,
     ),
