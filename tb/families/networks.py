@@ -118,12 +118,20 @@ class NetworkBench(LayerBench[NetworkT]):
 
     @property
     def usual_silence(self) -> int:
-        is_thinned = self._most_kept < self.spec.input.size
-        return min(self.longest_silence, THINNED_CYCLES) if is_thinned else self.longest_silence
+        return min(self.longest_silence, THINNED_CYCLES)
+
+    @property
+    def _is_thinned(self) -> bool:
+        return self._most_kept < self.spec.input.size
+
+    @property
+    def tested_step_cycles(self) -> int:
+        """About the most that a step of its stimulus takes."""
+        return THINNED_CYCLES if self._is_thinned else self.spec.step_cycles
 
     @property
     def caveat(self) -> str | None:
-        if self._most_kept == self.spec.input.size:
+        if not self._is_thinned:
             return None
         return (
             f"a full step could take {self.spec.step_cycles:,} cycles, so no step had more than "

@@ -25,8 +25,8 @@ from snnrtl.flows.synthesis.targets import Target
 from snnrtl.flows.system.files import BUILD, RESULT, fresh_folder, write_texts
 from snnrtl.flows.system.process import in_parallel
 from snnrtl.progress import progress_bar
-from snnrtl.spec.network import NetworkSpec
 from snnrtl.spec.values import span, whole
+from snnrtl.tb.families.networks import NetworkBench
 
 MOST_SEEDS = 100
 MOST_CELLS_FOR_ICARUS = 2000  # beyond them, Verilator makes up for the time that it takes to build
@@ -138,9 +138,9 @@ def _synthesise_in(folder: Path, job: Synthesis) -> Report:
 
 def netlist_tests(job: Synthesis, area: Area) -> Sequence[str] | None:
     """None at all for a netlist that would take hours. An empty list is the whole bench."""
-    if job.simulator or not isinstance(spec := job.design.spec, NetworkSpec):
+    if job.simulator or not isinstance(bench := job.design.bench(), NetworkBench):
         return ()
-    work = sum(area.cells.values()) * spec.step_cycles
+    work = sum(area.cells.values()) * bench.tested_step_cycles
     return None if work > MOST_WORK_FOR_ONE_TEST else [ONE_TEST] * (work > MOST_WORK_FOR_THE_BENCH)
 
 
