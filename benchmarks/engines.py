@@ -168,7 +168,7 @@ def _named(row: Row) -> list[str]:
 def _clock(commands: Commands) -> Iterator[tuple[str, Table]]:
     commands.compile()
     area = commands.synth("--seeds", "1").record
-    cells = [*_named(commands.row), f"{area['fmax_mhz']:.0f}", *area_cells(area)]
+    cells = [*_named(commands.row), f"{area['fmax_mhz']:.1f}", *area_cells(area)]
     header = "network", "options", "ECP5 MHz", *AREA_HEADER
     yield "engine clocks", Table(header, [cells], True, "From one route.")
 
