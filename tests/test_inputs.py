@@ -81,8 +81,9 @@ def two_layers():
 
 def test_a_constant_input_crosses_the_port_once_and_gives_the_same():
     x, runs = images(), {}
+    smallest = {"cycles": 10**6, "verilog_samples": 0}  # or banks would buy the cycles back
     for inputs in (None, "varying"):
-        done = unchecked(two_layers(), **RULES, check={"x": x}, inputs=inputs, verilog_samples=0)
+        done = unchecked(two_layers(), **RULES, check={"x": x}, inputs=inputs, **smallest)
         runs[inputs] = snnrtl.run(Path("net"), {"x": x}), [row["block"] for row in done["layers"]]
     (once, blocks), (each_step, _) = runs.values()
     assert blocks[:3] == ["dense_layer", "repeat_layer", "neuron_layer"]
