@@ -70,7 +70,7 @@ def test_stream_checks(fault, message):
             "examples",
         ),
         ("lut_conv", "loadable_bank", r"enables << 1", "enables << 2", "examples"),
-        ("lut_conv", "serial_bank", r"position == 9", "position == 8", "examples"),
+        ("lut_conv", "serial_bank", r"position & 8\) == 8", "position & 7) == 7", "examples"),
         ("count_conv", "default", r"(\w+_offered) == 0", r"\1[70:0] == 0", "corners"),
         ("count_conv", "default", r"(\w+_offered) == 0", "1'b0", "throughput"),
     ],
