@@ -56,7 +56,7 @@ def draw_dense(rng: Random, inputs: int, outputs: int = 0) -> dict[str, Any]:
 class Bench(LayerBench[DenseLayerSpec]):
     spec_type = DenseLayerSpec
     waves: ClassVar = {
-        "bank 0": ("datapath_reads_present0", "datapath_reads_rows0", "datapath_reads_tlast"),
+        "bank 0": ("datapath_reads_tvalid", "datapath_sums_bank0_address", "datapath_reads_tlast"),
         "output 0": ("datapath_sums_orders_hand_over", "datapath_sums_output0_total"),
     }
 

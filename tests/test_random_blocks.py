@@ -38,6 +38,8 @@ NEVER_DRAWN = {
     },
     # With the zeros for the other groups, its memory would hold too many weights.
     "event_conv_layer": {("groups", 4096)},
+    # Its windows must tile the map.
+    "event_pool_layer": {("padding", ("rows", 31)), ("padding", ("columns", 31))},
     # One chip of a board has no bench.
     "mesh_network": {("chip", 255)},
 }

@@ -195,8 +195,10 @@ def _following(parameter: Parameter, value: Any, spare: int, small: Settings) ->
         case Whole(_, high):
             return min(size, high)
         case Pair(_, high):
-            sides = sides or [min(size, _ROW), -(-size // _ROW)]
+            sides = sides or [min(size, _ROW), min(-(-size // _ROW), _ROW)]
             return tuple(min(side, high) for side in sides)
+        case Layers():
+            return [(_LAYER[0], _LAYER[1] | {"neurons": size})]
     return default
 
 

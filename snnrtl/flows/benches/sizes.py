@@ -34,6 +34,7 @@ _RASTER = dict.fromkeys(("height", "width", "kernel", "padding"), _ANY)
 _SUM = {"inputs": _LANES, "arrangement": _ANY}
 _BANK = {"kernels": _LANES, "weights": _ANY, "arrangement": _ANY}
 _BANKS = {"banks": _ANY, "table_inputs": _ANY}
+_NETWORK = {"layers": Size(32, 32), "input_lanes": _LANES}
 _GRID = {"size": Size(16, 16), "chips": Size(16, 16)}
 
 SIZES: Mapping[str, Mapping[str, Size]] = {
@@ -70,11 +71,11 @@ SIZES: Mapping[str, Mapping[str, Size]] = {
     "slice_layer": {"size": _STEP, "start": _STEP, "outputs": _STEP, "lanes": _PLAIN_LANES},
     "repeat_layer": {"size": Size(1024), "steps": Size(1024), "lanes": _PLAIN_LANES},
     "readout_layer": {"size": _STEP, "lanes": _PLAIN_LANES},
-    "network": {"layers": Size(32, 32)},
+    "network": _NETWORK,
     "fan_out_table": {"neurons": _STEP, "fan_out": _ANY, "table": _ANY},
     "merger": {"capacity": _ANY},
     "mesh": _GRID,
-    "mesh_network": _GRID | {"layers": Size(32, 32)},
+    "mesh_network": _GRID | _NETWORK,
 }
 
 
