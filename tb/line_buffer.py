@@ -27,7 +27,7 @@ class Bench(BlockBench[LineBufferSpec]):
     spec_type = LineBufferSpec
     waves: ClassVar = {
         "scan": tuple(
-            f"scanned_columns_{axis}_{signal}"
+            f"datapath_window_scanned_columns_{axis}_{signal}"
             for axis in "yx"
             for signal in ("position", "in_image", "ends_window")
         )
