@@ -15,6 +15,7 @@ import snnrtl
 from snnrtl.flows.benches.simulate import Simulation, simulate
 from snnrtl.flows.conversion.convert import generate_verilog, memory_files
 from snnrtl.flows.conversion.value_digest import value_digest
+from snnrtl.flows.network.folder import read_folder
 from snnrtl.flows.simulators.scopes import wires_by_flat_name
 from snnrtl.flows.simulators.verilator import lint
 from snnrtl.flows.system.tools import find_tool
@@ -22,6 +23,7 @@ from snnrtl.rtl.parts.arithmetic import add
 from snnrtl.rtl.parts.module import module
 from snnrtl.rtl.parts.signals import constant, flag, like, named, reset, signed, unsigned
 from snnrtl.rtl.parts.wiring import connect, ignore, join
+from snnrtl.spec.shared.kinds import as_plain
 
 built = []
 
@@ -214,18 +216,29 @@ def test_a_layer_s_name_of_any_text_is_found_in_its_instance():
 
 
 @pytest.fixture(scope="module")
-def conv_net(tmp_path_factory):
+def conv_folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("conv") / "net"
     source = ROOT / "tests/data/trained/snntorch_conv.nir"
     snnrtl.compile(source, folder, framework="snntorch", unchecked=True)
-    return (folder / "network.v").read_text()
+    return folder
+
+
+@pytest.fixture
+def conv_net(conv_folder):
+    return (conv_folder / "network.v").read_text()
 
 
 def test_a_trained_conv_net_is_small_enough_to_read(conv_net):
     assert len(conv_net.encode()) <= 577_000
     assert max(body.count("\n") + 1 for body in modules(conv_net).values()) <= 1500
     assert len(conv_net.partition("\nmodule ")[0]) < 1000
-    assert conv_net.count("\nnetwork__lookup_unit") > 20 * kinds(conv_net)["lookup_unit"] > 0
+
+
+def test_equal_lookup_units_share_a_module(conv_folder):
+    """With all tables in LUTs; the planner puts the large convolution's into block RAM."""
+    layers = [as_plain(layer) for layer in read_folder(conv_folder).spec.layers]
+    text = generate_verilog(design("network", layers=layers))
+    assert text.count("\nnetwork__lookup_unit") > 20 * kinds(text)["lookup_unit"] > 0
 
 
 def test_each_module_starts_with_its_purpose(conv_net):

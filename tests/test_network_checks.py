@@ -14,7 +14,9 @@ from snnrtl.flows.benches.simulate import Simulation, simulate
 from snnrtl.flows.bulk.run import run
 from snnrtl.flows.conversion.convert import generate_verilog, memory_files
 from snnrtl.flows.design import Stored
+from snnrtl.models import pool_layer
 from snnrtl.models.neuron_layer import Neurons
+from snnrtl.spec.neuron_layer import NeuronLayerSpec
 from snnrtl.tb.common.predictor import BenchFailure, Predictor
 
 NETWORKS = [each for each in ALL_CONFIGS if each[0].endswith("network")]
@@ -30,6 +32,8 @@ def test_a_worked_answer_catches_a_wrong_model(block, config, monkeypatch):
 
     check_examples()
     monkeypatch.setattr(Neurons, "_decayed", lambda self, state, factor: 0 * state)
+    if not any(isinstance(layer, NeuronLayerSpec) for layer in bench.spec.layers):
+        monkeypatch.setattr(pool_layer, "window_sums", pool_layer.window_maxima)
     with pytest.raises(BenchFailure, match="contradicts a worked example"):
         check_examples()
 

@@ -127,4 +127,10 @@ WORKED = (
         [[1, 0, 1, 0, 1, 1], [0] * 6, alone(6, 0, 1)],
         [[-6, 6], [0, 0], [2, 4]],
     ),
+    # Channel 1 has 300 in the first pixel and 2 in the last; channel 12 has 7 in the second.
+    Worked(
+        ["event_pool_layer height=2 width=2 channels=13 max_input=300"],
+        [[{1: 300, 25: 7, 40: 2}.get(n, 0) for n in range(52)]],
+        [[0, 302, *[0] * 10, 7]],
+    ),
 )
