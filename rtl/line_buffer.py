@@ -7,7 +7,7 @@ from snnrtl.rtl.parts.instance import tie
 from snnrtl.rtl.parts.integration.accumulate import gather
 from snnrtl.rtl.parts.memory import Ram, ram, shift_register
 from snnrtl.rtl.parts.module import module
-from snnrtl.rtl.parts.selection import choose, gate
+from snnrtl.rtl.parts.selection import choose, gate, inverse
 from snnrtl.rtl.parts.signals import Instances, Reset, Wire, counter, flag, like, named, unsigned
 from snnrtl.rtl.parts.stream import Stream, handshake, mark_last, skid_buffer
 from snnrtl.rtl.parts.wiring import connect, extract, join, split
@@ -27,17 +27,30 @@ class Place:
 
 
 @block
+def _border(clk: Wire, rst: Reset, axis: Axis, place: Place) -> Instances:
+    """Tells the padding from the pixels."""
+    in_border = flag(initial=True)
+    before_image, last_pixel = axis.padding - 1, axis.padding + axis.size - 1
+
+    @always_seq(clk.posedge, reset=rst)
+    def follow() -> None:
+        if place.step:
+            if in_border:
+                in_border.next = place.position != before_image
+            else:
+                in_border.next = place.position == last_pixel
+
+    return follow, inverse(in_border, place.in_image)
+
+
+@block
 def scan_axis(clk: Wire, rst: Reset, axis: Axis, place: Place) -> Instances:
     """Follows the scan along rows or columns, to tell padding from pixels, and a window's end."""
     to_first, between = axis.kernel - 1, axis.stride - 1
     to_window = counter(max(axis.kernel, axis.stride), initial=to_first)
-    in_border = flag(initial=axis.padding > 0)
-    padded = axis.padding > 0
-    before_image, last_pixel = max(axis.padding - 1, 0), axis.padding + axis.size - 1
 
     @always_comb
     def decode() -> None:
-        place.in_image.next = not in_border
         place.ends_window.next = to_window == 0
 
     @always_seq(clk.posedge, reset=rst)
@@ -49,13 +62,10 @@ def scan_axis(clk: Wire, rst: Reset, axis: Axis, place: Place) -> Instances:
                 to_window.next = between
             else:
                 to_window.next = to_window - 1
-            if in_border:
-                in_border.next = place.position != before_image
-            else:
-                in_border.next = padded and place.position == last_pixel
 
     position = cycle_ahead(clk, rst, place.step, axis.padded_size, place.position, place.at_end)
-    return decode, advance, position
+    border = _border(clk, rst, axis, place) if axis.padding else tie(1, place.in_image)
+    return decode, advance, position, border
 
 
 @block
