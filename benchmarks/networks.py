@@ -1,4 +1,4 @@
-"""Compiled networks: their cycles, area and Fmax, and the compiler's own time."""
+"""Networks as the planner builds them by default: their cycles, area and Fmax."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import nir
 import numpy as np
 from compiling import mlp
-from inputs import COUNT_IMAGES, EVENT_CNN, EXAMPLE, IMAGES, SINABS_CONV
+from inputs import COUNT_IMAGES, EXAMPLE, IMAGES, SINABS_CONV
 
 import snnrtl
 from snnrtl.flows.network.folder import read_folder
@@ -16,7 +16,6 @@ from snnrtl.flows.reports.table import Table
 from snnrtl.flows.system.files import BUILD
 from snnrtl.flows.system.process import in_parallel
 
-RECORDINGS = 10
 HELD_IMAGES = 16
 
 
@@ -26,19 +25,17 @@ class Work(NamedTuple):
     data: Path
     options: dict[str, Any]
     routed: bool = False
-    samples: int | None = None
 
 
 _COUNTING = {"mode": "count", "steps": 255}
-MLP_STEPS = Work(
-    "`snntorch_mlp`, step mode, 4-bit weights",
-    EXAMPLE,
-    EXAMPLE.with_suffix(".npz"),
-    {"weight_bits": 4},
-    routed=True,
-)
 WORKS = (
-    MLP_STEPS,
+    Work(
+        "`snntorch_mlp`, step mode, 4-bit weights",
+        EXAMPLE,
+        EXAMPLE.with_suffix(".npz"),
+        {"weight_bits": 4},
+        routed=True,
+    ),
     Work(
         "`snntorch_mlp`, count mode",
         EXAMPLE,
@@ -50,14 +47,6 @@ WORKS = (
         SINABS_CONV,
         COUNT_IMAGES,
         {"framework": "sinabs", **_COUNTING},
-        routed=True,
-    ),
-    Work(
-        "`cnn_sinabs`, step mode",
-        EVENT_CNN,
-        EVENT_CNN.with_suffix(".npz"),
-        {"framework": "sinabs", "max_input": 3, "unchecked": True},
-        samples=RECORDINGS,
     ),
 )
 
@@ -76,20 +65,19 @@ def figures(work: Work) -> Figures:
         check = {} if "unchecked" in work.options else {"check": work.data, "verilog_samples": 0}
         snnrtl.compile(work.network, folder, **work.options, **check)
         spec = read_folder(folder).spec
-        arrays = {name: data[name][: work.samples] for name in ("x", "labels")}
+        arrays = {name: data[name] for name in ("x", "labels")}
         run = snnrtl.run(folder, arrays, on="verilator")
         flow: dict[str, Any] = {"check": False, "seeds": 1, "build": BUILD / "bench"}
-        # The one network with no goal for its area takes yosys the longest by far.
-        area = {} if work.samples else snnrtl.synth(folder, **flow)
+        area = snnrtl.synth(folder, **flow)
         mhz = snnrtl.synth(folder, target="ecp5", **flow)["fmax_mhz"] if work.routed else None
     return Figures(run.accuracy or 0, run.cycles_per_result or 0, spec.step_cycles, area, mhz)
 
 
 def hardware() -> Table:
-    works, rows = [work for work in WORKS if work.network.exists()], []
-    for work, found in zip(works, in_parallel(figures, works), strict=True):
+    rows = []
+    for work, found in zip(WORKS, in_parallel(figures, WORKS), strict=True):
         accuracy, cycles, worst, area, mhz = found
-        sizes = [f"{area[key]:,g}" if area else "" for key in ("luts", "ffs", "bram18", "dsps")]
+        sizes = [f"{area[key]:,g}" for key in ("luts", "ffs", "bram18", "dsps")]
         clock = f"{mhz:.0f}" if mhz else ""
         rows.append(
             [work.title, f"{accuracy:.1f} %", f"{cycles:,.0f}", f"{worst:,}", *sizes, clock]
