@@ -37,7 +37,7 @@ _ONE_RESET = "prep -top proof -flatten; delete -input proof/w:again; connect -se
 _PART_BUGS = {
     "stage": IGNORES_A_STALL,
     "skid_buffer": Bug(r"= \S+spare_tvalid \? \S+ :", "="),
-    "fifo": Bug(r"\(\w*after_tail != \w*head\)", "1'b1"),
+    "fifo": Bug(r"\(\w*after_tail == \w*head\)", "1'b0"),
     "broadcast": Bug(r"\(s_axis_tvalid && onward_tready\)", "s_axis_tvalid"),
     "stream_gate": Bug(r"\(s_axis_tvalid && is_open\)", "s_axis_tvalid"),
 }
