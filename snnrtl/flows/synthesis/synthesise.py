@@ -136,17 +136,23 @@ def _synthesise_in(folder: Path, job: Synthesis) -> Report:
     return report
 
 
+def _is_one_chip(job: Synthesis) -> bool:
+    """It has no bench, which could not stand in for the other end of its links."""
+    return any(pin.is_input for pin in job.design.spec.pins.values())
+
+
 def netlist_tests(job: Synthesis, area: Area) -> Sequence[str] | None:
     """None at all for a netlist that would take hours. An empty list is the whole bench."""
-    if job.simulator or not isinstance(bench := job.design.bench(), NetworkBench):
+    if job.simulator or _is_one_chip(job):
+        return ()
+    if not isinstance(bench := job.design.bench(), NetworkBench):
         return ()
     work = sum(area.cells.values()) * bench.tested_step_cycles
     return None if work > MOST_WORK_FOR_ONE_TEST else [ONE_TEST] * (work > MOST_WORK_FOR_THE_BENCH)
 
 
 def _check(job: Synthesis, netlist: Mapped, verilog: str, shell: str) -> int | None:
-    # The bench cannot stand in for the other end of a chip's links.
-    if not job.check or any(pin.is_input for pin in job.design.spec.pins.values()):
+    if not job.check or _is_one_chip(job):
         return None
     if (tests := netlist_tests(job, netlist.area)) is None:
         return None
